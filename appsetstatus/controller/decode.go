@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,7 +20,10 @@ import (
 )
 
 // Decoding Applications is most of the controller's work. client-go decodes each one up to three times over, to find its
-// end, its kind and its fields; here the kind is known, and once is enough.
+// end, its kind and its fields; here the kind is known, and once is enough. encoding/json would still read it twice.
+
+// lenient accepts what encoding/json would: one odd Application must not end the watch on all.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func listApplications(ctx context.Context, request *rest.Request) (*argo.ApplicationList, error) {
 	body, err := request.Stream(ctx)
@@ -27,24 +31,25 @@ func listApplications(ctx context.Context, request *rest.Request) (*argo.Applica
 		return nil, err
 	}
 	defer body.Close() //nolint:errcheck // It is only read.
-	return decodeList(json.NewDecoder(body))
+	return decodeList(body)
 }
 
 // decodeList reads one Application at a time, so that their full statuses are never in memory together.
-func decodeList(decoder *json.Decoder) (*argo.ApplicationList, error) {
+func decodeList(body io.Reader) (*argo.ApplicationList, error) {
+	decoder := jsontext.NewDecoder(body, lenient)
 	var list argo.ApplicationList
-	err := decodeEach(decoder, '{', func() error {
-		switch key, err := decoder.Token(); {
+	err := decodeEach(decoder, '{', '}', func() error {
+		switch key, err := decoder.ReadToken(); {
 		case err != nil:
 			return err
-		case key == "metadata":
-			return decoder.Decode(&list.ListMeta)
-		case key != "items":
-			return decoder.Decode(new(json.RawMessage))
+		case key.String() == "metadata":
+			return json.UnmarshalDecode(decoder, &list.ListMeta)
+		case key.String() != "items":
+			return decoder.SkipValue()
 		}
-		return decodeEach(decoder, '[', func() error {
+		return decodeEach(decoder, '[', ']', func() error {
 			var app argo.Application
-			err := decoder.Decode(&app)
+			err := json.UnmarshalDecode(decoder, &app)
 			app.ManagedFields = nil
 			list.Items = append(list.Items, app)
 			return err
@@ -57,16 +62,16 @@ func decodeList(decoder *json.Decoder) (*argo.ApplicationList, error) {
 }
 
 // decodeEach calls next for each member of an object or array. One that is cut short is an error.
-func decodeEach(decoder *json.Decoder, opening json.Delim, next func() error) error {
-	if token, err := decoder.Token(); err != nil || token != opening {
-		return cmp.Or(err, fmt.Errorf("found %v instead of %v", token, opening))
+func decodeEach(decoder *jsontext.Decoder, opening, closing jsontext.Kind, next func() error) error {
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != opening {
+		return cmp.Or(err, fmt.Errorf("found %v instead of %v", token.Kind(), opening))
 	}
-	for decoder.More() {
+	for decoder.PeekKind() != closing {
 		if err := next(); err != nil {
 			return err
 		}
 	}
-	_, err := decoder.Token()
+	_, err := decoder.ReadToken()
 	return err
 }
 
@@ -95,12 +100,12 @@ func (d eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 		return "", nil, err
 	}
 	var event watchEvent[argo.Application]
-	if err = json.Unmarshal(line, &event); err == nil && event.Type != watch.Error {
+	if err = json.Unmarshal(line, &event, lenient); err == nil && event.Type != watch.Error {
 		event.Object.ManagedFields = nil
 		return event.Type, &event.Object, nil
 	}
 	var failure watchEvent[metav1.Status]
-	if json.Unmarshal(line, &failure) == nil && failure.Type == watch.Error {
+	if json.Unmarshal(line, &failure, lenient) == nil && failure.Type == watch.Error {
 		return watch.Error, &failure.Object, nil
 	}
 	return "", nil, fmt.Errorf("decoding an Application: %w", cmp.Or(err, io.ErrUnexpectedEOF))

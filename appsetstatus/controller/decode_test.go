@@ -36,13 +36,33 @@ func TestAnExpiredWatchIsToldApartFromAnApplication(t *testing.T) {
 
 func TestAListThatIsCutShortIsNeverTakenAsFewerApplications(t *testing.T) {
 	const whole = `{"apiVersion":"v","items":[{"metadata":{"name":"a"}},{"metadata":{"name":"b"}}],"metadata":{"resourceVersion":"7"}}`
-	list, err := decodeList(json.NewDecoder(strings.NewReader(whole)))
+	list, err := decodeList(strings.NewReader(whole))
 	require.NoError(t, err)
 	assert.Len(t, list.Items, 2)
 	assert.Equal(t, "7", list.ResourceVersion)
 
 	for end := range len(whole) {
-		_, err := decodeList(json.NewDecoder(strings.NewReader(whole[:end])))
+		_, err := decodeList(strings.NewReader(whole[:end]))
 		assert.Error(t, err, whole[:end])
 	}
+}
+
+// The replies to writes are decoded by client-go, and are compared with what the watch delivers.
+func TestAnApplicationDecodesAsWithTheStandardLibrary(t *testing.T) {
+	const encoded = `{"apiVersion":"argoproj.io/v1alpha1","kind":"Application",
+		"metadata":{"name":"cart","uid":"1","resourceVersion":"7","generation":3,"creationTimestamp":null,
+			"deletionTimestamp":"2026-01-01T00:00:00Z","labels":{"tier":"a"},"annotations":{"note":"\u003c\ud83d\ude00\ud83d` + "\xff" + `"},
+			"finalizers":["f"],"ownerReferences":[{"kind":"ApplicationSet","name":"shop","controller":true}]},
+		"spec":{"project":"\u003cdefault\u003e","future":{"big":12345678901234567890}},"operation":{"sync":{}},
+		"status":{"health":{"status":"Healthy"},"reconciledAt":"2026-01-01T00:00:00Z","history":[{"id":1}],"sourceHydrator":{},
+			"conditions":[{"type":"ComparisonError","message":"no path"}],"resources":[{"requiresPruning":true}],
+			"sync":{"status":"Synced","revisions":["a"],"comparedTo":{"source":{"path":"x"}}},
+			"operationState":{"phase":"Failed","finishedAt":null,"operation":{"sync":{"dryRun":true}},"syncResult":{"sources":null}}}}`
+	var want argo.Application
+	require.NoError(t, json.Unmarshal([]byte(encoded), &want))
+	require.True(t, want.Status.Resources.AllPruned)
+
+	list, err := decodeList(strings.NewReader(`{"items":[` + encoded + `]}`))
+	require.NoError(t, err)
+	assert.Equal(t, []argo.Application{want}, list.Items)
 }
