@@ -39,11 +39,14 @@ func (r *Rules) Diff(ctx context.Context, live, desired *argo.Application) (Chan
 	if err != nil {
 		return Change{}, err
 	}
-	wanted := r.preserve(live, desired)
-	if wanted.equal(contentOf(live)) {
+	current, wanted := contentOf(live), r.preserve(live, desired)
+	if wanted.equal(current) {
 		return Change{}, nil
 	}
-	before, err := contentOf(live).document(desired)
+	if len(ignored) == 0 && bytes.Equal(current.spec, wanted.spec) {
+		current.spec, wanted.spec = nil, nil // Decoding them would be most of the work.
+	}
+	before, err := current.document(desired)
 	if err != nil {
 		return Change{}, err
 	}
