@@ -1,13 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -21,6 +25,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
 )
+
+// writeTimeout ends a write on a dead connection, which HTTP/1.1 has no ping to find. The API server gives up sooner.
+const writeTimeout = 45 * time.Second
 
 // runManager builds everything that has state, and runs it until ctx ends or the lease is lost.
 func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoints *endpoints) error {
@@ -97,13 +104,17 @@ func newManager(restConfig *rest.Config, c *config, address string) (manager.Man
 }
 
 func newReconciler(ctx context.Context, mgr manager.Manager, c *config) (*reconciler, error) {
-	api, err := newAPIClient(mgr, c)
+	api, err := newAPIClient(mgr, mgr.GetHTTPClient(), c)
+	if err != nil {
+		return nil, err
+	}
+	writes, err := newWriteClient(ctx, mgr, c)
 	if err != nil {
 		return nil, err
 	}
 	r := &reconciler{
 		config: c, lifetime: ctx, cache: mgr.GetCache(), api: api,
-		writer: apply.Writer{Client: api, Concurrency: c.ConcurrentWrites},
+		writer: apply.Writer{Client: writes, Concurrency: c.ConcurrentWrites},
 		installation: argo.Installation{
 			Reader:    homeCachedReader{home: c.Namespace, cache: mgr.GetCache(), Reader: api},
 			Namespace: c.Namespace,
@@ -121,12 +132,26 @@ func newReconciler(ctx context.Context, mgr manager.Manager, c *config) (*reconc
 }
 
 // newAPIClient returns a client that never reads from a cache.
-func newAPIClient(mgr manager.Manager, c *config) (client.Client, error) {
-	api, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DryRun: &c.DryRun})
+func newAPIClient(mgr manager.Manager, httpClient *http.Client, c *config) (client.Client, error) {
+	api, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: httpClient, Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DryRun: &c.DryRun})
 	if err != nil {
 		return nil, err
 	}
 	return client.WithFieldOwner(api, "appsetstatus"), nil
+}
+
+// newWriteClient returns the client that writes Applications, over connections of its own. The API server spends a
+// fifth less on a create that comes over HTTP/1.1, and a burst of them holds up no watch.
+func newWriteClient(ctx context.Context, mgr manager.Manager, c *config) (client.Client, error) {
+	restConfig := rest.CopyConfig(mgr.GetConfig())
+	restConfig.NextProtos = []string{"http/1.1"}
+	restConfig.Timeout = cmp.Or(restConfig.Timeout, writeTimeout)
+	httpClient, err := rest.HTTPClientFor(restConfig)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { utilnet.CloseIdleConnectionsFor(httpClient.Transport) })
+	return newAPIClient(mgr, httpClient, c)
 }
 
 // homeCachedReader reads tenants' Secrets and ConfigMaps from the API server, which spares the controller the right to
