@@ -3,6 +3,7 @@ package appsetstatus
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ type Input struct {
 	Stamp string
 	// Outcomes may come in any order.
 	Outcomes []Outcome
+	// Partial says that Outcomes has only the new and the changed ones. The other entries of Previous stay as they are,
+	// at next to no cost.
+	Partial bool
 	// Warnings are those that belong to no single outcome.
 	Warnings []string
 	// Previous gives the transition times and other writers' conditions. It should have every entry: see [Assemble].
@@ -32,9 +36,13 @@ type Input struct {
 // Compute returns the status with every entry. Use [Status.Fit] before storing it.
 func Compute(in Input) Status {
 	now := wholeSeconds(in.Now)
+	entries := newEntries
+	if in.Partial {
+		entries = updateEntries
+	}
 	status := Status{
 		ObservedGeneration: in.Generation,
-		Applications:       newEntries(in.Outcomes, in.Previous.Applications, now),
+		Applications:       entries(in.Outcomes, in.Previous.Applications, now),
 		Warnings:           tidyWarnings(in.Warnings),
 		Revision:           in.Previous.Revision.Next(in.Stamp, in.Now),
 		Conditions:         slices.Clone(in.Previous.Conditions),
@@ -81,7 +89,7 @@ func newEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entry {
 	entries := make([]Entry, len(outcomes))
 	for i := range outcomes {
 		outcome := &outcomes[i]
-		name := clipName(cmp.Or(outcome.Name, outcome.Origin))
+		name := outcome.entryName()
 		entries[i] = Entry{
 			Name:        name,
 			Origin:      clipName(outcome.Origin),
@@ -94,6 +102,29 @@ func newEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entry {
 	sortEntries(entries)
 	return entries
 }
+
+// updateEntries returns the previous entries, which are sorted, with those of the outcomes put in.
+func updateEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entry {
+	if len(outcomes) == 0 {
+		return previous
+	}
+	names := make(map[string]bool, len(outcomes))
+	for i := range outcomes {
+		names[outcomes[i].entryName()] = true
+	}
+	entries := make([]Entry, 0, len(previous)+len(outcomes))
+	var replaced []Entry
+	for i := range previous {
+		if names[previous[i].Name] {
+			replaced = append(replaced, previous[i])
+		} else {
+			entries = append(entries, previous[i])
+		}
+	}
+	return mergeEntries(entries, newEntries(outcomes, replaced, now))
+}
+
+func (o *Outcome) entryName() string { return clipName(cmp.Or(o.Name, o.Origin)) }
 
 // stageConditions returns previous itself when nothing changed, so that a pass over a large settled set allocates little.
 func stageConditions(outcome *Outcome, previous []Condition, now metav1.Time) []Condition {
@@ -108,10 +139,8 @@ func stageConditions(outcome *Outcome, previous []Condition, now metav1.Time) []
 	return slices.Clone(conditions[:])
 }
 
-func summarize(entries []Entry) Summary {
-	var counts [rankReady + 1]int
-	for i := range entries {
-		counts[entries[i].rank()]++
-	}
-	return Summary{Total: len(entries), Ready: counts[rankReady], Progressing: counts[rankProgressing], Failed: counts[rankFailed]}
+func summarize(sorted []Entry) Summary {
+	before := func(r rank) int { return sort.Search(len(sorted), func(i int) bool { return sorted[i].rank() >= r }) }
+	failed, unready := before(rankProgressing), before(rankReady)
+	return Summary{Total: len(sorted), Ready: len(sorted) - unready, Progressing: unready - failed, Failed: failed}
 }

@@ -3,6 +3,7 @@ package appsetstatus
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -59,16 +60,38 @@ func (e *Entry) rank() rank {
 
 // sortEntries puts failed entries first, then progressing, then ready; by name within each.
 func sortEntries(entries []Entry) {
-	var ranked [rankReady + 1][]Entry
-	for i := range entries {
-		r := entries[i].rank()
-		ranked[r] = append(ranked[r], entries[i])
+	// Each rank is worked out once, and the large entries move once.
+	type ranked struct {
+		*Entry
+		rank rank
 	}
-	rest := entries
-	for _, group := range ranked {
-		slices.SortFunc(group, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Origin, b.Origin)) })
-		rest = rest[copy(rest, group):]
+	unsorted, order := slices.Clone(entries), make([]ranked, len(entries))
+	for i := range unsorted {
+		order[i] = ranked{&unsorted[i], unsorted[i].rank()}
 	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), a.compareNames(b.Entry)) })
+	for i := range order {
+		entries[i] = *order[i].Entry
+	}
+}
+
+func (e *Entry) compareNames(other *Entry) int {
+	if order := strings.Compare(e.Name, other.Name); order != 0 {
+		return order
+	}
+	return strings.Compare(e.Origin, other.Origin)
+}
+
+// mergeEntries inserts a few sorted entries among many, in place if there is room.
+func mergeEntries(many, few []Entry) []Entry {
+	end := len(many)
+	many = append(many, few...)
+	for i, entry := range slices.Backward(few) {
+		at, _ := slices.BinarySearchFunc(many[:end], entry, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), a.compareNames(&b)) })
+		copy(many[at+i+1:], many[at:end])
+		many[at+i], end = entry, at
+	}
+	return many
 }
 
 // HasOrigin reports whether the entry has this origin. An entry stores a very long one shortened.

@@ -18,26 +18,28 @@ const (
 	maxShardBytes   = 512 << 10
 )
 
-// Fit returns the status as it is if its entries fit in budget bytes of JSON. Otherwise it keeps the failed ones that
-// fit and a few others, and the shards hold every entry. An entry's shard follows from its name, so one change rewrites
-// one shard.
-func (s Status) Fit(budget int) (Status, []Shard) {
+// Cut returns the status as it is if its entries fit in budget bytes of JSON. Otherwise it keeps the failed ones that
+// fit and a few others.
+func (s Status) Cut(budget int) Status {
 	all := s.Applications
-	sizes := make([]int, len(all))
-	kept := 0
 	for i := range all {
-		sizes[i] = all[i].maxJSONSize()
-		if budget -= sizes[i]; budget >= 0 {
-			kept++
+		if budget -= all[i].maxJSONSize(); budget < 0 {
+			kept := min(i, max(s.Summary.Failed, sampleEntries))
+			s.Applications, s.Summary.Omitted = all[:kept:kept], len(all)-kept
+			break
 		}
 	}
-	if kept == len(all) {
+	return s
+}
+
+// Fit is [Status.Cut], and if that leaves anything out, also returns shards that hold every entry. An entry's shard
+// follows from its name, so one change rewrites one shard.
+func (s Status) Fit(budget int) (Status, []Shard) {
+	all := s.Applications
+	if s = s.Cut(budget); len(s.Applications) == len(all) {
 		return s, nil
 	}
-	kept = min(kept, max(s.Summary.Failed, sampleEntries))
-	s.Applications, s.Summary.Omitted = all[:kept:kept], len(all)-kept
-
-	count := shardCount(all, sizes)
+	count := shardCount(all)
 	shards := make([]Shard, count)
 	for i := range shards {
 		shards[i] = Shard{Index: i, Count: count}
@@ -54,7 +56,11 @@ func (s Status) Fit(budget int) (Status, []Shard) {
 
 // shardCount is a power of two that follows the number of entries. Their size matters only when a shard would overflow,
 // so that Applications turning healthy do not reshuffle the shards.
-func shardCount(entries []Entry, sizes []int) int {
+func shardCount(entries []Entry) int {
+	sizes := make([]int, len(entries))
+	for i := range entries {
+		sizes[i] = entries[i].maxJSONSize()
+	}
 	count := 1
 	for count*entriesPerShard < len(entries) {
 		count *= 2

@@ -48,6 +48,28 @@ func TestTheSameStateGivesTheSameBytes(t *testing.T) {
 	})
 }
 
+func TestPartialOutcomesGiveTheSameStatusAsAll(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		outcomes := anyOutcomes(t)
+		previous := after(Status{}, 0, outcomes...)
+		stored := string(encode(t, previous))
+
+		changed := anyOutcomes(t)
+		for i := range changed {
+			if i < previous.Summary.Total && rapid.Bool().Draw(t, "replaces") {
+				changed[i].Name = outcomes[i].Name
+				outcomes[i] = changed[i]
+			} else {
+				changed[i].Name = "new-" + strconv.Itoa(i) + "-row"
+				outcomes = append(outcomes, changed[i])
+			}
+		}
+		partial := Compute(Input{Generation: 1, Outcomes: changed, Partial: true, Previous: previous, Now: start.Add(time.Hour), StallAfter: 2 * time.Minute})
+		require.Equal(t, string(encode(t, after(previous, time.Hour, outcomes...))), string(encode(t, partial)))
+		require.Equal(t, stored, string(encode(t, previous)), "the previous status is left as it was")
+	})
+}
+
 func TestFitKeepsItsBudgetAndLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		full := after(Status{}, 0, anyOutcomes(t)...)

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
 )
 
 func demoPolicy(policy string) string {
@@ -80,12 +79,31 @@ func TestAnApplicationOfAnotherSetIsTakenOnlyOnceItIsFree(t *testing.T) {
 func TestHandEditsAreUndone(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
-	w.makeDemoReady([]string{"cart", "ledger"}, demoNoFinalizers)
-	w.patch(kindApplication, "cart", `spec: {source: {path: by-hand}}`)
-	w.delete(kindApplication, "ledger")
-	w.waitForApplications("cart", "ledger")
-	w.eventually(func(t assert.TestingT) { assert.Equal(t, "v1/cart", w.demoPath("cart")) })
-	w.waitForPhase(demo, sets.Progressing)
+	w.makeDemoReady([]string{"cart"})
+	intent := func() []any {
+		app := w.get(kindApplication, "cart")
+		return []any{app.Object["spec"], app.GetLabels(), len(app.GetAnnotations()), app.GetFinalizers(), app.GetOwnerReferences()}
+	}
+	want := intent()
+	// One at a time, since any of them has the whole set planned anew.
+	for _, edit := range []string{
+		`spec: {source: {path: by-hand}}`, `metadata: {labels: {team: by-hand}}`, `metadata: {annotations: {note: by-hand}}`,
+		`metadata: {finalizers: null}`, `metadata: {ownerReferences: null}`,
+	} {
+		w.patch(kindApplication, "cart", edit)
+		w.eventually(func(t assert.TestingT) { assert.Equal(t, want, intent(), edit) })
+	}
+}
+
+func TestAnApplicationDeletedByHandComesBack(t *testing.T) {
+	w := newWorld(t)
+	w.startController()
+	w.makeDemoReady([]string{"cart"})
+	w.delete(kindApplication, "cart")
+	w.waitForDemoReason("cart", appsetstatus.ReasonPending)
+	w.patch(kindApplication, "cart", `metadata: {finalizers: null}`)
+	w.waitForApplications("cart")
+	w.waitForDemoReason("cart", appsetstatus.ReasonProgressing)
 }
 
 func TestAnApplicationOutlivesItsClusterOnlyWhileItIsWanted(t *testing.T) {

@@ -75,25 +75,29 @@ func (c *applicationCache) notice(app *argo.Application) {
 	c.seen.Store(max(c.seen.Load(), versionNumber(app.ResourceVersion)))
 }
 
+// get returns nil for an Application that is not there.
+func (c *applicationCache) get(namespace, name string) *argo.Application {
+	object, _, _ := c.informer.GetIndexer().GetByKey(namespace + "/" + name) // It never fails.
+	app, _ := object.(*argo.Application)
+	return app
+}
+
 // view returns the Applications that the set owns or that have a wanted name, and a test for the changes that it is
 // sure to include.
 func (c *applicationCache) view(set *argo.ApplicationSet, wanted []pipeline.Item) (map[string]*argo.Application, func(resourceVersion string) bool) {
-	seen := c.seen.Load() // Before the store is read, or it could vouch for a change that the view lacks.
-	store := c.informer.GetIndexer()
-	owned, _ := store.ByIndex(ownerIndex, set.Namespace+"/"+set.Name) // It fails only for an unknown index.
+	seen := c.seen.Load()                                                               // Before the store is read, or it could vouch for a change that the view lacks.
+	owned, _ := c.informer.GetIndexer().ByIndex(ownerIndex, set.Namespace+"/"+set.Name) // It fails only for an unknown index.
 	live := make(map[string]*argo.Application, max(len(owned), len(wanted)))
-	add := func(object any) {
+	for _, object := range owned {
 		if app, ok := object.(*argo.Application); ok {
 			live[app.Name] = app
 		}
 	}
-	for _, object := range owned {
-		add(object)
-	}
 	for i := range wanted {
 		if name := wanted[i].Name; name != "" && live[name] == nil {
-			object, _, _ := store.GetByKey(set.Namespace + "/" + name)
-			add(object)
+			if app := c.get(set.Namespace, name); app != nil {
+				live[name] = app
+			}
 		}
 	}
 	return live, func(resourceVersion string) bool { return versionNumber(resourceVersion) <= seen }

@@ -1,9 +1,6 @@
 package controller
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
 )
@@ -87,15 +84,15 @@ func argoVerdict(conditions []appsetstatus.Condition) appsetstatus.Verdict {
 // set, by anyone, take the API server most of a second, for a list that still lacks most Applications.
 const sampleResources = 200
 
-// argoResources lists the Applications by name, or only the first ones if there are more than limit; zero is no limit.
-func argoResources(owned map[string]*argo.Application, limit int) []argo.Resource {
-	names := slices.Sorted(maps.Keys(owned))
+// argoResources lists the Applications by name, or only the first ones if there are more than the limit; zero is none.
+func (p *pass) argoResources() []argo.Resource {
+	names, limit := p.ownedNames, p.config.MaxResourcesInStatus
 	if limit > 0 && len(names) > limit {
 		names = names[:min(limit, sampleResources)]
 	}
 	var resources []argo.Resource
 	for _, name := range names {
-		app := owned[name]
+		app := p.owned[name]
 		resource := argo.Resource{
 			Group: argo.GroupVersion.Group, Version: argo.GroupVersion.Version, Kind: "Application",
 			Namespace: app.Namespace, Name: name, Status: app.Status.Sync.Status,

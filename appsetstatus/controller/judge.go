@@ -57,7 +57,7 @@ func (p *pass) newJudge(ctx context.Context) *judge {
 	}
 	applicationHook := p.loadHook(ctx, appsetstatus.AnnotationApplicationHealth, p.settings.ApplicationHook, cache.applicationHook)
 	// Starting over now and then drops the verdicts on Applications that are gone.
-	if rule != cache.rule || applicationHook.hook != cache.applicationHook.hook || len(cache.verdicts) > 2*len(p.previous) || cache.verdicts == nil {
+	if rule != cache.rule || applicationHook.hook != cache.applicationHook.hook || len(cache.verdicts) > 2*len(p.state.status.Applications) || cache.verdicts == nil {
 		cache.verdicts = map[string]verdict{}
 	}
 	cache.rule, cache.applicationHook = rule, applicationHook

@@ -12,29 +12,33 @@ const maxSetBytes = 1<<20 - 16<<10
 
 // layOut divides the status between the set and its reports. The bytes that the set has left go to the entries first,
 // then to Argo CD's own lists.
-func (p *pass) layOut(owned map[string]*argo.Application) (argo.SetStatus, []*appsetstatus.ApplicationSetReport) {
+func (p *pass) layOut(withoutShards bool) (argo.SetStatus, []*report) {
 	full := *p.state.status
+	fit := full.Fit
+	if withoutShards {
+		fit = func(budget int) (appsetstatus.Status, []appsetstatus.Shard) { return full.Cut(budget), nil }
+	}
 	inSet := p.set.Status
 	inSet.Conditions = full.Conditions
 	if p.config.Mode == Observe {
-		return inSet, p.reportsInPlaceOfSet(full)
+		return inSet, p.reportsInPlaceOfSet(fit(appsetstatus.EntryBudget))
 	}
-	inSet.Health, inSet.ResourcesCount = argoHealth(full.Conditions), len(owned)
+	inSet.Health, inSet.ResourcesCount = argoHealth(full.Conditions), len(p.owned)
 	inSet.Resources, inSet.ApplicationStatus = nil, nil
 
-	var reports []*appsetstatus.ApplicationSetReport
+	var reports []*report
 	if holdsOurFields(p.set) {
 		inSet.Status = full
 		inSet.Applications = nil
 		var shards []appsetstatus.Shard
-		inSet.Status, shards = full.Fit(min(appsetstatus.EntryBudget, p.roomBeside(inSet)))
+		inSet.Status, shards = fit(min(appsetstatus.EntryBudget, p.roomBeside(inSet)))
 		reports = p.shardReports(shards)
 	} else {
-		reports = p.reportsInPlaceOfSet(full)
+		reports = p.reportsInPlaceOfSet(fit(appsetstatus.EntryBudget))
 	}
 	room := p.roomBeside(inSet)
 	inSet.ApplicationStatus, room = cutToFit(p.decision.ApplicationStatus, room, jsonSize)
-	inSet.Resources, _ = cutToFit(argoResources(owned, p.config.MaxResourcesInStatus), room, resourceSize)
+	inSet.Resources, _ = cutToFit(p.argoResources(), room, resourceSize)
 	return inSet, reports
 }
 

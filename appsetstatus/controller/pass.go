@@ -8,7 +8,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/annotations"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/rollout"
 )
 
 // maxPlans bounds how often a pass plans again because Applications changed under its writes.
@@ -22,18 +21,14 @@ type pass struct {
 	settings annotations.Settings
 	policy   apply.Policy
 	now      time.Time
-	// previous has the entries of the last status by name.
-	previous map[string]*appsetstatus.Entry
 	revision *appsetstatus.Revision
-
 	judge    *judge
+
+	// previous has the entries of the last status by name. Like plan, it is nil in a pass that follows the last.
+	previous map[string]*appsetstatus.Entry
 	plan     *apply.Plan
-	live     map[string]*argo.Application
-	decision rollout.Decision
-	held     *appsetstatus.HeldDeletions
-	// comparison is set in observe mode.
-	comparison *appsetstatus.Comparison
-	// recheckAt is when time alone changes the result, or zero.
+	findings
+	// recheckAt is when time alone changes the status, or what is stored of it; or zero.
 	recheckAt time.Time
 }
 
@@ -41,11 +36,6 @@ func (r *reconciler) newPass(set *argo.ApplicationSet, state *setState, now time
 	p := &pass{
 		reconciler: r, set: set, state: state, now: now,
 		settings: annotations.Read(set.Annotations, r.config.maxDeletions), policy: r.config.policyOf(state.desire.Spec),
-	}
-	entries := state.status.Applications
-	p.previous = make(map[string]*appsetstatus.Entry, len(entries))
-	for i := range entries {
-		p.previous[entries[i].Name] = &entries[i]
 	}
 	p.revision = state.status.Revision.Next(p.settings.Stamp, now)
 	p.settings.Guard.Inherited = managedByArgo(set, state.status)
@@ -58,29 +48,59 @@ func managedByArgo(set *argo.ApplicationSet, previous *appsetstatus.Status) bool
 	return !ours && appsetstatus.FindCondition(set.Status.Conditions, argo.ConditionErrorOccurred).Status != ""
 }
 
-// run leaves the new status in the set's state.
-func (p *pass) run(ctx context.Context) error {
+// run leaves the new status in the set's state, or reports that it is sure to be the same as the stored one.
+func (p *pass) run(ctx context.Context) (same bool, err error) {
+	last := p.state.last
+	p.state.last = nil // Until this pass has ended well.
+	changed, replan := p.state.inbox.takeChanges()
+	if replan {
+		last = nil
+	}
+	since, follows := p.follow(ctx, last, changed)
+	if follows && !since.shows {
+		p.recheck(last.recheckAt)
+		return true, nil
+	}
+	if !follows {
+		if since.outcomes, err = p.planAndAct(ctx); err != nil {
+			return false, err
+		}
+	}
+	status := p.computeStatus(ctx, since.outcomes, follows)
+	if err := ctx.Err(); err != nil {
+		return false, err // A hook that was cut short has not failed.
+	}
+	p.state.status = &status
+	return false, nil
+}
+
+// planAndAct goes over every Application, and returns all outcomes.
+func (p *pass) planAndAct(ctx context.Context) ([]appsetstatus.Outcome, error) {
+	entries := p.state.status.Applications
+	p.previous = make(map[string]*appsetstatus.Entry, len(entries))
+	for i := range entries {
+		p.previous[entries[i].Name] = &entries[i]
+	}
 	p.judge = p.newJudge(ctx)
 	act := p.manage
 	if p.config.Mode == Observe {
 		act = p.observe
 	}
 	if err := act(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	status := p.computeStatus(ctx)
-	if err := ctx.Err(); err != nil {
-		return err // A hook that was cut short has not failed.
+	p.gatherFindings()
+	outcomes := make([]appsetstatus.Outcome, 0, len(p.plan.Wanted)+len(p.plan.Unwanted))
+	for step := range p.plan.Steps {
+		outcomes = append(outcomes, p.outcome(ctx, step))
 	}
-	p.state.status = &status
-	return nil
+	return outcomes, nil
 }
 
 func (p *pass) makePlan(ctx context.Context) {
 	items := p.pipeline.Validate(ctx, p.state.desire.Desired)
 	live, caughtUp := p.applications.view(p.set, items)
 	p.state.ledger.Correct(live, caughtUp, p.now)
-	p.live = live
 	p.plan = p.state.ledger.Plan(ctx, apply.Input{
 		Set: p.set, Items: items, Live: live, Previous: p.previous,
 		SameGeneration: p.state.status.ObservedGeneration == p.set.Generation,
@@ -109,7 +129,7 @@ func (p *pass) manage(ctx context.Context) (err error) {
 		}
 		if attempt == maxPlans {
 			// What is still unwritten reads Pending; the others must not wait for it.
-			p.recheck(p.now)
+			p.replanAt = p.now
 			return nil
 		}
 	}
@@ -158,9 +178,7 @@ func (p *pass) observe(ctx context.Context) error {
 		p.state.desire.ask(time.Now())
 	}
 	p.writer.DryRun(ctx, p.set, p.plan)
-	var recheckAt time.Time
-	p.comparison, recheckAt = p.plan.Await(p.config.StallAfter)
-	p.recheck(recheckAt)
+	p.comparison, p.replanAt = p.plan.Await(p.config.StallAfter)
 	return ctx.Err()
 }
 

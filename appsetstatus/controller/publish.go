@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -28,17 +29,20 @@ func holdsOurFields(set *argo.ApplicationSet) bool { return set.Status.ObservedG
 // It is the only place that writes status.
 func (r *reconciler) publish(ctx context.Context, p *pass) error {
 	state, started := p.state, time.Now()
-	owned := p.ownedApplications()
-	state.snapshot.Store(p.takeSnapshot(len(owned)))
+	state.snapshot.Store(p.takeSnapshot())
 	state.rendering.Store(state.desire.running != nil)
 	if !state.unpublished && started.Before(state.quietUntil) {
 		p.recheck(state.quietUntil)
 		return nil
 	}
-	inSet, reports := p.layOut(owned)
+	shardsMayWait := p.shardsMayWait()
+	inSet, reports := p.layOut(shardsMayWait && state.shardsBehind)
 	// Reports go first and spare ones last, so that a reader of the set always finds the entries that it counts.
-	changed := p.changedReports(reports)
-	due := p.postponeShards(changed)
+	due := p.changedReports(reports)
+	if state.shardsBehind = shardsMayWait && (state.shardsBehind || len(due) > concurrentReports); state.shardsBehind {
+		due = slices.DeleteFunc(due, func(next *report) bool { return next.Shard != nil })
+		p.recheck(state.shardsQuietUntil)
+	}
 	reportsErr := p.writeReports(ctx, due)
 	started = time.Now()
 	wroteSet, err := p.writeStatus(ctx, inSet)
@@ -52,7 +56,7 @@ func (r *reconciler) publish(ctx context.Context, p *pass) error {
 	}
 	state.unpublished = false
 	p.announce()
-	if len(due) == len(changed) && reportsErr == nil {
+	if !state.shardsBehind && reportsErr == nil {
 		reportsErr = p.deleteSpareReports(ctx, reports)
 	}
 	return errors.Join(reportsErr, p.removeRequests(ctx))

@@ -102,19 +102,21 @@ func (r *reconciler) reconcile(ctx context.Context, set *argo.ApplicationSet, st
 	}
 
 	p := r.newPass(set, state, started)
-	if err := p.run(ctx); err != nil {
+	same, err := p.run(ctx)
+	if err != nil {
 		return time.Time{}, err
 	}
-	state.desire.fresh = false
-	// A set whose Applications never stop changing still gets only a share of one core.
-	state.restUntil = time.Now().Add(min(time.Duration(state.status.Summary.Total)*restPerEntry, maxRest))
-	if err := r.publish(ctx, p); err != nil {
-		return time.Time{}, err
+	if !same {
+		state.desire.fresh = false
+		// A set whose Applications never stop changing still gets only a share of one core.
+		state.restUntil = time.Now().Add(min(time.Duration(state.status.Summary.Total)*restPerEntry, maxRest))
+		if err := r.publish(ctx, p); err != nil {
+			return time.Time{}, err
+		}
+		r.metrics.observePass(set, time.Since(started))
 	}
-	state.outdatedDelay = 0
-	r.metrics.observePass(set, time.Since(started))
-	now := time.Now()
-	return earliest(p.recheckAt, state.desire.dueAt(now), state.ledger.RetryAt(started)), nil
+	state.last, state.outdatedDelay = p.leaveBehind(), 0
+	return earliest(p.recheckAt, p.replanAt, state.desire.dueAt(time.Now())), nil
 }
 
 func (r *reconciler) enqueue(key client.ObjectKey) {

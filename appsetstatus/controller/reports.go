@@ -69,8 +69,7 @@ func (r *reconciler) loadStatus(ctx context.Context, set *argo.ApplicationSet, s
 }
 
 // reportsInPlaceOfSet returns the reports for a set that can hold none of our fields.
-func (p *pass) reportsInPlaceOfSet(full appsetstatus.Status) []*report {
-	status, shards := full.Fit(appsetstatus.EntryBudget)
+func (p *pass) reportsInPlaceOfSet(status appsetstatus.Status, shards []appsetstatus.Shard) []*report {
 	status.Conditions = nil
 	head := p.newReport("status")
 	head.Status = &status
@@ -114,15 +113,10 @@ func (p *pass) changedReports(wanted []*report) (changed []*report) {
 	return changed
 }
 
-// postponeShards leaves the shards for later while thousands of Applications are turning healthy: each round would
-// rewrite them all. The set's counts and verdict do not wait, and neither does the last round.
-func (p *pass) postponeShards(changed []*report) []*report {
-	inFlux := len(changed) > concurrentReports && p.state.status.Summary.Progressing > 0
-	if !inFlux || p.state.unpublished || !time.Now().Before(p.state.shardsQuietUntil) {
-		return changed
-	}
-	p.recheck(p.state.shardsQuietUntil)
-	return slices.DeleteFunc(slices.Clone(changed), func(next *report) bool { return next.Shard != nil })
+// shardsMayWait reports whether to leave the shards for later if many have changed: while thousands of Applications are
+// turning healthy, each round would rewrite them all. The set's counts and verdict do not wait, nor does the last round.
+func (p *pass) shardsMayWait() bool {
+	return p.state.status.Summary.Progressing > 0 && !p.state.unpublished && time.Now().Before(p.state.shardsQuietUntil)
 }
 
 func (p *pass) writeReports(ctx context.Context, changed []*report) (err error) {

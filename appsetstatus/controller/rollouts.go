@@ -25,7 +25,7 @@ func (p *pass) orderRollout(ctx context.Context) {
 		Members: members, Now: p.now, Inherited: p.set.Status.ApplicationStatus, CanUpdate: p.policy.CanUpdate(), Cache: &p.state.rollouts,
 	})
 	if p.decision.RequeueAfter > 0 {
-		p.recheck(p.now.Add(p.decision.RequeueAfter))
+		p.replanAt = earliest(p.replanAt, p.now.Add(p.decision.RequeueAfter))
 	}
 	for i, decided := range p.decision.Members {
 		step := &steps[i]
@@ -56,21 +56,23 @@ func (p *pass) refreshForStamp() {
 		p.state.refreshed = refreshed{}
 		return
 	}
-	newStamp := p.revision != p.state.status.Revision
 	if p.state.refreshed.stamp != p.revision.Stamp {
 		p.state.refreshed = refreshed{stamp: p.revision.Stamp, names: map[string]bool{}}
 	}
 	for i := range p.plan.Wanted {
-		step := &p.plan.Wanted[i]
-		if step.Live == nil || p.state.refreshed.names[step.Name] || step.State(appsetstatus.ResourcesApplied).IsFalse() {
-			continue
-		}
-		// A time within the stamp's own second proves nothing; after a restart it does, since the refresh came first.
-		comparedAt := step.Live.Status.ReconciledAt
-		if newStamp || comparedAt != nil && comparedAt.Before(&p.revision.Since) {
+		if step := &p.plan.Wanted[i]; p.awaitsRefresh(step) {
 			step.Refresh = true
 		}
 	}
+}
+
+func (p *pass) awaitsRefresh(step *apply.Step) bool {
+	if p.revision == nil || step.Live == nil || p.state.refreshed.names[step.Name] || step.State(appsetstatus.ResourcesApplied).IsFalse() {
+		return false
+	}
+	// A time within the stamp's own second proves nothing; after a restart it does, since the refresh came first.
+	comparedAt := step.Live.Status.ReconciledAt
+	return p.revision != p.state.status.Revision || comparedAt != nil && comparedAt.Before(&p.revision.Since)
 }
 
 // refreshed has the Applications that were asked for a comparison since the set got this stamp.

@@ -26,12 +26,12 @@ type cause struct {
 
 var nameTaken = cause{string(appsetstatus.ResourcesApplied), metav1.ConditionFalse, appsetstatus.ReasonOwnedByOther}
 
-func (p *pass) takeSnapshot(owned int) *snapshot {
+func (p *pass) takeSnapshot() *snapshot {
 	status := p.state.status
 	s := &snapshot{
 		usesClusters: p.state.desire.UsesClusters,
 		usesHooks:    p.settings.SetHook.ConfigMap != "" || p.settings.ApplicationHook.ConfigMap != "",
-		labels:       p.set.Labels, owned: owned, conditions: status.Conditions, causes: map[cause]int{},
+		labels:       p.set.Labels, owned: len(p.owned), conditions: status.Conditions, causes: map[cause]int{},
 	}
 	_, s.sourceFailed = p.state.desire.SourceFailure()
 	if status.HeldDeletions != nil {

@@ -32,6 +32,8 @@ type setState struct {
 	rollouts  rollout.Cache
 	verdicts  verdictCache
 	refreshed refreshed
+	// last is nil unless the next pass may follow it.
+	last *lastPass
 	// newest is the set as the API server last returned it, while the cache may be older.
 	newest *argo.ApplicationSet
 	// relisted says that the cache has listed the set anew since then.
@@ -46,13 +48,18 @@ type setState struct {
 	unpublished bool
 	// restUntil spaces the passes of a large set, quietUntil its status writes, and shardsQuietUntil those of its shards.
 	restUntil, quietUntil, shardsQuietUntil time.Time
-	outdatedDelay                           time.Duration
+	// shardsBehind says that the stored shards are known to lack changes.
+	shardsBehind  bool
+	outdatedDelay time.Duration
 }
 
 // inbox holds what event handlers have to tell the next pass.
 type inbox struct {
 	mutex sync.Mutex
 	mail  mail
+	// changedApplications and replan wait for a pass that goes ahead, unlike the mail.
+	changedApplications map[string]bool
+	replan              bool
 	// change is the last edit of the set that was noticed, so that sets edited together can share one ref listing.
 	changeVersion string
 	changeAt      time.Time
@@ -77,13 +84,37 @@ func (i *inbox) regenerate(readAfter time.Time) {
 func (i *inbox) reportLost(name string) {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	i.mail.lostReports = append(i.mail.lostReports, name)
+	i.mail.lostReports, i.replan = append(i.mail.lostReports, name), true
 }
 
 func (i *inbox) noticeRelist() {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	i.mail.relisted = true
+	i.mail.relisted, i.replan = true, true
+}
+
+func (i *inbox) noticeApplication(name string) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	if i.changedApplications == nil {
+		i.changedApplications = map[string]bool{}
+	}
+	i.changedApplications[name] = true
+}
+
+// askToReplan keeps the next pass from following the last.
+func (i *inbox) askToReplan() {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	i.replan = true
+}
+
+func (i *inbox) takeChanges() (applications map[string]bool, replan bool) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	applications, replan = i.changedApplications, i.replan
+	i.changedApplications, i.replan = nil, false
+	return applications, replan
 }
 
 func (i *inbox) take() mail {
@@ -167,12 +198,12 @@ func (s *states) all() map[types.NamespacedName]*setState {
 }
 
 // eachWaitingForName visits the sets that want a name which another owner has.
-func (s *states) eachWaitingForName(visit func(types.NamespacedName)) {
+func (s *states) eachWaitingForName(visit func(types.NamespacedName, *setState)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for key, state := range s.sets {
 		if last := state.snapshot.Load(); last == nil || last.causes[nameTaken] > 0 {
-			visit(key)
+			visit(key, state)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/apply"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/readiness"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
@@ -16,8 +15,8 @@ import (
 const warningCRDReset = "the ApplicationSet CRD lacks the status fields of appsetstatus, as it does after an upgrade of Argo CD; " +
 	"the entries are in ApplicationSetReport objects until 'appsetstatus crds install' is run"
 
-// computeStatus returns the status with every entry.
-func (p *pass) computeStatus(ctx context.Context) appsetstatus.Status {
+// computeStatus returns the status with every entry, also from partial outcomes.
+func (p *pass) computeStatus(ctx context.Context, outcomes []appsetstatus.Outcome, partial bool) appsetstatus.Status {
 	previous := *p.state.status
 	previous.Conditions, previous.Revision = p.set.Status.Conditions, p.revision
 	warnings := slices.Concat(p.state.desire.Warnings, p.state.desire.Strategy.Warnings(), p.decision.Warnings)
@@ -25,7 +24,7 @@ func (p *pass) computeStatus(ctx context.Context) appsetstatus.Status {
 		warnings = append(warnings, warningCRDReset)
 	}
 	status := appsetstatus.Compute(appsetstatus.Input{
-		Generation: p.set.Generation, Stamp: p.settings.Stamp, Outcomes: p.outcomes(ctx), Warnings: warnings,
+		Generation: p.set.Generation, Stamp: p.settings.Stamp, Outcomes: outcomes, Partial: partial, Warnings: warnings,
 		Previous: previous, Now: p.now, StallAfter: p.config.StallAfter, MinReady: p.settings.MinApplications,
 		Judge: func(status appsetstatus.Status, builtIn appsetstatus.Verdict) appsetstatus.Verdict {
 			return p.verdict(ctx, status, builtIn)
@@ -45,20 +44,16 @@ func (p *pass) computeStatus(ctx context.Context) appsetstatus.Status {
 	return status
 }
 
-func (p *pass) outcomes(ctx context.Context) []appsetstatus.Outcome {
-	outcomes := make([]appsetstatus.Outcome, 0, len(p.plan.Wanted)+len(p.plan.Unwanted))
-	for step := range p.plan.Steps {
-		outcomes = append(outcomes, step.Outcome)
-		outcome := &outcomes[len(outcomes)-1]
-		switch {
-		case !step.State(appsetstatus.ResourcesApplied).IsTrue():
-		case step.Waiting.Status != "":
-			outcome.Record(appsetstatus.Ready, step.Waiting)
-		default:
-			outcome.Record(appsetstatus.Ready, p.judge.application(ctx, step))
-		}
+func (p *pass) outcome(ctx context.Context, step *apply.Step) appsetstatus.Outcome {
+	outcome := step.Outcome
+	switch {
+	case !step.State(appsetstatus.ResourcesApplied).IsTrue():
+	case step.Waiting.Status != "":
+		outcome.Record(appsetstatus.Ready, step.Waiting)
+	default:
+		outcome.Record(appsetstatus.Ready, p.judge.application(ctx, step))
 	}
-	return outcomes
+	return outcome
 }
 
 // verdict lets the set's annotations overrule the built-in one. A set whose wishes are unclear is never ready.
@@ -74,7 +69,7 @@ func (p *pass) verdict(ctx context.Context, status appsetstatus.Status, builtIn 
 		return stall(err, appsetstatus.ReasonHookFailed)
 	}
 	if setHook.hook != nil {
-		state, err := setHook.hook.Set(ctx, p.set, status, p.ownedApplications())
+		state, err := setHook.hook.Set(ctx, p.set, status, p.owned)
 		if err != nil {
 			return stall(err, appsetstatus.ReasonHookFailed)
 		}
@@ -86,18 +81,4 @@ func (p *pass) verdict(ctx context.Context, status appsetstatus.Status, builtIn 
 		return argoVerdict(status.Conditions)
 	}
 	return builtIn
-}
-
-// ownedApplications returns them as they are after this pass's writes.
-func (p *pass) ownedApplications() map[string]*argo.Application {
-	owned := make(map[string]*argo.Application, len(p.live))
-	for _, app := range p.plan.Leaving {
-		owned[app.Name] = app
-	}
-	for step := range p.plan.Steps {
-		if step.Live != nil && apply.Owns(p.set, step.Live) {
-			owned[step.Name] = step.Live
-		}
-	}
-	return owned
 }

@@ -154,12 +154,17 @@ func (r *reconciler) applicationChanged(before, after *argo.Application) {
 		if version == nil {
 			continue
 		}
-		if key := (client.ObjectKey{Namespace: app.Namespace, Name: apply.OwnerName(version)}); r.states.find(key) != nil {
+		key := client.ObjectKey{Namespace: app.Namespace, Name: apply.OwnerName(version)}
+		if state := r.states.find(key); state != nil {
+			state.inbox.noticeApplication(app.Name)
 			r.enqueue(key)
 		}
 	}
 	if before != nil && (after == nil || !reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)) {
-		r.states.eachWaitingForName(r.enqueue)
+		r.states.eachWaitingForName(func(key client.ObjectKey, state *setState) {
+			state.inbox.askToReplan()
+			r.enqueue(key)
+		})
 	}
 }
 
@@ -197,6 +202,7 @@ func (r *reconciler) wakeAll(decide func(last *snapshot) wakeUp) {
 		case how == sleepOn:
 			continue
 		}
+		state.inbox.askToReplan()
 		r.enqueue(key)
 	}
 }

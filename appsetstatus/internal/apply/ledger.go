@@ -146,6 +146,16 @@ func (r *record) applied(live, desired *argo.Application) {
 	r.live, r.desired, r.change, r.diffErr = live, desired, Change{}, nil
 }
 
+// replace lets go of a version of the Application for a cached one with the same intent.
+func (r *record) replace(old, cached *argo.Application) {
+	if r.live == old {
+		r.live = cached
+	}
+	if r.newest == old {
+		r.newest = nil
+	}
+}
+
 func (r *record) saw(app *argo.Application) {
 	app.ManagedFields = nil
 	r.newest, r.newestAt = app, time.Now()

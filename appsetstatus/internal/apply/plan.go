@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -76,6 +77,17 @@ type Step struct {
 func (s *Step) Hold(state appsetstatus.State) {
 	s.Action = None
 	s.Record(appsetstatus.ResourcesApplied, state)
+}
+
+// Follow gives the step a later version of its live Application. It refuses one that differs in more than its status
+// and its operation, since that calls for a new plan.
+func (s *Step) Follow(app *argo.Application) bool {
+	if !sameIntent(s.Live, app) || !s.Live.DeletionTimestamp.Equal(app.DeletionTimestamp) || !reflect.DeepEqual(s.Live.OwnerReferences, app.OwnerReferences) {
+		return false
+	}
+	s.record.replace(s.Live, app)
+	s.Live = app
+	return true
 }
 
 func (s *Step) warn(warning string) { s.Warnings = append(slices.Clip(s.Warnings), warning) }

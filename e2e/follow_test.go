@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+)
+
+var passCount = regexp.MustCompile(`argocd_appset_reconcile_count\{.*\} (\d+)`)
+
+func TestAStatusThatChangesNoEntryCostsNoPass(t *testing.T) {
+	const comparisons = 30
+	w := newWorld(t)
+	address := w.unusedAddress()
+	w.startController(func(s *controllerSetup) { s.MetricsAddr = address })
+	passes := func() int {
+		count, err := strconv.Atoi(passCount.FindStringSubmatch(w.readEndpoint(address, "/metrics"))[1])
+		require.NoError(t, err)
+		return count
+	}
+	w.makeDemoReady([]string{"cart", "ledger"})
+
+	before := passes()
+	for second := range comparisons {
+		w.patch(kindApplication, "cart", fmt.Sprintf(`status: {reconciledAt: "2030-01-01T00:00:%02dZ"}`, second))
+	}
+	w.markDegraded("ledger", "the controller has seen all that came before")
+	w.waitForDemoReason("ledger", appsetstatus.ReasonDegraded)
+	// The last pass before may not have been counted yet, and the failure's write may have been put off to another.
+	assert.LessOrEqual(t, passes()-before, 3)
+}
+
+// A restarted controller plans every Application anew, and would correct whatever following their changes got wrong.
+func TestFollowingHealthEndsWhereAFullPassDoes(t *testing.T) {
+	statuses := []string{
+		"", "health: {status: Progressing}", "health: {status: Degraded, message: crashing}", "health: {status: Degraded, message: evicted}",
+		"sync: {status: OutOfSync}", "sync: {status: OutOfSync}\nhealth: {status: Degraded, message: evicted}",
+		"sync: {comparedTo: {source: {path: v0}}}", "sync: {comparedTo: {source: {path: v0}}}\nhealth: {status: Missing}",
+	}
+	names := []string{"a", "b", "c", "d", "e", "f"}
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // A test must repeat.
+			c := w.startController()
+			w.makeDemoReady(append([]string{"last"}, names...))
+			for range 40 {
+				w.markApplication(names[random.IntN(len(names))], statuses[random.IntN(len(statuses))])
+			}
+			w.markDegraded("last", "the controller has seen all that came before")
+			w.waitForDemoReason("last", appsetstatus.ReasonDegraded)
+			w.assertNoWrites(demoQuiet, c.restart)
+		})
+	}
+}
+
+func TestArgoCDsListFollowsAStatusThatChangesNoEntry(t *testing.T) {
+	w := newWorld(t)
+	w.startController()
+	w.makeDemoReady([]string{"cart"}, demoAnnotation(appsetstatus.AnnotationReadyWhen, "healthy"))
+	w.markApplication("cart", "sync: {status: OutOfSync}")
+	w.eventually(func(t assert.TestingT) {
+		assert.Regexp(t, `"resources":\[[^\]]*"status":"OutOfSync"`, asJSON(w.t, w.get(kindSet, demo).Object["status"]))
+	})
+}
+
+func TestApplicationsAreWrittenApartFromTheWatches(t *testing.T) {
+	w := newWorld(t)
+	var protocols sync.Map
+	w.startController(func(s *controllerSetup) {
+		s.config.Wrap(intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			reply, err := next.RoundTrip(request)
+			if err == nil && strings.HasSuffix(request.URL.Path, "/applications") {
+				protocols.Store(request.Method, reply.Proto)
+			}
+			return reply, err
+		}))
+	})
+	w.makeDemoReady([]string{"cart"})
+	for method, want := range map[string]string{http.MethodPost: "HTTP/1.1", http.MethodGet: "HTTP/2.0"} {
+		protocol, _ := protocols.Load(method)
+		assert.Equal(t, want, protocol, method)
+	}
+}
