@@ -18,6 +18,12 @@ func Current(app *argo.Application) bool {
 	return !hydrating && wanted.comparedIn(&app.Status)
 }
 
+// SyncedOtherSources reports whether the last operation is known to have synced other sources than the present ones.
+func SyncedOtherSources(app *argo.Application) bool {
+	operation := app.Status.OperationState
+	return operation != nil && parseSpec(app).replaces(operation.SyncResult)
+}
+
 // spec has the fields of an Application's spec that Argo CD repeats in its status.
 type spec struct {
 	Source            json.RawMessage `json:"source"`
@@ -78,13 +84,18 @@ func (s spec) hasSources(source, sources json.RawMessage) bool {
 	return isZero(sources) && equivalent(s.Source, source)
 }
 
+// replaces reports whether a result names its sources, and they are not the present ones.
+func (s spec) replaces(result *argo.SyncResult) bool {
+	return result != nil && !s.hasSources(result.Source, result.Sources) && (!isZero(result.Source) || !isZero(result.Sources))
+}
+
 // supersedes reports whether the operation is known to have synced other sources or revisions than the present ones.
 func (s spec) supersedes(operation *argo.OperationState, status *argo.ApplicationStatus) bool {
+	if s.replaces(operation.SyncResult) {
+		return true
+	}
 	var revisions []string
 	if result := operation.SyncResult; result != nil {
-		if !s.hasSources(result.Source, result.Sources) && (!isZero(result.Source) || !isZero(result.Sources)) {
-			return true
-		}
 		revisions = oneOrMany(result.Revision, result.Revisions)
 	}
 	if request := operation.Operation.Sync; len(revisions) == 0 && request != nil {

@@ -10,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/readiness"
 )
@@ -134,7 +133,7 @@ func readFacts(app *argo.Application) facts {
 	}
 	if last := app.Status.OperationState; last != nil && (last.Operation.Sync == nil || !last.Operation.Sync.DryRun) {
 		f.last = last
-		f.lastAtSources = syncedPresentSources(app)
+		f.lastAtSources = f.current && !readiness.SyncedOtherSources(app)
 		f.lastAtTarget = f.lastAtSources && slices.Equal(syncedRevisions(last), f.revisions)
 		// Times are whole seconds. Within one, Synced shows that the comparison came second; OutOfSync shows nothing.
 		finished := seconds(last.FinishedAt)
@@ -160,18 +159,6 @@ func running(app *argo.Application) bool {
 func outOfSync(app *argo.Application) bool { return app.Status.Sync.Status == "OutOfSync" }
 func synced(app *argo.Application) bool    { return app.Status.Sync.Status == "Synced" }
 func healthy(app *argo.Application) bool   { return app.Status.Health.Status == "Healthy" }
-
-// syncedPresentSources asks whether a failure of the last operation would count against the present sources, so that
-// the rollout and the readiness rule cannot disagree on it.
-func syncedPresentSources(app *argo.Application) bool {
-	failure := argo.OperationState{Phase: "Failed"}
-	if result := app.Status.OperationState.SyncResult; result != nil {
-		failure.SyncResult = &argo.SyncResult{Source: result.Source, Sources: result.Sources}
-	}
-	probe := argo.Application{Spec: app.Spec, Status: app.Status}
-	probe.Status.Conditions, probe.Status.OperationState = nil, &failure
-	return readiness.Rule{}.Judge(&probe).Reason == appsetstatus.ReasonSyncFailed
-}
 
 // syncedRevisions falls back on what was asked for, since an operation can fail before it has a result.
 func syncedRevisions(operation *argo.OperationState) []string {
