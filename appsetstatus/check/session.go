@@ -149,10 +149,6 @@ func (s settings) generatorOptions(limits Limits) generate.Options {
 
 // policyFor lets a set choose its own policy, unless the installation has one and does not allow that.
 func (s settings) policyFor(spec *argo.SetSpec) apply.Policy {
-	name := s[settingPolicy]
-	if s.on(settingPolicyOverride) || name == "" && s[settingPolicyOverride] == "" {
-		name = cmp.Or(spec.SyncPolicy.ApplicationsSync, name)
-	}
-	policy, _ := apply.ParsePolicy(name) // A bad one allows the least.
-	return policy
+	policy, _ := apply.ParsePolicy(s[settingPolicy]) // A bad one allows the least.
+	return policy.For(spec, s.on(settingPolicyOverride) || s[settingPolicy] == "" && s[settingPolicyOverride] == "")
 }

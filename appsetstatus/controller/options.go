@@ -162,11 +162,6 @@ func (o Options) parse() (*config, error) {
 // writesApplications is false for the modes that may run beside Argo CD's controller.
 func (c *config) writesApplications() bool { return c.Mode == Manage && !c.DryRun }
 
-// policyOf returns the policy that applies to a set. One that is not known allows the least.
 func (c *config) policyOf(spec *argo.SetSpec) apply.Policy {
-	if !c.PolicyOverride || spec.SyncPolicy.ApplicationsSync == "" {
-		return c.policy
-	}
-	policy, _ := apply.ParsePolicy(spec.SyncPolicy.ApplicationsSync) // Argo CD's CRD refuses the unknown.
-	return policy
+	return c.policy.For(spec, c.PolicyOverride)
 }

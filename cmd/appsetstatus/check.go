@@ -19,13 +19,14 @@ import (
 type checkCommand struct {
 	env          *environment
 	options      check.Options
+	limits       controller.Limits
 	repositories []string
 	strict       bool
 	output       outputFormat
 }
 
 func newCheckCommand(env *environment) *cobra.Command {
-	c := &checkCommand{env: env}
+	c := &checkCommand{env: env, limits: controller.DefaultOptions().Limits}
 	cmd := &cobra.Command{
 		Use:   "check FILE|DIR|- ...",
 		Short: "Give the controller's verdict on manifests, without a cluster",
@@ -84,15 +85,8 @@ func (c *checkCommand) addControllerFlags(flags *pflag.FlagSet) {
 	setting("enable-new-git-file-globbing", check.SettingNewGlobbing, "match Git files as the controller does with this flag")
 	setting("include-hidden-directories", check.SettingHiddenDirectories, "let Git directory patterns match names that start with a dot")
 
-	limits, hidden := &c.options.Limits, pflag.NewFlagSet("limits", pflag.ContinueOnError)
-	defaults := controller.DefaultOptions().Limits
-	hidden.IntVar(&limits.MaxApplications, "max-applications", defaults.Applications, "")
-	hidden.IntVar(&limits.MaxApplicationBytes, "max-application-bytes", defaults.ApplicationBytes, "")
-	hidden.IntVar(&limits.MaxSetBytes, "max-set-bytes", defaults.SetBytes, "")
-	hidden.Int64Var(&limits.MaxGitFileBytes, "max-git-file-bytes", defaults.GitFileBytes, "")
-	hidden.Int64Var(&limits.MaxGitFetchBytes, "max-git-fetch-bytes", defaults.GitFetchBytes, "")
-	hidden.Int64Var(&limits.MaxHTTPReplyBytes, "max-http-reply-bytes", defaults.HTTPReplyBytes, "")
-	hidden.DurationVar(&limits.TemplateTimeout, "template-timeout", defaults.TemplateTimeout, "")
+	hidden := pflag.NewFlagSet("limits", pflag.ContinueOnError)
+	addLimitFlags(hidden, &c.limits)
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	flags.AddFlagSet(hidden)
 }
@@ -124,6 +118,11 @@ func (c *checkCommand) run(ctx context.Context, paths []string) error {
 func (c *checkCommand) completeOptions() (err error) {
 	connection := c.env.connection
 	c.options.Stdin, c.options.Namespace, c.options.Repositories = c.env.In, *connection.Namespace, map[string]string{}
+	c.options.Limits = check.Limits{
+		MaxApplications: c.limits.Applications, MaxApplicationBytes: c.limits.ApplicationBytes, MaxSetBytes: c.limits.SetBytes,
+		MaxGitFileBytes: c.limits.GitFileBytes, MaxGitFetchBytes: c.limits.GitFetchBytes, MaxHTTPReplyBytes: c.limits.HTTPReplyBytes,
+		TemplateTimeout: c.limits.TemplateTimeout,
+	}
 	for _, mapping := range c.repositories {
 		url, directory, _ := strings.Cut(mapping, "=")
 		if url == "" || directory == "" {

@@ -122,7 +122,13 @@ func (f *controllerFlags) addProcess() {
 }
 
 func (f *controllerFlags) addLimits() {
-	set, l := f.set, &f.options.Limits
+	l := &f.options.Limits
+	addLimitFlags(f.set, l)
+	f.set.DurationVar(&l.SourceTimeout, "source-timeout", l.SourceTimeout, "longest time for one request to Git or an SCM provider")
+}
+
+// addLimitFlags adds the limits that the check has too.
+func addLimitFlags(set *pflag.FlagSet, l *controller.Limits) {
 	set.IntVar(&l.Applications, "max-applications", l.Applications, "most Applications in a set")
 	set.IntVar(&l.ApplicationBytes, "max-application-bytes", l.ApplicationBytes, "largest rendered Application")
 	set.IntVar(&l.SetBytes, "max-set-bytes", l.SetBytes, "most bytes in a set's rendered Applications together")
@@ -130,7 +136,6 @@ func (f *controllerFlags) addLimits() {
 	set.Int64Var(&l.GitFetchBytes, "max-git-fetch-bytes", l.GitFetchBytes, "largest reply of a Git server")
 	set.Int64Var(&l.HTTPReplyBytes, "max-http-reply-bytes", l.HTTPReplyBytes, "largest reply of an SCM provider or plugin")
 	set.DurationVar(&l.TemplateTimeout, "template-timeout", l.TemplateTimeout, "longest time to render one Application")
-	set.DurationVar(&l.SourceTimeout, "source-timeout", l.SourceTimeout, "longest time for one request to Git or an SCM provider")
 }
 
 // addUnused accepts the flags for Argo CD's repo-server, so that its Deployment's arguments work unchanged.

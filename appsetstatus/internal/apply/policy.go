@@ -1,6 +1,10 @@
 package apply
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
+)
 
 // Policy says what may be done to a set's Applications besides creating them.
 type Policy string
@@ -22,6 +26,15 @@ func ParsePolicy(name string) (Policy, error) {
 		return policy, nil
 	}
 	return CreateOnly, fmt.Errorf("%q is not sync, create-only, create-update or create-delete", name)
+}
+
+// For returns the policy of a set in an installation that has p. One that is not known allows the least.
+func (p Policy) For(spec *argo.SetSpec, mayOverride bool) Policy {
+	if !mayOverride || spec.SyncPolicy.ApplicationsSync == "" {
+		return p
+	}
+	policy, _ := ParsePolicy(spec.SyncPolicy.ApplicationsSync) // Argo CD's CRD refuses the unknown.
+	return policy
 }
 
 // CanUpdate reports whether the policy allows updates.
