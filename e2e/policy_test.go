@@ -106,6 +106,21 @@ func TestAnApplicationDeletedByHandComesBack(t *testing.T) {
 	w.waitForDemoReason("cart", appsetstatus.ReasonProgressing)
 }
 
+func TestANameIsTakenOnceAnApplicationWithoutAnOwnerIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.apply(`
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: cart, finalizers: [example.com/slow]}
+spec: {project: default, destination: {name: in-cluster}}`)
+	w.delete(kindApplication, "cart")
+	w.startController()
+	w.applyDemo(demoList("cart"))
+	w.waitForDemoReason("cart", appsetstatus.ReasonPending)
+	w.patch(kindApplication, "cart", `metadata: {finalizers: null}`)
+	w.waitForApplications("cart")
+}
+
 func TestAnApplicationOutlivesItsClusterOnlyWhileItIsWanted(t *testing.T) {
 	w := newWorld(t)
 	w.startController()

@@ -17,6 +17,13 @@ import (
 // of it leaves the plan as it is, and most of it the set's status too. A pass then follows the last one, and looks only
 // at the Applications that changed.
 
+const (
+	// maxFollowing bounds the harm of a change that no watch told of.
+	maxFollowing = 5 * time.Minute
+	// nameRetry is how often a set looks at an Application that has a wanted name, whose events go to its own owner.
+	nameRetry = 30 * time.Second
+)
+
 // findings are what planning and writing came to. They hold while nothing changes but the status of Applications.
 type findings struct {
 	decision rollout.Decision
@@ -25,10 +32,11 @@ type findings struct {
 	comparison *appsetstatus.Comparison
 	steps      map[string]*apply.Step
 	// owned are the Applications as they are after the writes, and ownedNames their sorted names.
-	owned      map[string]*argo.Application
-	ownedNames []string
+	owned             map[string]*argo.Application
+	ownedNames        []string
+	wantsAnothersName bool
 	// replanAt is when time alone changes the plan, or zero.
-	replanAt time.Time
+	plannedAt, replanAt time.Time
 }
 
 // lastPass is what a pass that ended well leaves for the next to follow.
@@ -57,7 +65,10 @@ func (p *pass) gatherFindings() {
 	}
 	p.ownedNames = slices.Sorted(maps.Keys(p.owned))
 	p.decision.Members = nil
-	p.replanAt = earliest(p.replanAt, p.state.ledger.RetryAt(p.now))
+	p.plannedAt, p.replanAt = p.now, earliest(p.replanAt, p.state.ledger.RetryAt(p.now))
+	if p.wantsAnothersName = p.plan.WantsAnothersName(); p.wantsAnothersName {
+		p.replanAt = earliest(p.replanAt, p.now.Add(nameRetry))
+	}
 }
 
 // leaveBehind returns nil if the next pass must plan anew whatever changes: in a rollout, health decides the writes.
@@ -77,7 +88,8 @@ type progress struct {
 
 // follow takes over the findings of the last pass, unless more has changed than the status of the named Applications.
 func (p *pass) follow(ctx context.Context, last *lastPass, changed map[string]bool) (since progress, ok bool) {
-	if last == nil || last.desired != p.state.desire.Desired || last.setVersion != p.set.ResourceVersion || p.reached(last.replanAt) {
+	if last == nil || last.desired != p.state.desire.Desired || last.setVersion != p.set.ResourceVersion ||
+		p.reached(earliest(last.replanAt, last.plannedAt.Add(maxFollowing))) {
 		return since, false
 	}
 	p.judge = p.newJudge(ctx)

@@ -8,7 +8,7 @@ import (
 
 // snapshot is what the last pass over a set tells event handlers and metrics. It never changes.
 type snapshot struct {
-	usesClusters, usesHooks, sourceFailed bool
+	usesClusters, usesHooks, sourceFailed, wantsAnothersName bool
 
 	labels               map[string]string
 	owned, heldDeletions int
@@ -24,14 +24,12 @@ type cause struct {
 	reason appsetstatus.Reason
 }
 
-var nameTaken = cause{string(appsetstatus.ResourcesApplied), metav1.ConditionFalse, appsetstatus.ReasonOwnedByOther}
-
 func (p *pass) takeSnapshot() *snapshot {
 	status := p.state.status
 	s := &snapshot{
-		usesClusters: p.state.desire.UsesClusters,
-		usesHooks:    p.settings.SetHook.ConfigMap != "" || p.settings.ApplicationHook.ConfigMap != "",
-		labels:       p.set.Labels, owned: len(p.owned), conditions: status.Conditions, causes: map[cause]int{},
+		usesClusters: p.state.desire.UsesClusters, wantsAnothersName: p.wantsAnothersName,
+		usesHooks: p.settings.SetHook.ConfigMap != "" || p.settings.ApplicationHook.ConfigMap != "",
+		labels:    p.set.Labels, owned: len(p.owned), conditions: status.Conditions, causes: map[cause]int{},
 	}
 	_, s.sourceFailed = p.state.desire.SourceFailure()
 	if status.HeldDeletions != nil {

@@ -197,12 +197,12 @@ func (s *states) all() map[types.NamespacedName]*setState {
 	return maps.Clone(s.sets)
 }
 
-// eachWaitingForName visits the sets that want a name which another owner has.
+// eachWaitingForName visits the sets that want the name of an Application that they do not own.
 func (s *states) eachWaitingForName(visit func(types.NamespacedName, *setState)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for key, state := range s.sets {
-		if last := state.snapshot.Load(); last == nil || last.causes[nameTaken] > 0 {
+		if last := state.snapshot.Load(); last == nil || last.wantsAnothersName {
 			visit(key, state)
 		}
 	}

@@ -5,6 +5,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -205,6 +206,16 @@ func (p *Plan) Steps(yield func(*Step) bool) {
 			}
 		}
 	}
+}
+
+// WantsAnothersName reports whether a wanted name belongs to an Application that the set does not own, even after its writes.
+func (p *Plan) WantsAnothersName() bool {
+	for i := range p.Wanted {
+		if live := cmp.Or(p.Wanted[i].Live, p.in.Live[p.Wanted[i].Name]); live != nil && !Owns(p.in.Set, live) {
+			return true
+		}
+	}
+	return false
 }
 
 // Owns goes by the owner's name, as Argo CD does, so a set that was restored from a backup keeps its Applications.
