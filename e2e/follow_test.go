@@ -3,11 +3,8 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"regexp"
 	"strconv"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -71,23 +68,4 @@ func TestArgoCDsListFollowsAStatusThatChangesNoEntry(t *testing.T) {
 	w.eventually(func(t assert.TestingT) {
 		assert.Regexp(t, `"resources":\[[^\]]*"status":"OutOfSync"`, asJSON(w.t, w.get(kindSet, demo).Object["status"]))
 	})
-}
-
-func TestApplicationsAreWrittenApartFromTheWatches(t *testing.T) {
-	w := newWorld(t)
-	var protocols sync.Map
-	w.startController(func(s *controllerSetup) {
-		s.config.Wrap(intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-			reply, err := next.RoundTrip(request)
-			if err == nil && strings.HasSuffix(request.URL.Path, "/applications") {
-				protocols.Store(request.Method, reply.Proto)
-			}
-			return reply, err
-		}))
-	})
-	w.makeDemoReady([]string{"cart"})
-	for method, want := range map[string]string{http.MethodPost: "HTTP/1.1", http.MethodGet: "HTTP/2.0"} {
-		protocol, _ := protocols.Load(method)
-		assert.Equal(t, want, protocol, method)
-	}
 }

@@ -1,17 +1,13 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -22,12 +18,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
 )
-
-// writeTimeout ends a write on a dead connection, which HTTP/1.1 has no ping to find. The API server gives up sooner.
-const writeTimeout = 45 * time.Second
 
 // runManager builds everything that has state, and runs it until ctx ends or the lease is lost.
 func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoints *endpoints) error {
@@ -108,13 +100,12 @@ func newReconciler(ctx context.Context, mgr manager.Manager, c *config) (*reconc
 	if err != nil {
 		return nil, err
 	}
-	writes, err := newWriteClient(ctx, mgr, c)
+	writer, err := newWriter(ctx, mgr, api, c)
 	if err != nil {
 		return nil, err
 	}
 	r := &reconciler{
-		config: c, lifetime: ctx, cache: mgr.GetCache(), api: api,
-		writer: apply.Writer{Client: writes, Concurrency: c.ConcurrentWrites},
+		config: c, lifetime: ctx, cache: mgr.GetCache(), api: api, writer: writer,
 		installation: argo.Installation{
 			Reader:    homeCachedReader{home: c.Namespace, cache: mgr.GetCache(), Reader: api},
 			Namespace: c.Namespace,
@@ -129,48 +120,6 @@ func newReconciler(ctx context.Context, mgr manager.Manager, c *config) (*reconc
 	}
 	r.pipeline, err = r.newPipeline(mgr)
 	return r, err
-}
-
-// newAPIClient returns a client that never reads from a cache.
-func newAPIClient(mgr manager.Manager, httpClient *http.Client, c *config) (client.Client, error) {
-	api, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: httpClient, Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DryRun: &c.DryRun})
-	if err != nil {
-		return nil, err
-	}
-	return client.WithFieldOwner(api, "appsetstatus"), nil
-}
-
-// newWriteClient returns the client that writes Applications, over connections of its own. The API server spends a
-// fifth less on a create that comes over HTTP/1.1, and a burst of them holds up no watch.
-func newWriteClient(ctx context.Context, mgr manager.Manager, c *config) (client.Client, error) {
-	restConfig := rest.CopyConfig(mgr.GetConfig())
-	restConfig.NextProtos = []string{"http/1.1"}
-	restConfig.Timeout = cmp.Or(restConfig.Timeout, writeTimeout)
-	httpClient, err := rest.HTTPClientFor(restConfig)
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { utilnet.CloseIdleConnectionsFor(httpClient.Transport) })
-	return newAPIClient(mgr, httpClient, c)
-}
-
-// homeCachedReader reads tenants' Secrets and ConfigMaps from the API server, which spares the controller the right to
-// list them all, and the memory.
-type homeCachedReader struct {
-	client.Reader
-	home  string
-	cache client.Reader
-}
-
-func (r homeCachedReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	if key.Namespace == r.home {
-		return r.cache.Get(ctx, key, object, options...)
-	}
-	return r.Reader.Get(ctx, key, object, options...)
-}
-
-func (r homeCachedReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return r.cache.List(ctx, list, options...)
 }
 
 // onEveryReplica runs whether or not this replica leads.

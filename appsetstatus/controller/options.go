@@ -100,7 +100,7 @@ func DefaultOptions() Options {
 		Mode: Manage, Namespace: "argocd", Logger: logr.Discard(),
 		MetricsAddr: ":8080", ProbeAddr: ":8081", WebhookAddr: ":7000", WebhookParallelism: 50,
 		PolicyOverride: true, StallAfter: 2 * time.Minute, MaxResourcesInStatus: 5000,
-		ConcurrentSets: 10, ConcurrentWrites: 20, PollInterval: generate.DefaultPollInterval, ResyncPeriod: 10 * time.Hour,
+		ConcurrentSets: 10, ConcurrentWrites: 100, PollInterval: generate.DefaultPollInterval, ResyncPeriod: 10 * time.Hour,
 		Git: GitOptions{Submodules: true, Signatures: true},
 		SCM: SCMOptions{Enabled: true},
 		Limits: Limits{

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -43,14 +42,14 @@ func (w Writer) DryRun(ctx context.Context, set *argo.ApplicationSet, plan *Plan
 	w.Client = client.NewDryRunClient(w.Client)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	workqueue.ParallelizeUntil(ctx, w.Concurrency, len(steps), func(i int) {
-		_, err := w.send(ctx, set, steps[i])
+	w.concurrently(ctx, steps, func(step *Step) {
+		_, err := w.send(ctx, set, step)
 		switch {
 		case deniedByRBAC(err):
 			stop() // An observer need not be trusted with the right to write, which a dry run takes.
 		case err != nil:
 			if state := writeFailure(err, appsetstatus.ReasonAPIUnavailable); state.Reason == appsetstatus.ReasonRejected {
-				steps[i].fail(state)
+				step.fail(state)
 			}
 		}
 	})

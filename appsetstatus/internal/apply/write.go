@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,10 +24,14 @@ import (
 // Writer makes the writes of a plan. Each one names the version of the Application that it was decided on, so a stale
 // cache ends in a conflict and a new plan, never in a wrong write.
 type Writer struct {
-	// Client must not read from a cache.
-	Client      client.Client
+	// Client must not read from a cache. Bulk takes its place for a batch that is worth opening connections for.
+	Client, Bulk client.Client
+	// Concurrency bounds the requests of one batch, and Slots those of all batches together.
 	Concurrency int
+	Slots       *semaphore.Weighted
 }
+
+const minBulkWrites = 500
 
 // Writes returns the steps that need a request, by name.
 func (p *Plan) Writes() []*Step {
@@ -44,6 +49,9 @@ func (p *Plan) Writes() []*Step {
 // Write creates and patches Applications, and records the results in the steps. It reports whether any had changed
 // meanwhile, in which case the pass should plan again.
 func (w Writer) Write(ctx context.Context, set *argo.ApplicationSet, steps []*Step) (stale bool) {
+	if len(steps) >= minBulkWrites {
+		w.Client = w.Bulk
+	}
 	return w.each(ctx, steps, appsetstatus.ReasonAPIUnavailable, func(step *Step) error {
 		adopts := step.Action == Update && !Owns(set, step.Live)
 		app, err := w.send(ctx, set, step)
@@ -69,8 +77,7 @@ func (w Writer) Write(ctx context.Context, set *argo.ApplicationSet, steps []*St
 // each runs the requests concurrently and records their failures.
 func (w Writer) each(ctx context.Context, steps []*Step, fallback appsetstatus.Reason, request func(*Step) error) bool {
 	var stale atomic.Bool
-	workqueue.ParallelizeUntil(ctx, w.Concurrency, len(steps), func(i int) {
-		step := steps[i]
+	w.concurrently(ctx, steps, func(step *Step) {
 		err := request(step)
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && step.Live != nil {
 			if err = w.reread(ctx, step); err == nil {
@@ -86,6 +93,16 @@ func (w Writer) each(ctx context.Context, steps []*Step, fallback appsetstatus.R
 		}
 	})
 	return stale.Load()
+}
+
+// concurrently leaves out the steps that have not begun when ctx ends.
+func (w Writer) concurrently(ctx context.Context, steps []*Step, do func(*Step)) {
+	workqueue.ParallelizeUntil(ctx, w.Concurrency, len(steps), func(i int) {
+		if w.Slots.Acquire(ctx, 1) == nil {
+			defer w.Slots.Release(1)
+			do(steps[i])
+		}
+	})
 }
 
 func (w Writer) reread(ctx context.Context, step *Step) error {
