@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"runtime"
@@ -47,7 +46,7 @@ var limitsCases = map[string]func(w *world) (set, flag string){
 		return fleetSetWithPath("runaway", fleetList(1000), nestedLoops("")), "--template-timeout"
 	},
 	"an endless reply of a plugin": func(w *world) (string, string) {
-		url := serveEndlessly(w, "application/json", `{"output":{"parameters":[`, `{"name":"again"},`)
+		url := w.serveHTTP(endlessly("application/json", `{"output":{"parameters":[`, `{"name":"again"},`))
 		w.apply(`
 apiVersion: v1
 kind: Secret
@@ -61,33 +60,40 @@ data: {baseUrl: "` + url + `", token: "$plugin:token", requestTimeout: "90"}`)
 		return fleetSet("runaway", `{plugin: {configMapRef: {name: plugin}}}`), "--max-http-reply-bytes"
 	},
 	"an endless reply of an SCM provider": func(w *world) (string, string) {
-		url := serveEndlessly(w, "application/json", `[`, `{"name":"again"},`)
+		url := w.serveHTTP(endlessly("application/json", `[`, `{"name":"again"},`))
 		w.apply("apiVersion: v1\nkind: Secret\nmetadata: {name: github}\nstringData: {token: static-token}")
 		generator := `{scmProvider: {github: {organization: shop, api: "` + url + `", tokenRef: {secretName: github, key: token}}}}`
 		return fleetSet("runaway", generator), "--max-http-reply-bytes"
 	},
-	"an endless reply of a Git server": func(w *world) (string, string) {
-		packet := func(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
-		start := packet("# service=git-upload-pack") + "0000" + packet(markedRevision+" HEAD\x00ofs-delta")
-		url := serveEndlessly(w, "application/x-git-upload-pack-advertisement", start, packet(markedRevision+" refs/heads/again"))
+	"an endless listing of Git refs": func(w *world) (string, string) {
+		start := gitPacket("# service=git-upload-pack") + "0000" + gitPacket(markedRevision+" HEAD\x00ofs-delta")
+		url := w.serveHTTP(endlessly("application/x-git-upload-pack-advertisement", start, gitPacket(markedRevision+" refs/heads/again")))
 		return fleetSet("runaway", fleetFile(url+"/repo")), "--max-git-fetch-bytes"
 	},
+	"an endless Git pack": func(w *world) (string, string) {
+		w.commit("repo", map[string]string{"rows.json": fleetRows(0, 1)})
+		const packChannel = "\x01"
+		routes := http.NewServeMux()
+		routes.Handle("GET /", w.git)
+		routes.Handle("POST /", endlessly("application/x-git-upload-pack-result", gitPacket("NAK"), gitPacket(packChannel+strings.Repeat("x", 100))))
+		return fleetSet("runaway", fleetFile(w.serveHTTP(routes.ServeHTTP)+"/repo")), "--max-git-fetch-bytes"
+	},
 }
+
+func gitPacket(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
 
 func nestedLoops(body string) string {
 	return strings.Repeat(`{{range until 10000}}`, 3) + body + strings.Repeat(`{{end}}`, 3)
 }
 
-func serveEndlessly(w *world, contentType, start, repeated string) (url string) {
+func endlessly(contentType, start, repeated string) http.HandlerFunc {
 	more := []byte(strings.Repeat(repeated, 2000))
-	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
+	return func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Content-Type", contentType)
 		for _, err := reply.Write([]byte(start)); err == nil; {
 			_, err = reply.Write(more)
 		}
-	}))
-	w.t.Cleanup(server.Close)
-	return server.URL
+	}
 }
 
 func TestLimitsRefuseARunawaySetAlone(t *testing.T) {
