@@ -29,7 +29,7 @@ import (
 
 const (
 	// patience bounds every wait. Only a failing test takes that long.
-	patience     = 90 * time.Second
+	patience     = slowdown * 90 * time.Second
 	pollInterval = 50 * time.Millisecond
 )
 
