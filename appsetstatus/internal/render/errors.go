@@ -37,7 +37,7 @@ func panicError(cause any) error { return fmt.Errorf("cannot be evaluated: %v", 
 var (
 	syntaxError     = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+): (.*)$`)
 	unknownFunction = regexp.MustCompile(`^function "(.*)" not defined$`)
-	executionError  = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+):(\d+): executing ".*?" at <(.*?)>: (.*)$`)
+	executionError  = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+):(\d+): executing ".*?" at <(.*?)>: `)
 	missingKey      = regexp.MustCompile(`^(?:map has no entry for key "(.*)"|nil pointer evaluating .*|invalid value; expected .*)$`)
 	reference       = regexp.MustCompile(`^(?:\$\w*)?(?:\.[\pL\pN_]+)+$`)
 	// pipedReference finds the reference at the end of "{{ .team | ".
@@ -65,7 +65,8 @@ func explain(err error, source string, params map[string]any) error {
 	if match == nil {
 		return err
 	}
-	line, column, action, cause := match[1], match[2], strings.ReplaceAll(match[3], " | "+measuredName, ""), match[4]
+	line, column, action := match[1], match[2], strings.ReplaceAll(match[3], " | "+measuredName, "")
+	cause := err.Error()[len(match[0]):] // It may be long, and a pattern would be slow to take it.
 	if missing := missingKey.FindStringSubmatch(cause); missing != nil {
 		if piped := pipedReference.FindStringSubmatch(textBefore(source, line, column)); piped != nil && missing[1] == "" {
 			action = piped[1]
