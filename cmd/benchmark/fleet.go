@@ -103,23 +103,53 @@ func (f *fleet) deploy(ctx context.Context) error {
 	}
 	repeat := func(item string, count int) string { return strings.Repeat(item+",", count-1) + item }
 	resources := repeat(`{"group":"apps","version":"v1","kind":"Deployment","namespace":"shop","name":"service","status":"Synced"}`, 20)
+	return f.forEach(func(n int) error {
+		app := &apps.Items[n]
+		spec, err := json.Marshal(app.Object["spec"])
+		if err != nil {
+			return err
+		}
+		return f.patchStatus(ctx, app.GetName(), `{"health":{"status":"Healthy"},"reconciledAt":%[1]q,
+			"sync":{"status":"Synced","revision":"r","comparedTo":%[2]s},"resources":[%[3]s],"history":[%[4]s],
+			"operationState":{"phase":"Succeeded","startedAt":%[1]q,"finishedAt":%[1]q,"operation":{"sync":{}},"syncResult":{"revision":"r","resources":[%[3]s]}}}`,
+			now(), spec, resources, repeat(string(spec), 10))
+	})
+}
+
+// compareAgain does what Argo CD does to every Application every few minutes, when nothing has changed.
+func (f *fleet) compareAgain(ctx context.Context) error {
+	return f.forEach(func(n int) error {
+		return f.patchStatus(ctx, applicationName(n/clusters, n%clusters), `{"reconciledAt":%q}`, now())
+	})
+}
+
+func (f *fleet) forEach(do func(n int) error) error {
 	var group errgroup.Group
 	group.SetLimit(8)
-	for i := range apps.Items {
-		group.Go(func() error {
-			app := &apps.Items[i]
-			spec, err := json.Marshal(app.Object["spec"])
-			if err != nil {
-				return err
-			}
-			status := fmt.Appendf(nil, `{"status":{"health":{"status":"Healthy"},"reconciledAt":%[1]q,
-				"sync":{"status":"Synced","revision":"r","comparedTo":%[2]s},"resources":[%[3]s],"history":[%[4]s],
-				"operationState":{"phase":"Succeeded","startedAt":%[1]q,"finishedAt":%[1]q,"operation":{"sync":{}},"syncResult":{"revision":"r","resources":[%[3]s]}}}}`,
-				time.Now().UTC().Format(time.RFC3339), spec, resources, repeat(string(spec), 10))
-			return f.api.Patch(ctx, metadataOf("Application", app.GetName()), client.RawPatch(types.MergePatchType, status))
-		})
+	for n := range f.size {
+		group.Go(func() error { return do(n) })
 	}
 	return group.Wait()
+}
+
+func (f *fleet) patchStatus(ctx context.Context, name, status string, args ...any) error {
+	patch := fmt.Appendf(nil, `{"status":%s}`, fmt.Sprintf(status, args...))
+	return f.api.Patch(ctx, metadataOf("Application", name), client.RawPatch(types.MergePatchType, patch))
+}
+
+func now() string { return time.Now().UTC().Format(time.RFC3339) }
+
+func applicationName(directory, cluster int) string {
+	return fmt.Sprintf("app-%04d-cluster-%03d", directory, cluster)
+}
+
+func (f *fleet) degradeOne(ctx context.Context) error {
+	return f.patchStatus(ctx, applicationName(f.size/clusters-1, clusters-1), `{"health":{"status":"Degraded"}}`)
+}
+
+func (f *fleet) oneFailed(ctx context.Context) (bool, error) {
+	failed, err := f.summary(ctx, "failed")
+	return failed == 1, err
 }
 
 func (f *fleet) allReady(ctx context.Context) (bool, error) {
@@ -131,7 +161,7 @@ func (f *fleet) relabel(ctx context.Context) error { return f.apply(ctx, cluster
 
 func (f *fleet) relabelled(ctx context.Context) (bool, error) {
 	for n := f.size/clusters - 1; n >= 0; n-- {
-		app := metadataOf("Application", fmt.Sprintf("app-%04d-cluster-007", n))
+		app := metadataOf("Application", applicationName(n, 7))
 		if err := f.api.Get(ctx, client.ObjectKeyFromObject(app), app); err != nil || app.Labels["tier"] != "b" {
 			return false, err
 		}

@@ -76,6 +76,8 @@ func measure(ctx context.Context, out io.Writer, f *fleet, controller *process) 
 	for _, p := range []phase{
 		{"create all", f.create, f.created},
 		{"all become healthy", f.deploy, f.allReady},
+		{"all compared again", f.compareAgain, f.allReady},
+		{"one turns degraded", f.degradeOne, f.oneFailed},
 		{"one cluster relabelled", f.relabel, f.relabelled},
 		{"refresh with no change", f.refresh, f.refreshed},
 		{"restart", controller.restart, controller.reconciled},
