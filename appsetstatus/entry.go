@@ -58,18 +58,25 @@ func (e *Entry) rank() rank {
 	}
 }
 
-// sortEntries puts failed entries first, then progressing, then ready; by name within each.
+// rankedEntry spares a sort from working out a rank for each comparison, and from moving the large entries.
+type rankedEntry struct {
+	*Entry
+	rank rank
+}
+
+func (e *Entry) ranked() rankedEntry { return rankedEntry{e, e.rank()} }
+
+// compare puts failed entries first, then progressing, then ready; by name within each.
+func (e rankedEntry) compare(other rankedEntry) int {
+	return cmp.Or(cmp.Compare(e.rank, other.rank), e.compareNames(other.Entry))
+}
+
 func sortEntries(entries []Entry) {
-	// Each rank is worked out once, and the large entries move once.
-	type ranked struct {
-		*Entry
-		rank rank
-	}
-	unsorted, order := slices.Clone(entries), make([]ranked, len(entries))
+	unsorted, order := slices.Clone(entries), make([]rankedEntry, len(entries))
 	for i := range unsorted {
-		order[i] = ranked{&unsorted[i], unsorted[i].rank()}
+		order[i] = unsorted[i].ranked()
 	}
-	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), a.compareNames(b.Entry)) })
+	slices.SortFunc(order, rankedEntry.compare)
 	for i := range order {
 		entries[i] = *order[i].Entry
 	}
@@ -87,7 +94,7 @@ func mergeEntries(many, few []Entry) []Entry {
 	end := len(many)
 	many = append(many, few...)
 	for i, entry := range slices.Backward(few) {
-		at, _ := slices.BinarySearchFunc(many[:end], entry, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), a.compareNames(&b)) })
+		at, _ := slices.BinarySearchFunc(many[:end], entry.ranked(), func(a Entry, b rankedEntry) int { return a.ranked().compare(b) })
 		copy(many[at+i+1:], many[at:end])
 		many[at+i], end = entry, at
 	}

@@ -85,7 +85,8 @@ func (c *applicationCache) get(namespace, name string) *argo.Application {
 // view returns the Applications that the set owns or that have a wanted name, and a test for the changes that it is
 // sure to include.
 func (c *applicationCache) view(set *argo.ApplicationSet, wanted []pipeline.Item) (map[string]*argo.Application, func(resourceVersion string) bool) {
-	seen := c.seen.Load()                                                               // Before the store is read, or it could vouch for a change that the view lacks.
+	// Before the store is read, or it could vouch for a change that the view lacks.
+	seen := c.seen.Load()
 	owned, _ := c.informer.GetIndexer().ByIndex(ownerIndex, set.Namespace+"/"+set.Name) // It fails only for an unknown index.
 	live := make(map[string]*argo.Application, max(len(owned), len(wanted)))
 	for _, object := range owned {

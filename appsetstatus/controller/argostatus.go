@@ -86,8 +86,8 @@ const sampleResources = 200
 
 // argoResources lists the Applications by name, or only the first ones if there are more than the limit; zero is none.
 func (p *pass) argoResources() []argo.Resource {
-	names, limit := p.ownedNames, p.config.MaxResourcesInStatus
-	if limit > 0 && len(names) > limit {
+	names := p.ownedNames
+	if limit := p.config.MaxResourcesInStatus; limit > 0 && len(names) > limit {
 		names = names[:min(limit, sampleResources)]
 	}
 	var resources []argo.Resource

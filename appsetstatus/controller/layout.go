@@ -2,6 +2,8 @@ package controller
 
 import (
 	"encoding/json"
+	"slices"
+	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
@@ -10,12 +12,31 @@ import (
 // maxSetBytes leaves room under 1 MiB for the metadata that is not measured, managedFields above all.
 const maxSetBytes = 1<<20 - 16<<10
 
+// layOutChanges also says which reports to write now. If many shards have changed they are left for later: while
+// thousands of Applications are turning healthy, each round would rewrite them all. The set's counts and verdict do not
+// wait, nor does the last round.
+func (p *pass) layOutChanges() (inSet argo.SetStatus, reports, due []*report) {
+	state := p.state
+	mayWait := state.status.Summary.Progressing > 0 && !state.unpublished && time.Now().Before(state.shardsQuietUntil)
+	state.shardsBehind = state.shardsBehind && mayWait
+	inSet, reports = p.layOut()
+	due = p.changedReports(reports)
+	if mayWait && len(due) > concurrentReports {
+		state.shardsBehind = true
+	}
+	if state.shardsBehind {
+		due = slices.DeleteFunc(due, func(next *report) bool { return next.Shard != nil })
+		p.recheck(state.shardsQuietUntil)
+	}
+	return inSet, reports, due
+}
+
 // layOut divides the status between the set and its reports. The bytes that the set has left go to the entries first,
-// then to Argo CD's own lists.
-func (p *pass) layOut(withoutShards bool) (argo.SetStatus, []*report) {
+// then to Argo CD's own lists. Shards that are waiting anyway are left out.
+func (p *pass) layOut() (argo.SetStatus, []*report) {
 	full := *p.state.status
 	fit := full.Fit
-	if withoutShards {
+	if p.state.shardsBehind {
 		fit = func(budget int) (appsetstatus.Status, []appsetstatus.Shard) { return full.Cut(budget), nil }
 	}
 	inSet := p.set.Status

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -28,23 +27,17 @@ func holdsOurFields(set *argo.ApplicationSet) bool { return set.Status.ObservedG
 // publish stores the status where it differs, tells of changes in Events, and removes the requests that were served.
 // It is the only place that writes status.
 func (r *reconciler) publish(ctx context.Context, p *pass) error {
-	state, started := p.state, time.Now()
+	state := p.state
 	state.snapshot.Store(p.takeSnapshot())
 	state.rendering.Store(state.desire.running != nil)
-	if !state.unpublished && started.Before(state.quietUntil) {
+	if !state.unpublished && time.Now().Before(state.quietUntil) {
 		p.recheck(state.quietUntil)
 		return nil
 	}
-	shardsMayWait := p.shardsMayWait()
-	inSet, reports := p.layOut(shardsMayWait && state.shardsBehind)
+	inSet, reports, due := p.layOutChanges()
 	// Reports go first and spare ones last, so that a reader of the set always finds the entries that it counts.
-	due := p.changedReports(reports)
-	if state.shardsBehind = shardsMayWait && (state.shardsBehind || len(due) > concurrentReports); state.shardsBehind {
-		due = slices.DeleteFunc(due, func(next *report) bool { return next.Shard != nil })
-		p.recheck(state.shardsQuietUntil)
-	}
 	reportsErr := p.writeReports(ctx, due)
-	started = time.Now()
+	started := time.Now()
 	wroteSet, err := p.writeStatus(ctx, inSet)
 	if wroteSet || len(due) > 0 {
 		// Where writing takes long, the API server gets a longer break.

@@ -113,12 +113,6 @@ func (p *pass) changedReports(wanted []*report) (changed []*report) {
 	return changed
 }
 
-// shardsMayWait reports whether to leave the shards for later if many have changed: while thousands of Applications are
-// turning healthy, each round would rewrite them all. The set's counts and verdict do not wait, nor does the last round.
-func (p *pass) shardsMayWait() bool {
-	return p.state.status.Summary.Progressing > 0 && !p.state.unpublished && time.Now().Before(p.state.shardsQuietUntil)
-}
-
 func (p *pass) writeReports(ctx context.Context, changed []*report) (err error) {
 	started := time.Now()
 	errs := make([]error, len(changed))
