@@ -58,9 +58,9 @@ func Compute(in Input) Status {
 	}
 	verdict := causes.verdict(failures, in)
 	if in.Judge != nil {
-		verdict = in.Judge(status.withVerdict(verdict, in.Now), verdict)
+		verdict = in.Judge(status.WithVerdict(verdict, in.Now), verdict)
 	}
-	return status.withVerdict(verdict, in.Now)
+	return status.WithVerdict(verdict, in.Now)
 }
 
 // Next returns the revision of a set that has the given stamp now. It may be called on nil.

@@ -45,8 +45,9 @@ func (c causes) verdict(failures []Failure, in Input) Verdict {
 	}
 }
 
-// withVerdict follows kstatus: a set that is not ready is either reconciling or stalled, never both.
-func (s Status) withVerdict(verdict Verdict, now time.Time) Status {
+// WithVerdict returns the status with its Ready, Reconciling and Stalled conditions set. As in kstatus, a set that is
+// not ready is either reconciling or stalled, never both.
+func (s Status) WithVerdict(verdict Verdict, now time.Time) Status {
 	ready := verdict.Ready
 	ready.Message = tidy(cmp.Or(ready.Message, string(ready.Reason)), maxVerdictBytes)
 	s.SetCondition(string(Ready), ready, now)

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/sets"
 )
 
 // onCreate calls hold before each create of an Application, and done with the reply.
@@ -74,4 +77,37 @@ func TestScaleAllSetsShareALimitOnWrites(t *testing.T) {
 	w.consistently(demoQuiet, func(t assert.TestingT) { assert.EqualValues(t, limit, begun.Load()) })
 	open()
 	w.eventually(func(t assert.TestingT) { assert.EqualValues(t, sets*each, ended.Load()) })
+}
+
+func TestScaleASetIsNotReadyDuringALongBatch(t *testing.T) {
+	const added = 500
+	w := newWorld(t)
+	var holding atomic.Bool
+	var held atomic.Int32
+	release := make(chan struct{})
+	w.startController(onCreate(func() {
+		if holding.Load() {
+			held.Add(1)
+			<-release
+		}
+	}, func(*http.Response) {}))
+	open := sync.OnceFunc(func() { close(release) })
+	t.Cleanup(open)
+	w.commit("rows", map[string]string{"rows.json": fleetRows(0, 1)})
+	w.apply(fleetSet("fleet", fleetFile("$GIT/rows")))
+	w.markHealthy("fleet-00000")
+	w.waitForPhase("fleet", sets.Ready)
+
+	// The generation stays, so only the conditions can tell that the status is about to change.
+	holding.Store(true)
+	w.commit("rows", map[string]string{"rows.json": fleetRows(0, 1+added)})
+	w.refreshSet("fleet")
+	w.eventually(func(t assert.TestingT) { assert.NotZero(t, held.Load()) })
+	set := w.set("fleet")
+	assertStatusInvariants(t, set)
+	ready := appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.Ready)
+	assert.Equal(t, appsetstatus.Waiting(appsetstatus.ReasonPending, "Creating or updating 500 Applications"), ready.State())
+
+	open()
+	waitForFleetSummary(w, 1+added, 1, 0)
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -141,6 +142,10 @@ func (p *pass) write(ctx context.Context) (stale bool, err error) {
 		return false, nil
 	}
 	if err := p.confirmCurrent(ctx, p.set); err != nil {
+		return false, err
+	}
+	// Any other failure must not hold up the Applications. The status after the batch meets it too, and reports it.
+	if err := p.withdrawReady(ctx, steps); errors.Is(err, errOutdated) {
 		return false, err
 	}
 	stale = p.writer.Write(ctx, p.set, steps)

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -14,6 +15,9 @@ import (
 
 const warningCRDReset = "the ApplicationSet CRD lacks the status fields of appsetstatus, as it does after an upgrade of Argo CD; " +
 	"the entries are in ApplicationSetReport objects until 'appsetstatus crds install' is run"
+
+// longBatch is a number of writes that takes the API server several seconds.
+const longBatch = 500
 
 // computeStatus returns the status with every entry, also from partial outcomes.
 func (p *pass) computeStatus(ctx context.Context, outcomes []appsetstatus.Outcome, partial bool) appsetstatus.Status {
@@ -81,4 +85,25 @@ func (p *pass) verdict(ctx context.Context, status appsetstatus.Status, builtIn 
 		return argoVerdict(status.Conditions)
 	}
 	return builtIn
+}
+
+// withdrawReady keeps a set from reading Ready all through a long batch of writes, or after a crash in it. The rest of
+// the status waits for the batch: it also holds the state of deletions, which are not decided yet.
+func (p *pass) withdrawReady(ctx context.Context, steps []*apply.Step) error {
+	unsettling := 0
+	for _, step := range steps {
+		if step.Action == apply.Create || step.Action == apply.Update && step.Change.SpecChanged {
+			unsettling++
+		}
+	}
+	status := p.set.Status
+	overruled := p.state.verdicts.setHook.hook != nil || p.settings.ReadyWhen == readiness.Ignore
+	if unsettling < longBatch || overruled || !appsetstatus.FindCondition(status.Conditions, appsetstatus.Ready).State().IsTrue() {
+		return nil
+	}
+	writing := appsetstatus.Waiting(appsetstatus.ReasonPending, fmt.Sprintf("Creating or updating %d Applications", unsettling))
+	status.Status = status.WithVerdict(appsetstatus.Verdict{Ready: writing}, p.now)
+	p.state.unpublished = true
+	_, err := p.writeStatus(ctx, status)
+	return err
 }
