@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"fmt"
 	"net/http"
 	"os"
@@ -46,8 +47,26 @@ var limitsCases = map[string]func(w *world) (set, flag string){
 		return fleetSetWithPath("runaway", fleetList(1000), nestedLoops("")), "--template-timeout"
 	},
 	"an endless reply of a plugin": func(w *world) (string, string) {
-		url := w.serveHTTP(endlessly("application/json", `{"output":{"parameters":[`, `{"name":"again"},`))
-		w.apply(`
+		return fleetSet("runaway", serveEndlessPlugin(w)), "--max-http-reply-bytes"
+	},
+	"an endless reply of an SCM provider": func(w *world) (string, string) {
+		url := w.serveHTTP(endlessly("application/json", `[`, `{"name":"again"},`))
+		w.apply("apiVersion: v1\nkind: Secret\nmetadata: {name: github}\nstringData: {token: static-token}")
+		generator := `{scmProvider: {github: {organization: shop, api: "` + url + `", tokenRef: {secretName: github, key: token}}}}`
+		return fleetSet("runaway", generator), "--max-http-reply-bytes"
+	},
+	"an endless listing of Git refs": func(w *world) (string, string) {
+		return fleetSet("runaway", serveEndlessRefs(w)), "--max-git-fetch-bytes"
+	},
+	"an endless Git pack": func(w *world) (string, string) {
+		return fleetSet("runaway", serveEndlessPack(w)), "--max-git-fetch-bytes"
+	},
+}
+
+// serveEndlessPlugin returns a generator. Sets share no request, since each sends its own name.
+func serveEndlessPlugin(w *world) string {
+	url := w.serveHTTP(endlessly("application/json", `{"output":{"parameters":[`, `{"name":"again"},`))
+	w.apply(`
 apiVersion: v1
 kind: Secret
 metadata: {name: plugin, labels: {app.kubernetes.io/part-of: argocd}}
@@ -57,27 +76,29 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: plugin}
 data: {baseUrl: "` + url + `", token: "$plugin:token", requestTimeout: "90"}`)
-		return fleetSet("runaway", `{plugin: {configMapRef: {name: plugin}}}`), "--max-http-reply-bytes"
-	},
-	"an endless reply of an SCM provider": func(w *world) (string, string) {
-		url := w.serveHTTP(endlessly("application/json", `[`, `{"name":"again"},`))
-		w.apply("apiVersion: v1\nkind: Secret\nmetadata: {name: github}\nstringData: {token: static-token}")
-		generator := `{scmProvider: {github: {organization: shop, api: "` + url + `", tokenRef: {secretName: github, key: token}}}}`
-		return fleetSet("runaway", generator), "--max-http-reply-bytes"
-	},
-	"an endless listing of Git refs": func(w *world) (string, string) {
-		start := gitPacket("# service=git-upload-pack") + "0000" + gitPacket(markedRevision+" HEAD\x00ofs-delta")
-		url := w.serveHTTP(endlessly("application/x-git-upload-pack-advertisement", start, gitPacket(markedRevision+" refs/heads/again")))
-		return fleetSet("runaway", fleetFile(url+"/repo")), "--max-git-fetch-bytes"
-	},
-	"an endless Git pack": func(w *world) (string, string) {
-		w.commit("repo", map[string]string{"rows.json": fleetRows(0, 1)})
-		const packChannel = "\x01"
-		routes := http.NewServeMux()
-		routes.Handle("GET /", w.git)
-		routes.Handle("POST /", endlessly("application/x-git-upload-pack-result", gitPacket("NAK"), gitPacket(packChannel+strings.Repeat("x", 100))))
-		return fleetSet("runaway", fleetFile(w.serveHTTP(routes.ServeHTTP)+"/repo")), "--max-git-fetch-bytes"
-	},
+	return `{plugin: {configMapRef: {name: plugin}}}`
+}
+
+// serveEndlessRefs returns a generator, on a server of its own. The refs differ, so that each takes memory.
+func serveEndlessRefs(w *world) string {
+	return fleetFile(w.serveHTTP(func(reply http.ResponseWriter, _ *http.Request) {
+		reply.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
+		buffered := bufio.NewWriterSize(reply, 100<<10)
+		_, err := buffered.WriteString(gitPacket("# service=git-upload-pack") + "0000" + gitPacket(markedRevision+" HEAD\x00ofs-delta"))
+		for i := 0; err == nil; i++ {
+			_, err = buffered.WriteString(gitPacket(markedRevision + " refs/heads/" + strconv.Itoa(i)))
+		}
+	}) + "/repo")
+}
+
+// serveEndlessPack returns a generator, on a server of its own.
+func serveEndlessPack(w *world) string {
+	w.commit("repo", map[string]string{"rows.json": fleetRows(0, 1)})
+	const packChannel = "\x01"
+	routes := http.NewServeMux()
+	routes.Handle("GET /", w.git)
+	routes.Handle("POST /", endlessly("application/x-git-upload-pack-result", gitPacket("NAK"), gitPacket(packChannel+strings.Repeat("x", 8000))))
+	return fleetFile(w.serveHTTP(routes.ServeHTTP) + "/repo")
 }
 
 func gitPacket(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
@@ -87,7 +108,7 @@ func nestedLoops(body string) string {
 }
 
 func endlessly(contentType, start, repeated string) http.HandlerFunc {
-	more := []byte(strings.Repeat(repeated, 2000))
+	more := []byte(strings.Repeat(repeated, 100<<10/len(repeated)))
 	return func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Content-Type", contentType)
 		for _, err := reply.Write([]byte(start)); err == nil; {
@@ -97,9 +118,6 @@ func endlessly(contentType, start, repeated string) http.HandlerFunc {
 }
 
 func TestLimitsRefuseARunawaySetAlone(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("the controller's memory is read from /proc")
-	}
 	t.Parallel()
 	for name, prepare := range limitsCases {
 		t.Run(name, func(t *testing.T) {
@@ -130,10 +148,44 @@ func TestLimitsRefuseARunawaySetAlone(t *testing.T) {
 	}
 }
 
+func TestLimitsHoldForManyEndlessRepliesAtOnce(t *testing.T) {
+	const count = 12
+	t.Parallel()
+	for name, serve := range map[string]func(*world) string{
+		"of a plugin":  serveEndlessPlugin,
+		"of Git packs": serveEndlessPack,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			for i := range count {
+				w.apply(fleetSet(fmt.Sprint("runaway", i), serve(w)))
+			}
+			w.commit("rows", map[string]string{"rows.json": fleetRows(0, 1)})
+			w.apply(fleetSet("bystander", fleetFile("$GIT/rows")))
+
+			started := time.Now()
+			peakMiB := startCappedController(w)
+			w.waitForApplications("bystander-00000")
+			for i := range count {
+				w.eventually(func(t assert.TestingT) {
+					require.LessOrEqual(w.t, peakMiB(), limitsMemoryCap, "the controller's memory in MiB")
+					if failures := w.set(fmt.Sprint("runaway", i)).Status.Failures; assert.Len(t, failures, 1) {
+						assert.Equal(t, appsetstatus.ReasonLimitExceeded, failures[0].Reason, failures[0].Message)
+					}
+				})
+			}
+			t.Logf("%d were refused after %.1f s, with a peak of %d MiB", count, time.Since(started).Seconds(), peakMiB())
+		})
+	}
+}
+
 var peakMemoryLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // startCappedController runs the real program, so that its memory is its own.
 func startCappedController(w *world) (peakMiB func() int) {
+	if runtime.GOOS != "linux" {
+		w.t.Skip("the controller's memory is read from /proc")
+	}
 	cmd := w.command(cliBinary(w.t), "controller", "--namespace="+w.namespace, "--metrics-addr=0", "--probe-addr=0", "--webhook-addr=0")
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output

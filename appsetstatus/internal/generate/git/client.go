@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/inflight"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/githubapp"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
 )
@@ -48,6 +49,7 @@ type Client struct {
 	installation argo.Installation
 	options      Options
 	cache        *cache
+	budget       *inflight.Budget
 	tokens       githubapp.Tokens
 }
 
@@ -56,7 +58,12 @@ func NewClient(installation argo.Installation, options Options) *Client {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.MaxListingAge = cmp.Or(options.MaxListingAge, DefaultMaxListingAge)
 	options.MaxFetchBytes = cmp.Or(options.MaxFetchBytes, DefaultMaxFetchBytes)
-	return &Client{installation: installation, options: options, cache: newCache(2 * options.MaxFetchBytes)}
+	return &Client{
+		installation: installation,
+		options:      options,
+		cache:        newCache(2 * options.MaxFetchBytes),
+		budget:       inflight.NewBudget(options.MaxFetchBytes),
+	}
 }
 
 // Open implements Reader.

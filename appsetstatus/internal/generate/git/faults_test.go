@@ -114,6 +114,23 @@ func TestAHangingServerTimesOut(t *testing.T) {
 	}
 }
 
+func TestALargeReplyWaitsForRoomAndSaysSo(t *testing.T) {
+	const size = 3 << 20
+	w := newWorld(t, Options{MaxFetchBytes: size, Timeout: 2 * time.Second})
+	url := w.failing(http.MethodGet, func(rw http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(rw, strings.Repeat(pktLine("# "+strings.Repeat("x", 1000)), 4000))
+	})
+	other := w.client.budget.Claim()
+	_, err := io.Copy(io.Discard, other.Meter(t.Context(), bytes.NewReader(make([]byte, size))))
+	require.NoError(t, err)
+	w.fails(Request{URL: url}, isUnavailable, "other large replies")
+
+	other.Release()
+	for range 2 {
+		w.fails(Request{URL: url, ListedAfter: time.Now()}, isTooLarge, "--max-git-fetch-bytes")
+	}
+}
+
 func TestAnOutageFailsFreshReadsButNotPinnedOnes(t *testing.T) {
 	w := newWorld(t, Options{})
 	sha := w.commit("1")

@@ -124,12 +124,12 @@ func (e refusalError) Unwrap() error { return e.error }
 
 func (c *Client) fetch(ctx context.Context, remote *remote, refs *listing, history bool, wants ...plumbing.Hash) (fetched *pack, err error) {
 	started := time.Now()
-	err = c.talk(ctx, "fetch", remote, func(ctx context.Context, server connection) error {
+	err = c.talk(ctx, "fetch", remote, func(ctx context.Context, server connection, bound limiter) error {
 		reply, err := server.exchange(ctx, refs, refs.fetchRequest(wants, history))
 		if err != nil {
 			return err
 		}
-		data, err := refs.readPack(&boundedReader{Reader: reply, limit: c.options.MaxFetchBytes})
+		data, err := refs.readPack(bound(reply))
 		if err != nil {
 			return err
 		}

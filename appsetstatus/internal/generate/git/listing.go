@@ -36,12 +36,12 @@ func (c *Client) list(ctx context.Context, remote *remote, after time.Time) (*li
 		fresh.valueAfter = after
 	}
 	return cached(ctx, c.cache, "refs "+remote.key, fresh, func(ctx context.Context) (refs *listing, bytes int64, err error) {
-		err = c.talk(ctx, "list", remote, func(ctx context.Context, server connection) error {
+		err = c.talk(ctx, "list", remote, func(ctx context.Context, server connection, bound limiter) error {
 			reply, base, err := server.advertisement(ctx)
 			if err != nil {
 				return err
 			}
-			bounded := &boundedReader{Reader: reply, limit: c.options.MaxFetchBytes}
+			bounded := bound(reply)
 			if refs, err = readListing(bounded); err != nil {
 				return err
 			}

@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/inflight"
 )
 
 // This file speaks version 0 of Git's pack protocol, which every server offers, as a client that holds no objects.
@@ -33,7 +35,7 @@ type connection interface {
 }
 
 // talk holds one conversation within the time limit, and makes its failure fit for status.
-func (c *Client) talk(ctx context.Context, kind string, remote *remote, converse func(context.Context, connection) error) (err error) {
+func (c *Client) talk(ctx context.Context, kind string, remote *remote, converse func(context.Context, connection, limiter) error) (err error) {
 	if err := remote.settings.checkSupported(); err != nil {
 		return err
 	}
@@ -42,13 +44,20 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, converse
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
+	claim := c.budget.Claim()
+	defer claim.Release()
+	bound := func(reply io.Reader) *boundedReader {
+		return &boundedReader{Reader: claim.Meter(ctx, reply), limit: c.options.MaxFetchBytes}
+	}
 	var server connection = &httpConnection{remote: remote, tokens: &c.tokens}
 	if remote.location.Scheme == "ssh" {
-		server = &sshConnection{remote: remote, local: c.options.Local, maxBytes: c.options.MaxFetchBytes}
+		server = &sshConnection{remote: remote, local: c.options.Local, bound: bound}
 	}
-	switch err := converse(ctx, server); {
+	switch err := converse(ctx, server, bound); {
 	case err == nil:
 		return nil
+	case errors.Is(err, inflight.ErrNoRoom):
+		return timeoutError{unavailable("%s", inflight.ErrNoRoom)}
 	case ctx.Err() != nil:
 		return timeoutError{unavailable("the server did not finish its reply within %s", c.options.Timeout)}
 	default:
@@ -60,6 +69,9 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, converse
 type timeoutError struct{ error }
 
 func (e timeoutError) Unwrap() error { return e.error }
+
+// limiter holds a reply to its own limit, and to the budget of all replies.
+type limiter func(reply io.Reader) *boundedReader
 
 // boundedReader fails rather than ends at its limit.
 type boundedReader struct {
@@ -156,5 +168,5 @@ func (l *listing) readPack(reply io.Reader) ([]byte, error) {
 	if l.offers("side-band-64k") || l.offers("side-band") {
 		reply = sideband.NewDemuxer(sideband.Sideband64k, reply)
 	}
-	return io.ReadAll(reply)
+	return inflight.ReadAll(reply)
 }

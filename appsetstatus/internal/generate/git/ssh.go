@@ -23,9 +23,9 @@ import (
 const headBytes = 2 << 10
 
 type sshConnection struct {
-	remote   *remote
-	local    bool
-	maxBytes int64
+	remote *remote
+	local  bool
+	bound  limiter
 }
 
 func (s *sshConnection) secrets() []string { return nil }
@@ -42,7 +42,7 @@ func (s *sshConnection) exchange(ctx context.Context, _ *listing, request []byte
 		return nil, err
 	}
 	// Every session begins with the refs.
-	_, err = readListing(&boundedReader{Reader: reply, limit: s.maxBytes})
+	_, err = readListing(s.bound(reply))
 	return reply, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/inflight"
 )
 
 const (
@@ -135,6 +136,9 @@ func (s *Session) unreachable(err error) *Error {
 	}
 	if exceeded, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(exceeded.Limit)
+	}
+	if errors.Is(err, inflight.ErrNoRoom) {
+		return unavailable("%s", inflight.ErrNoRoom)
 	}
 	if netErr, ok := errors.AsType[net.Error](err); errors.Is(err, context.DeadlineExceeded) || ok && netErr.Timeout() {
 		return unavailable("no complete reply within %s", s.source.Timeout)

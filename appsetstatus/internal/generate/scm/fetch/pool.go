@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/inflight"
 )
 
 const (
@@ -35,11 +36,12 @@ type Options struct {
 	MaxReplyBytes int64
 }
 
-// Pool holds what sessions share: connections, replies and rate limits.
+// Pool holds what sessions share: connections, replies, memory and rate limits.
 type Pool struct {
 	options    Options
 	now        func() time.Time
 	replies    *cache
+	budget     *inflight.Budget
 	holds      *lru.Cache // of *Error by digest
 	transports *lru.Cache // of *http.Transport by Route
 }
@@ -60,6 +62,7 @@ func NewPool(options Options) *Pool {
 		options: options,
 		now:     time.Now,
 		replies: newCache(cacheBytes),
+		budget:  inflight.NewBudget(options.MaxReplyBytes),
 		holds:   lru.New(maxHolds),
 		transports: lru.NewWithEvictionFunc(maxTransports, func(_ lru.Key, transport any) {
 			transport.(*http.Transport).CloseIdleConnections()

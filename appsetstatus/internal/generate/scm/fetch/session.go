@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/inflight"
 )
 
 const (
@@ -208,7 +209,9 @@ func (s *Session) send(request *http.Request, body []byte) (*Reply, error) {
 	if response.ContentLength > limit && request.Method != http.MethodHead {
 		return nil, tooLarge(limit)
 	}
-	if answer.Body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, limit)); err != nil {
+	claim := s.pool.budget.Claim()
+	defer claim.Release()
+	if answer.Body, err = inflight.ReadAll(claim.Meter(ctx, http.MaxBytesReader(nil, response.Body, limit))); err != nil {
 		return nil, s.unreachable(err)
 	}
 	return answer, nil

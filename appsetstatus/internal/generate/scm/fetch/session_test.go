@@ -285,6 +285,19 @@ func TestAReplyThatStallsTimesOut(t *testing.T) {
 	assert.Equal(t, "no complete reply within 50ms", f.failure(Source{Timeout: 50 * time.Millisecond}, "/").Message)
 }
 
+func TestALargeReplyWaitsForRoomAndSaysSo(t *testing.T) {
+	const size = 3 << 20
+	f := newFixture(t, Options{MaxReplyBytes: size}, func(w http.ResponseWriter, _ *http.Request, _ int64) { _, _ = w.Write(make([]byte, size)) })
+	other := f.pool.budget.Claim()
+	_, err := io.Copy(io.Discard, other.Meter(t.Context(), strings.NewReader(strings.Repeat("x", size))))
+	require.NoError(t, err)
+	assert.Contains(t, f.failure(Source{Timeout: 2 * time.Second}, "/waits").Message, "other large replies")
+
+	other.Release()
+	assert.Len(t, f.get(Source{}, "/first"), size)
+	assert.Len(t, f.get(Source{}, "/second"), size)
+}
+
 func TestRedirectsEnd(t *testing.T) {
 	f := newFixture(t, Options{}, func(w http.ResponseWriter, r *http.Request, _ int64) { http.Redirect(w, r, "/", http.StatusFound) })
 	assert.Equal(t, "more than 5 redirects", f.failure(Source{}, "/").Message)
