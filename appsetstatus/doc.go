@@ -8,5 +8,5 @@
 // +versionName=v1alpha1
 package appsetstatus
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 object paths=. paths=./internal/argo
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 crd paths=. output:crd:dir=../internal/crds/generated
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 object paths=. paths=../internal/argo
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.20.1 crd paths=. output:crd:dir=../internal/install/crds/generated

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/appsetstatus/appsetstatus/internal/testseed"
+	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
 
 func checkProperty(t *testing.T, property func(*rapid.T)) {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/internal/crds"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 // Most tests of the controller work on one set, named demo, whose rows have the parameters name and team.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/appsetstatus/appsetstatus/internal/doctor"
+	"github.com/appsetstatus/appsetstatus/internal/cli/doctor"
 )
 
 // diagnose returns the doctor's findings, one on each line, and its exit code.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
-	"github.com/appsetstatus/appsetstatus/internal/testseed"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
+	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
 
 var faultCount = flag.Int("faults", len(faultKinds), "faults in the fault run; each kind comes once before any comes again")

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/testseed"
+	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
 
 var passCount = regexp.MustCompile(`argocd_appset_reconcile_count\{.*\} (\d+)`)

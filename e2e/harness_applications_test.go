@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/appsetstatus/appsetstatus/internal/sandbox/syncer"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
 
 // markedRevision is the commit in a status that a test wrote itself.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/appsetstatus/appsetstatus/internal/webui"
+	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
 )
 
 func TestHelmChartSuppliesTheExtension(t *testing.T) {

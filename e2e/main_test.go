@@ -16,8 +16,8 @@ import (
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/appsetstatus/appsetstatus/internal/crds"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 // parallelTests is more than a small machine has cores, since these tests mostly wait.

@@ -29,7 +29,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 const registryPassword = "not-a-real-password"

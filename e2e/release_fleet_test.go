@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 // applyLayer applies a set with an Application on each cluster of the fleet, for the shard of its own name.

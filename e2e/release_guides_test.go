@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/examples"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox/syncer"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
 
 // guideStep is a command in a guide, and the lines that the guide shows for it.

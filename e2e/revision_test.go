@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 func TestOnlyADeletionNeedsAPlanForTheWholeSet(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 var kindShardLease = coordinationv1.SchemeGroupVersion.WithKind("Lease")

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
-	"github.com/appsetstatus/appsetstatus/internal/testseed"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
 
 func TestAnErrorAppearsAndVanishesWithItsFix(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/internal/crds"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 const (

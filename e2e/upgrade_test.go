@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/crds"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 )
 
 // upgrade is a world in which today's controller has taken over what the released one stored.

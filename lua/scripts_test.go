@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appsetstatus/appsetstatus/internal/healthtest"
+	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
 	"github.com/appsetstatus/appsetstatus/lua"
 )
 

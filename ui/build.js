@@ -4,7 +4,7 @@ import { copyFileSync, rmSync } from "node:fs";
 import process from "node:process";
 import { build } from "esbuild";
 
-const dist = "../internal/webui/dist";
+const dist = "../internal/cli/webui/dist";
 const extension = "extension-appsetstatus.js";
 
 /** @type {import("esbuild").BuildOptions} */

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/annotations"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/depend"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/plan"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/annotations"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/depend"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 const templateAnnotations = "spec.template.metadata.annotations"

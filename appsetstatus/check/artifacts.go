@@ -3,8 +3,8 @@ package check
 import (
 	"context"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // artifacts is the reader of a check's oci generators.

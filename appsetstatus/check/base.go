@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // errNoContent is wrapped for a broken link and an LFS pointer.

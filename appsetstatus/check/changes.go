@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/annotations"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/annotations"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/helm"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
+	"github.com/appsetstatus/appsetstatus/internal/check/helm"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 )
 
 const (

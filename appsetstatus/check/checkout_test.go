@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver/gittest"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
 func TestWhichRevisionsReadTheWorkingTree(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // wholeSet stands in Set.NotCompared for all of a set.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver/gittest"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
 const repoURL = "https://git.example.com/repo.git"

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/shape"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
+	"github.com/appsetstatus/appsetstatus/internal/check/shape"
 )
 
 const kindSet = "ApplicationSet"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/kustomize"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
 // build adds the objects of a kustomization.

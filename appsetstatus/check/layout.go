@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // layout tells the folders of different Argo CDs apart. Two folders side by side belong to different ones if each

@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 )
 
 // loader turns files into inputs: through Helm, through Kustomize, or as they are.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 )
 
 var (

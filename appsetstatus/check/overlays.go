@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 )
 
 // generatesOurs matches a kustomization that may make a hook's ConfigMap, or that of the controller's settings.

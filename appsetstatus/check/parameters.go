@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // Parameters generates again the row of an entry's origin, for a set given as JSON. Git and registries are read at the

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver/gittest"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
 func parameters(t *testing.T, set, origin string, options check.Options) (map[string]any, error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/gobwas/glob"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
 // permissions says what projects forbid. Where that depends on something unknown, it says that they allow it.

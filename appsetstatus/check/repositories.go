@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // checkout is a directory that stands for a repository.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
 const secretWords = `secret|passw|passphrase|pwd|token|credential|private|authoriz|cookie|api.?key|access.?key|(?:^|[^a-z])(?:pass|auth|dsn)(?:$|[^a-z])`

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 // refusals tells a source that would refuse the controller from one that only refuses us.

@@ -11,16 +11,16 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/oci"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/isolation"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/plan"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/render"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/worker"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/isolation"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/oci"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
+	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
 
 const settingsConfigMap = "argocd-cmd-params-cm"

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/manifest"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check/internal/shape"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
+	"github.com/appsetstatus/appsetstatus/internal/check/shape"
 )
 
 // setInput is the manifest of a set, and what the API server would say about it.

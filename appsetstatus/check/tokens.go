@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 // tokenRule keeps a manifest from choosing where the tokens of the environment go. It is safe for concurrent use.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 func TestWhereATokenMayGo(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/apply"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/lease"
+	"github.com/appsetstatus/appsetstatus/internal/apply"
+	"github.com/appsetstatus/appsetstatus/internal/lease"
 )
 
 const (

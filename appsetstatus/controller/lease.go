@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/lease"
+	"github.com/appsetstatus/appsetstatus/internal/lease"
 )
 
 // argoLease is the lease of Argo CD's ApplicationSet controller.

@@ -21,10 +21,10 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/lease"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/publish"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/reconcile"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/lease"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/reconcile"
 )
 
 // runManager builds everything that has state, and runs it until ctx ends or the lease is lost.

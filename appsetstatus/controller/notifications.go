@@ -8,12 +8,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/lease"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/notify"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/publish"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/reconcile"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/lease"
+	"github.com/appsetstatus/appsetstatus/internal/notify"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/reconcile"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 // addNotifier connects a notifier to the reconciler's options, if one is asked for. It runs only on the leader.

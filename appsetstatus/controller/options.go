@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/plan"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/render"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/worker"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
 
 // Mode says whether the controller writes Applications.

@@ -16,7 +16,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/appsetstatus/appsetstatus/internal/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 )
 
 // rival watches for Argo CD's ApplicationSet controller. The lease alone would not do, because that controller takes it

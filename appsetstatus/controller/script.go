@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/internal/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 const scriptMissingMessage = "argocd-cm lacks the appsetstatus health script for ApplicationSets, so sync waves do not wait for " +

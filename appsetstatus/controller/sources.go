@@ -8,16 +8,16 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/git"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/oci"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/generate/scm"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/isolation"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/publish"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/render"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/worker"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/isolation"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/oci"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
+	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
 
 // newPipeline connects the pipeline to the cluster, Git and the other services. Its workers end with ctx.

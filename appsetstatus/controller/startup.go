@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
 // awaitAPIServer returns once the API server is up, or ctx has ended. Exiting would add a crash loop's delay to the

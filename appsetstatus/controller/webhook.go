@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/reconcile"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/internal/webhook"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/reconcile"
+	"github.com/appsetstatus/appsetstatus/internal/webhook"
 )
 
 // refresher does what the webhook asks for, on any replica. Its client therefore does not depend on the lease.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/internal/gitserver/gittest"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
 var checkFormats = map[string]string{"text": "txt", "yaml": "yaml", "json": "json", "junit": "xml", "markdown": "md", "github": "log"}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 var oldCommit, newCommit = strings.Repeat("a1", 20), strings.Repeat("b2", 20)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appsetstatus/appsetstatus/internal/crds"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 )
 
 func newCRDsCommand(env *environment) *cobra.Command {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
-	"github.com/appsetstatus/appsetstatus/internal/view"
 )
 
 type describeCommand struct {

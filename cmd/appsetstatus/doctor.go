@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/argodeploy"
-	"github.com/appsetstatus/appsetstatus/internal/doctor"
-	"github.com/appsetstatus/appsetstatus/internal/release"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/cli/doctor"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/install/release"
 )
 
 func newDoctorCommand(env *environment) *cobra.Command {

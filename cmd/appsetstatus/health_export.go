@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 func newHealthExportCommand(env *environment) *cobra.Command {

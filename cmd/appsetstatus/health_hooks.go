@@ -18,7 +18,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/hooks"
-	"github.com/appsetstatus/appsetstatus/internal/healthtest"
+	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
 )
 
 var (

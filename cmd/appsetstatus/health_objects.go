@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/appsetstatus/appsetstatus/internal/healthtest"
-	"github.com/appsetstatus/appsetstatus/internal/sets"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 // readObjects reads the files, and then the arguments: each a file, "-", or TYPE/NAME of a live object.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appsetstatus/appsetstatus/internal/healthtest"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 func newHealthTestCommand(env *environment) *cobra.Command {

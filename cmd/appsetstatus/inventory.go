@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 func newInventoryCommand(env *environment) *cobra.Command {

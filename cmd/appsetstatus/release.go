@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/crds"
-	"github.com/appsetstatus/appsetstatus/internal/release"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/install/release"
 )
 
 // newReleaseCommand is hidden, since only the chart of the same version calls it.

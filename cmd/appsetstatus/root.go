@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 const (

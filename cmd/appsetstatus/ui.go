@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/internal/setscript"
-	"github.com/appsetstatus/appsetstatus/internal/view"
-	"github.com/appsetstatus/appsetstatus/internal/webui"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
+	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 const (

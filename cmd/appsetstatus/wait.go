@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appsetstatus/appsetstatus/internal/sets"
-	"github.com/appsetstatus/appsetstatus/internal/view"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 // explainTimeout bounds the reading of every entry, which only adds detail to a verdict that is in.

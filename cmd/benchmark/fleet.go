@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/internal/gitserver"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 const (

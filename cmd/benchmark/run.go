@@ -11,9 +11,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/internal/crds"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 const namespace = "argocd"

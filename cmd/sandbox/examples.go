@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/examples"
-	"github.com/appsetstatus/appsetstatus/internal/gitserver"
-	"github.com/appsetstatus/appsetstatus/internal/sandbox"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
+	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
 func serveExampleRepository() (url string, stop func(), err error) {

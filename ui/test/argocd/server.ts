@@ -48,7 +48,7 @@ export class MockArgoCD {
   private async answer(request: IncomingMessage): Promise<unknown> {
     const { pathname, searchParams } = new URL(request.url ?? "", this.address);
     if (pathname === "/cd/shell.js") return readFileSync(".build/shell.js", "utf8");
-    if (pathname === "/cd/extensions.js") return readFileSync("../internal/webui/dist/extension-appsetstatus.js", "utf8");
+    if (pathname === "/cd/extensions.js") return readFileSync("../internal/cli/webui/dist/extension-appsetstatus.js", "utf8");
     const [, kind, name = "", rest = ""] = /^\/cd\/api\/v1\/(\w+)\/?([^/]*)\/?(.*)/.exec(pathname) ?? [];
     if (kind === "applicationsets") return this.answerOfSets(name, rest);
     if (kind !== "applications") return page;

@@ -1,4 +1,4 @@
-# These cases also test the Go rule in appsetstatus/internal/readiness.
+# These cases also test the Go rule in internal/readiness.
 tests:
 - inputPath: testdata/ready.yaml
   healthStatus:

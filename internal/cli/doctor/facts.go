@@ -1,0 +1,207 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
+	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/install/release"
+	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+)
+
+// Options say what to look at.
+type Options struct {
+	// Namespace is Argo CD's.
+	Namespace string
+	// Preflight is the check of the chart's hook, for a controller with these flags and variables.
+	Preflight func(release.Surroundings, argodeploy.Process) (controller.Options, error)
+	// TrySources runs, on this machine, the generators of each set on which no controller reports.
+	TrySources bool
+}
+
+// seen is the result of a read. With an error, the value means nothing.
+type seen[T any] struct {
+	value T
+	err   error
+}
+
+func see[T any](value T, err error) seen[T] { return seen[T]{value, err} }
+
+// Facts are what was read of a cluster.
+type Facts struct {
+	namespace    string
+	argoCM       seen[*corev1.ConfigMap]
+	params       seen[map[string]string]
+	deployments  seen[[]appsv1.Deployment]
+	statefulSets seen[[]appsv1.StatefulSet]
+	surroundings seen[release.Surroundings]
+	operator     seen[*argodeploy.Instance]
+	activity     seen[sets.Activity]
+	crds         seen[crds.States]
+	// settings is nil without the chart's Deployment.
+	settings     seen[*settings]
+	sets         seen[[]sets.Set]
+	applications seen[applications]
+	// children are the sets that parents deploy, as a health script gets them. One that does not exist is nil.
+	children map[client.ObjectKey]seen[*unstructured.Unstructured]
+	// trial is nil unless sources were tried.
+	trial seen[*check.Result]
+}
+
+// settings are those of the chart's controller, with what the hook would say to them.
+type settings struct {
+	options controller.Options
+	refusal error
+}
+
+type gatherer struct {
+	*Facts
+	options Options
+	config  *rest.Config
+	reader  client.Reader
+	client  *sets.Client
+}
+
+// Gather fails only if the cluster cannot be reached or has no Argo CD in the namespace.
+func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, error) {
+	g := gatherer{Facts: &Facts{namespace: options.Namespace}, options: options, config: rest.CopyConfig(config)}
+	g.config.QPS = -1 // The requests come one at a time.
+	scheme := runtime.NewScheme()
+	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme))
+	if err == nil {
+		g.reader, err = client.New(g.config, client.Options{Scheme: scheme})
+	}
+	if err == nil {
+		g.client, err = sets.NewClient(g.config)
+	}
+	if err == nil {
+		err = g.readInstallation(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.settings = see(g.readSettings(ctx))
+	g.sets = see(g.readSets(ctx))
+	g.applications = see(g.readApplications(ctx))
+	g.readChildren(ctx)
+	if options.TrySources {
+		g.trial = see(g.trySources(ctx))
+	}
+	return g.Facts, ctx.Err()
+}
+
+func (g gatherer) readInstallation(ctx context.Context) error {
+	var argoCM, params corev1.ConfigMap
+	g.argoCM = see(&argoCM, g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: setscript.ConfigMap}, &argoCM))
+	if err := g.argoCM.err; apierrors.IsNotFound(err) {
+		return fmt.Errorf("the namespace %s has no %s: name Argo CD's with -n", g.namespace, setscript.ConfigMap)
+	} else if err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	err := g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: "argocd-cmd-params-cm"}, &params)
+	g.params = see(params.Data, client.IgnoreNotFound(err))
+	var deployments appsv1.DeploymentList
+	err = g.reader.List(ctx, &deployments, client.InNamespace(g.namespace))
+	g.deployments = see(deployments.Items, err)
+	var statefulSets appsv1.StatefulSetList
+	err = g.reader.List(ctx, &statefulSets, client.InNamespace(g.namespace))
+	g.statefulSets = see(statefulSets.Items, err)
+	g.surroundings = see(release.Survey(ctx, g.reader, g.namespace))
+	g.operator = see(argodeploy.FindInstance(ctx, g.reader, g.namespace))
+	g.activity = see(g.client.Activity(ctx, g.namespace))
+	g.crds = see(crds.Inspect(ctx, g.config))
+	return nil
+}
+
+// readSettings takes those of the first Deployment, since the chart gives every shard the same.
+func (g gatherer) readSettings(ctx context.Context) (*settings, error) {
+	ours := g.ours()
+	if len(ours) == 0 {
+		return nil, g.deployments.err
+	}
+	resolver := argodeploy.Resolver{Reader: g.reader, Namespace: g.namespace}
+	process, err := resolver.Resolve(ctx, ours[0].Spec.Template.Spec.Containers[0])
+	if err != nil {
+		return nil, err
+	}
+	options, refusal := g.options.Preflight(g.surroundings.value, process)
+	return &settings{options, refusal}, nil
+}
+
+// served has the namespaces whose sets are this Argo CD's. Without the chart's Deployment, the ConfigMap tells.
+func (f *Facts) served() controller.Options {
+	served := controller.Options{Namespace: f.namespace, SetNamespaces: strings.Split(f.params.value["applicationsetcontroller.namespaces"], ",")}
+	if f.settings.value != nil {
+		served.SetNamespaces = f.settings.value.options.SetNamespaces
+	}
+	return served
+}
+
+// scope is the namespace to list, for patterns of further namespaces.
+func (f *Facts) scope(patterns ...string) string {
+	beyondHome := func(pattern string) bool {
+		return !slices.Contains([]string{"", f.namespace}, strings.TrimSpace(pattern))
+	}
+	if slices.ContainsFunc(patterns, beyondHome) {
+		return corev1.NamespaceAll
+	}
+	return f.namespace
+}
+
+// scopeError says why it is not known which namespaces to look at.
+func (f *Facts) scopeError() error {
+	if err := cmp.Or(f.params.err, f.settings.err); err != nil {
+		return fmt.Errorf("which namespaces this Argo CD serves cannot be told: %w", err)
+	}
+	return nil
+}
+
+func (g gatherer) readSets(ctx context.Context) ([]sets.Set, error) {
+	served := g.served()
+	found, err := g.client.List(ctx, sets.Query{Namespace: g.scope(served.SetNamespaces...), Upkeep: true})
+	return slices.DeleteFunc(found, func(set sets.Set) bool { return !served.Serves(set.Namespace) }), err
+}
+
+func (g gatherer) readSet(ctx context.Context, key client.ObjectKey) (*unstructured.Unstructured, error) {
+	set := &unstructured.Unstructured{}
+	set.SetAPIVersion("argoproj.io/v1alpha1")
+	set.SetKind("ApplicationSet")
+	if err := g.reader.Get(ctx, key, set); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return set, nil
+}
+
+// ours returns the chart's Deployments.
+func (f *Facts) ours() []appsv1.Deployment {
+	return slices.DeleteFunc(slices.Clone(f.deployments.value), func(d appsv1.Deployment) bool { return !release.IsController(&d) })
+}
+
+// rivals returns the Deployments of Argo CD's ApplicationSet controller.
+func (f *Facts) rivals() []appsv1.Deployment {
+	return slices.DeleteFunc(slices.Clone(f.deployments.value), func(d appsv1.Deployment) bool { return !argodeploy.IsSetController(&d) })
+}
+
+// nameOf leaves out Argo CD's own namespace.
+func (f *Facts) nameOf(namespace, name string) string {
+	if namespace == f.namespace {
+		return name
+	}
+	return namespace + "/" + name
+}

@@ -1,0 +1,197 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+)
+
+// unreachable are the reasons of a source that the controller could not read, as opposed to one with bad content.
+var unreachable = []appsetstatus.Reason{appsetstatus.ReasonSourceUnavailable, appsetstatus.ReasonUnauthorized, appsetstatus.ReasonRateLimited}
+
+// reported is true if the status is known to be an active controller's word on the set as it is now.
+func reported(set *sets.Set) bool {
+	phase, _ := set.Verdict()
+	kept := set.Upkeep.State == sets.Maintained || set.Upkeep.State == sets.StandingBy
+	return kept && set.HasEntries() && slices.Contains([]sets.Phase{sets.Ready, sets.Progressing, sets.Stalled}, phase)
+}
+
+// livingSets leaves out those that are being deleted.
+func (f *Facts) livingSets() (living []*sets.Set) {
+	for i := range f.sets.value {
+		if set := &f.sets.value[i]; set.DeletionTimestamp == nil {
+			living = append(living, set)
+		}
+	}
+	return living
+}
+
+// asksForOrder is true of a set with annotations that an observer's comparison leaves out, as Argo CD's controller does.
+func asksForOrder(set *sets.Set) bool {
+	return set.Annotations[appsetstatus.AnnotationSyncWaves] == "true" || set.Annotations[appsetstatus.AnnotationDependsOn] != "" ||
+		bytes.Contains(set.Spec, []byte(appsetstatus.AnnotationApproval))
+}
+
+func (f *Facts) checkSets() (findings []Finding) {
+	if findings := unseen(f.sets.err, f.activity.err); findings != nil {
+		return findings
+	}
+	if !f.active() {
+		return one(finding(NotChecked, "no controller reports on them"))
+	}
+	var neglected, unknown, differing, ordered, holding []string
+	for _, set := range f.livingSets() {
+		name := f.nameOf(set.Namespace, set.Name)
+		switch phase, _ := set.Verdict(); {
+		case phase == sets.NoController || phase == sets.NoStatus:
+			neglected = append(neglected, name)
+		case !reported(set):
+			unknown = append(unknown, name)
+		case set.Status.Comparison != nil && !set.Status.Comparison.Agrees():
+			differing = append(differing, name)
+		case !f.activity.value.Managing && asksForOrder(set):
+			ordered = append(ordered, name)
+		case set.Status.HeldDeletions != nil:
+			holding = append(holding, name)
+		}
+	}
+	for _, group := range []struct {
+		names []string
+		Finding
+	}{
+		{neglected, finding(Problem, "no active controller reports on").mend("If that lasts, check the shards' selectors and the controller's log.")},
+		{unknown, finding(NotChecked, "the status is not known to be current for").mend("'appsetstatus get' says why.")},
+		{differing, finding(Warning, "a takeover would change, or cannot compare, Applications of").mend("'appsetstatus describe SET' names them.")},
+		{ordered, finding(Warning, "a takeover would turn automated sync off, and start each sync in its turn, in").
+			mend("That is what their sync waves, dependencies or approvals ask for. Until then, nothing holds their syncs.")},
+		{holding, finding(Warning, "deletions, which Argo CD's controller would carry out after a rollback, are held in").mend("'appsetstatus confirm SET' shows them.")},
+	} {
+		if len(group.names) > 0 {
+			group.Message += " " + some(group.names)
+			findings = append(findings, group.Finding)
+		}
+	}
+	findings = append(findings, unseen(f.scopeError())...)
+	if f.activity.value.Managing {
+		return orElse(findings, "the controller reports on all %d", len(f.livingSets()))
+	}
+	return orElse(findings, "the controller reports on all %d, and a takeover would change no Application", len(f.livingSets()))
+}
+
+// checkSources takes the controller's word, since only it is in its own network and has its own credentials.
+func (f *Facts) checkSources() (findings []Finding) {
+	if findings := unseen(f.sets.err); findings != nil {
+		return findings
+	}
+	type cause struct {
+		reason  appsetstatus.Reason
+		message string
+	}
+	failing := map[cause][]string{}
+	var order []cause
+	var unknown []string
+	for _, set := range f.livingSets() {
+		name := f.nameOf(set.Namespace, set.Name)
+		if !reported(set) {
+			unknown = append(unknown, name)
+			continue
+		}
+		for _, failure := range set.Status.Failures {
+			if key := (cause{failure.Reason, failure.Message}); failure.Stage == appsetstatus.ParametersGenerated {
+				if failing[key] == nil {
+					order = append(order, key)
+				}
+				failing[key] = append(failing[key], name)
+			}
+		}
+		if hidesGeneration(set) {
+			unknown = append(unknown, name)
+		}
+	}
+	for _, key := range order {
+		level := Warning
+		if slices.Contains(unreachable, key.reason) {
+			level = Problem
+		}
+		findings = append(findings, finding(level, "%s: %s: %s", some(failing[key]), key.reason, key.message).mend("%s", key.reason.Remedy()))
+	}
+	if len(unknown) > 0 {
+		findings = append(findings, finding(NotChecked, "no controller has said whether it can read those of %s", some(unknown)).
+			mend("Only a controller can tell, in either mode. --try-sources reads them from this machine."))
+	}
+	findings = slices.Concat(findings, f.trialFindings(), unseen(f.scopeError()))
+	return orElse(findings, "at its last attempt, the controller could read every one")
+}
+
+// hidesGeneration is true if generation may have failed without that being among the failures, which are only the largest.
+func hidesGeneration(set *sets.Set) bool {
+	listed := 0
+	for _, failure := range set.Status.Failures {
+		if failure.Stage == appsetstatus.ParametersGenerated {
+			return false
+		}
+		listed += failure.Count
+	}
+	// A failure to generate fails this condition too, and Argo CD's controller does not write it.
+	rendered := appsetstatus.FindCondition(set.Status.Conditions, string(appsetstatus.TemplateRendered))
+	unlisted := rendered.Status == metav1.ConditionFalse && listed < set.Status.Summary.Failed
+	return unlisted || rendered.Status == metav1.ConditionUnknown
+}
+
+// trySources runs the check on the sets without a report, with the cluster's credentials.
+func (g gatherer) trySources(ctx context.Context) (*check.Result, error) {
+	var manifests bytes.Buffer
+	for _, set := range g.livingSets() {
+		if reported(set) {
+			continue
+		}
+		manifest, err := json.Marshal(struct {
+			metav1.TypeMeta `json:",inline"`
+			Metadata        metav1.ObjectMeta `json:"metadata"`
+			Spec            json.RawMessage   `json:"spec"`
+		}{set.TypeMeta, metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name}, set.Spec})
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(&manifests, "---\n%s\n", manifest)
+	}
+	if manifests.Len() == 0 {
+		return nil, nil
+	}
+	return check.Run(ctx, []string{"-"}, check.Options{Stdin: &manifests, Cluster: g.config, ArgoCDNamespace: g.namespace, AllowUnknownFields: true})
+}
+
+func (f *Facts) trialFindings() (findings []Finding) {
+	if f.trial.value == nil {
+		return unseen(f.trial.err)
+	}
+	read := map[string]bool{}
+	for _, set := range f.trial.value.Sets {
+		name := f.nameOf(set.Namespace, set.Name)
+		read[name] = true
+		for _, found := range set.Findings {
+			if found.Stage != appsetstatus.ParametersGenerated || found.Severity == check.SeverityWarning {
+				continue
+			}
+			delete(read, name)
+			level := Warning
+			if found.Severity == check.SeverityNotChecked {
+				level = NotChecked
+			}
+			findings = append(findings, finding(level, "on this machine, %s: %s", name, found.Message))
+		}
+	}
+	if len(read) > 0 {
+		findings = append(findings, finding(NotChecked, "this machine could read those of %s, which says nothing of the controller's network", some(slices.Collect(maps.Keys(read)))))
+	}
+	return findings
+}

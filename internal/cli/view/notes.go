@@ -1,0 +1,153 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+)
+
+func phaseTone(phase sets.Phase) tone {
+	switch phase {
+	case sets.Ready:
+		return good
+	case sets.Stalled, sets.NoController:
+		return bad
+	default:
+		return waiting
+	}
+}
+
+// NoControllerRemedy is for a set whose status nobody keeps true.
+const NoControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log."
+
+// headline is the verdict on a set, its counts, and what keeps the picture from being whole.
+func headline(set *sets.Set) *node {
+	phase, message := set.Verdict()
+	root := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, phase), phaseTone(phase)}}
+	root.detail("", message, plain)
+	if phase == sets.NoController {
+		recorded, why := set.RecordedVerdict()
+		root.detail("its last status, which may no longer be true: ", join(": ", string(recorded), why), faint)
+		root.detail("→ ", NoControllerRemedy, faint)
+	} else {
+		root.detail("", set.Upkeep.Note, waiting)
+	}
+	if summary := set.Status.Summary; summary.Ready < summary.Total {
+		root.detail("", counts(summary), plain)
+	}
+	root.detail("", LeftOut(set), waiting)
+	return root
+}
+
+// LeftOut says why a set that was read with all its entries lacks some, if it does.
+func LeftOut(set *sets.Set) string {
+	switch missing := set.Status.Summary.Omitted; {
+	case set.ReportsForbidden && (missing > 0 || !set.HasEntries()):
+		return "Applications are left out, since you may not list applicationsetreports.appsetstatus.io"
+	case missing > 0:
+		return fmt.Sprintf("left out: %s whose ApplicationSetReport was not found", Count(missing, "Application"))
+	default:
+		return ""
+	}
+}
+
+// UpkeepNotes returns a line for each thing that there is to say about the controllers of the sets.
+func UpkeepNotes(found []sets.Set) string {
+	var remarks []remark
+	for i := range found {
+		if set := &found[i]; set.Upkeep.Note != "" {
+			remarks = append(remarks, remark{set.Namespace + "/" + set.Name, set.Upkeep.Note})
+		}
+	}
+	var out strings.Builder
+	for _, same := range groupBy(remarks, func(r remark) string { return r.text }) {
+		out.WriteString(Text("note: "+Options{}.about(same)) + "\n")
+	}
+	return out.String()
+}
+
+func counts(summary appsetstatus.Summary) string {
+	return join(": ", Count(summary.Total, "Application"),
+		join(", ", some(summary.Failed, "failed"), some(summary.Progressing, "progressing"), some(summary.Ready, "ready")))
+}
+
+func waveProgress(wave appsetstatus.Wave) span {
+	progress := span{fmt.Sprintf("Wave %d: %d/%d ready", wave.Number, wave.Ready, wave.Total), waiting}
+	switch {
+	case wave.Failed > 0:
+		progress = span{join(", ", progress.text, some(wave.Failed, "failed")), bad}
+	case wave.Waiting:
+		progress = span{progress.text + ", waiting for an earlier wave", faint}
+	case wave.Ready == wave.Total:
+		progress.tone = good
+	}
+	return progress
+}
+
+// notes returns what both get and describe tell about a set besides its stages.
+func (o Options) notes(set *sets.Set) []*node {
+	return []*node{o.releases(set.AwaitingApproval()), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status)}
+}
+
+func (o Options) heldDeletions(held *appsetstatus.HeldDeletions) *node {
+	if held == nil {
+		return &node{}
+	}
+	root := &node{label: span{Count(held.Count, "held deletion"), waiting}}
+	root.detail("", join(": ", o.names(held.Examples, held.Count), held.Message), plain)
+	return root
+}
+
+func (o Options) warnings(status appsetstatus.Status) *node {
+	root := &node{label: span{"Warnings", waiting}}
+	for _, warning := range status.Warnings {
+		root.detail("", warning, plain)
+	}
+	var remarks []remark
+	for _, entry := range status.Applications {
+		for _, warning := range entry.Warnings {
+			remarks = append(remarks, remark{entry.Name, warning})
+		}
+	}
+	o.addRemarks(root, remarks)
+	return root
+}
+
+func (o Options) comparison(status appsetstatus.Status) *node {
+	c := status.Comparison
+	if c == nil {
+		return &node{}
+	}
+	verdict := agreement(c)
+	root := &node{label: span{"Compared with Argo CD (observe mode): " + verdict.text, verdict.tone}}
+	if c.Agrees() {
+		root.detail("", "a takeover would leave every Application as it is", plain)
+		return root
+	}
+	root.detail("", join(", ", some(c.Same, "the same"), some(c.Different, "would be changed"), some(c.Missing, "would be created"),
+		some(c.Extra, "would be deleted"), some(c.Unknown, "failed and cannot be compared")), plain)
+	var remarks []remark
+	for _, entry := range status.Applications {
+		if len(entry.Differences) > 0 {
+			remarks = append(remarks, remark{entry.Name, strings.Join(entry.Differences, ", ")})
+		}
+	}
+	o.addRemarks(root, remarks)
+	return root
+}
+
+// Deletions lists every Application that a confirmation would delete.
+func Deletions(set *sets.Set, held []appsetstatus.Entry, terminal Terminal) string {
+	t := table{wide: true, columns: []column{{header: "NAME"}, {header: "ORIGIN"}}}
+	for _, entry := range held {
+		t.add(span{text: entry.Name}, span{text: entry.Origin})
+	}
+	var out strings.Builder
+	t.render(&out, Terminal{Color: terminal.Color})
+	why := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, Count(len(held), "held deletion")), waiting}}
+	why.detail("", set.Status.HeldDeletions.Message, plain)
+	section(&out, terminal, why)
+	return out.String()
+}

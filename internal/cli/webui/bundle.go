@@ -1,0 +1,71 @@
+// Package webui has the built user interface, and the server behind appsetstatus ui. The sources are in the folder ui.
+package webui
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"embed"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/lua"
+)
+
+//go:generate go run ./generate ../../..
+//go:generate npm --prefix ../../../ui run --silent generate
+
+//go:embed dist/page
+var page embed.FS
+
+// Extension is the script that Argo CD's web server loads.
+//
+//go:embed dist/extension-appsetstatus.js
+var Extension []byte
+
+// WriteArchive writes the tar.gz that argocd-extension-installer takes. Its bytes depend only on [Extension].
+func WriteArchive(out io.Writer) error {
+	zipped := gzip.NewWriter(out)
+	archive := tar.NewWriter(zipped)
+	folderErr := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "resources/", Mode: 0o755})
+	fileErr := archive.WriteHeader(&tar.Header{Name: "resources/extension-appsetstatus.js", Mode: 0o644, Size: int64(len(Extension))})
+	_, err := archive.Write(Extension)
+	return errors.Join(folderErr, fileErr, err, archive.Close(), zipped.Close())
+}
+
+// ActionsKey is the key of argocd-cm for the resource actions of a set.
+const ActionsKey = "resource.customizations.actions.argoproj.io_ApplicationSet"
+
+type action struct {
+	Name   string `json:"name"`
+	Script string `json:"action.lua"`
+}
+
+// Actions returns the value of [ActionsKey].
+func Actions() (string, error) {
+	settings := struct {
+		MergeBuiltIn bool     `json:"mergeBuiltinActions"`
+		Discovery    string   `json:"discovery.lua"`
+		Definitions  []action `json:"definitions"`
+	}{MergeBuiltIn: true}
+	files, err := fs.Glob(lua.Actions(), "*.lua")
+	if err != nil {
+		return "", err
+	}
+	for _, file := range files {
+		script, err := fs.ReadFile(lua.Actions(), file)
+		switch {
+		case err != nil:
+			return "", err
+		case file == "discovery.lua":
+			settings.Discovery = string(script)
+		default:
+			settings.Definitions = append(settings.Definitions, action{strings.TrimSuffix(file, ".lua"), string(script)})
+		}
+	}
+	value, err := yaml.Marshal(settings)
+	return string(value), err
+}

@@ -1,0 +1,87 @@
+package webui
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+)
+
+// api answers the page.
+type api struct {
+	client   *sets.Client
+	settings Settings
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // It fails only if the page is gone.
+}
+
+func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.settings) }
+
+func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
+	a.stream(w, r, sets.Query{Namespace: a.settings.Namespace, Upkeep: true}, func(set *sets.Set) SetView {
+		shown := viewOf(set)
+		shown.Status.Applications = nil
+		return shown
+	})
+}
+
+func (a api) streamSet(w http.ResponseWriter, r *http.Request) {
+	a.stream(w, r, queryOf(r), func(set *sets.Set) SetView {
+		shown := viewOf(set)
+		if missing := view.LeftOut(set); missing != "" {
+			shown.Notes = append(shown.Notes, missing)
+		}
+		return shown
+	})
+}
+
+func queryOf(r *http.Request) sets.Query {
+	return sets.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Upkeep: true}
+}
+
+// stream writes an [Update] on a line of its own for each reading, until the page goes away.
+func (a api) stream(w http.ResponseWriter, r *http.Request, query sets.Query, show func(*sets.Set) SetView) {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	var last []byte
+	for found, err := range a.client.Watch(r.Context(), query) {
+		views := make([]SetView, len(found))
+		for i := range found {
+			views[i] = show(&found[i])
+		}
+		update := Update{Sets: &views}
+		if err != nil {
+			update = Update{Fault: new(faultOf(err))}
+		}
+		line, _ := json.Marshal(update) // What came from JSON always encodes.
+		if bytes.Equal(line, last) {
+			line = []byte("{}")
+		} else {
+			last = line
+		}
+		if _, err := w.Write(append(line, '\n')); err != nil || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+	}
+}
+
+func faultOf(err error) Fault {
+	fault := Fault{Code: http.StatusBadGateway, Message: err.Error()}
+	_, refused := errors.AsType[sets.Refusal](err)
+	switch {
+	case refused:
+		fault.Code = http.StatusConflict
+	case errors.Is(err, sets.ErrNotFound), errors.Is(err, sets.ErrNoApplication):
+		fault.Code = http.StatusNotFound
+	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+		fault.Code = http.StatusForbidden
+	}
+	return fault
+}

@@ -1,0 +1,183 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/argoproj/notifications-engine/pkg/services"
+	"github.com/argoproj/notifications-engine/pkg/subscriptions"
+	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+)
+
+const (
+	// These bound what one set can have sent, and the size of its record.
+	maxRecipientsOfSet         = 500
+	maxRecipientsOfApplication = 20
+	maxRecipientBytes          = 256
+)
+
+// recipient is a service, and a channel or an address there.
+type recipient services.Destination
+
+func (r recipient) String() string { return r.Service + ":" + r.Recipient }
+
+func (r recipient) compare(other recipient) int {
+	return cmp.Or(cmp.Compare(r.Service, other.Service), cmp.Compare(r.Recipient, other.Recipient))
+}
+
+// audience has the triggers to which each recipient subscribes.
+type audience map[recipient]trigger
+
+// addressing is all that an audience depends on, besides the set.
+type addressing struct {
+	annotations, labels map[string]string
+	project             *argo.AppProject
+}
+
+// addressOf takes what was rendered, else what could be salvaged, else what the live Application has. It also reports
+// whether that may have missed somebody.
+func (v *view) addressOf(s *subject) (a addressing, unsure bool) {
+	var project string
+	if rendered := s.item.Rendered; rendered != nil {
+		a = addressing{annotations: rendered.Annotations, labels: rendered.Labels}
+		if project = s.item.Placement.Project; project == "" {
+			project = projectOf(rendered)
+		}
+	} else {
+		guess := s.item.Guess(s.live)
+		a = addressing{annotations: guess.Subscriptions, labels: guess.Labels}
+		project = guess.Project
+		if s.live != nil {
+			a.labels = overlay(s.live.Labels, guess.Labels)
+		}
+		if s.live != nil && guess.Incomplete {
+			a.annotations = overlay(s.live.Annotations, guess.Subscriptions)
+		}
+		unsure = s.live == nil && (guess.Incomplete || project == "")
+	}
+	if a.project = v.admitting(project); a.project == nil && s.live != nil {
+		a.project = v.admitting(projectOf(s.live))
+	}
+	return a, unsure
+}
+
+func projectOf(app *argo.Application) string {
+	placement, _ := app.Placement() // A malformed spec has no project.
+	return placement.Project
+}
+
+func overlay(base, over map[string]string) map[string]string {
+	merged := make(map[string]string, len(base)+len(over))
+	maps.Copy(merged, base)
+	maps.Copy(merged, over)
+	return merged
+}
+
+// admitting returns nil for a project that the set may not use, whose subscribers a tenant could otherwise write to.
+func (v *view) admitting(name string) *argo.AppProject {
+	project, known := v.projects[name]
+	if !known && name != "" {
+		if project = v.project(name); project != nil && !project.AdmitsNamespace(v.set.Namespace) {
+			project = nil
+		}
+		v.projects[name] = project
+	}
+	return project
+}
+
+// audienceOf works out each distinct audience once, since thousands of Applications may share it.
+func (v *view) audienceOf(a addressing) audience {
+	var parts []string
+	for key, value := range a.annotations {
+		if strings.HasPrefix(key, render.SubscriptionPrefix) {
+			parts = append(parts, key+"\x00"+value)
+		}
+	}
+	var byDefault services.Destinations
+	if len(v.settings.defaults.Subscriptions) > 0 {
+		byDefault = v.settings.defaults.GetGlobalDestinations(overlay(v.set.Labels, a.labels))
+		parts = append(parts, fmt.Sprint(byDefault))
+	}
+	if a.project != nil {
+		parts = append(parts, a.project.Name)
+	}
+	slices.Sort(parts)
+	key := strings.Join(parts, "\x01")
+	if known, ok := v.audiences[key]; ok {
+		return known
+	}
+	// The order is that in which they count toward the limit.
+	sources := []services.Destinations{byDefault, v.subscriptions(v.set.Annotations)}
+	if a.project != nil {
+		sources = append(sources, v.subscriptions(a.project.Annotations))
+	}
+	own := v.subscriptions(a.annotations)
+	for name := range own {
+		v.onApplications |= triggerNamed(name)
+	}
+	v.audiences[key] = audience{}
+	for _, destinations := range append(sources, own) {
+		v.subscribe(v.audiences[key], destinations)
+	}
+	return v.audiences[key]
+}
+
+// subscriptions gives the engine only the annotations that it can read. For any other it would repeat the recipients
+// of the one before, in the order of a map.
+func (v *view) subscriptions(annotations map[string]string) services.Destinations {
+	all := services.Destinations{}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		value := annotations[key]
+		isList := strings.HasPrefix(key, render.SubscriptionPrefix+"ptions")
+		if isList && yaml.Unmarshal([]byte(value), new([]subscriptions.Subscription)) != nil {
+			v.complain("the annotation %q is not a YAML list of triggers and destinations", key)
+		} else if isList || strings.HasPrefix(key, render.SubscriptionPrefix+"be.") {
+			defaults := &v.settings.defaults
+			all.Merge(subscriptions.Annotations{key: value}.GetDestinations(defaults.DefaultTriggers, defaults.ServiceDefaultTriggers))
+		}
+	}
+	return all
+}
+
+func (v *view) subscribe(a audience, destinations services.Destinations) {
+	for _, name := range slices.Sorted(maps.Keys(destinations)) {
+		wanted := triggerNamed(name)
+		if wanted == 0 {
+			if strings.HasPrefix(name, triggerPrefix) {
+				v.complain("there is no trigger %q; there are %s", name, strings.Join(triggerNames, ", "))
+			}
+			continue
+		}
+		for _, destination := range destinations[name] {
+			switch to := recipient(destination); {
+			case !v.usable(to):
+			case a[to] == 0 && len(a) == maxRecipientsOfApplication:
+				v.complain("an Application has more than %d recipients, and the rest are not told", maxRecipientsOfApplication)
+			default:
+				a[to] |= wanted
+			}
+		}
+	}
+}
+
+func (v *view) usable(to recipient) bool {
+	service := v.settings.services[to.Service]
+	if service == nil {
+		v.complain("%s has no service %q", configMapName, to.Service)
+		return false
+	}
+	malformed := len(to.Recipient) > maxRecipientBytes || strings.ContainsFunc(to.Recipient, unicode.IsControl)
+	// The engine puts this one into the path of a URL as it is.
+	leavesPath := service.kind == "newrelic" && strings.Trim(to.Recipient, "0123456789") != ""
+	if malformed || leavesPath {
+		v.complain("a recipient for the service %q is malformed", to.Service)
+	}
+	return !malformed && !leavesPath
+}

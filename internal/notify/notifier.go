@@ -1,0 +1,287 @@
+// Package notify tells people of what happens to their Applications: through the services of Argo CD Notifications, and
+// by statuses on commits. [decide] compares a set's status with the record of what was told. The [Notifier] delivers
+// the difference and keeps the record, apart from the passes over sets, which it never delays.
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	events "k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/schedule"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
+)
+
+const (
+	// settle gathers the statuses that follow each other closely into one decision.
+	settle = 500 * time.Millisecond
+	// restFactor gives a large set only a share of one core.
+	restFactor = 20
+	workers    = 4
+	// farewell is how long a controller that stops goes on delivering and recording.
+	farewell = 3 * time.Second
+
+	eventReason = "NotNotified"
+)
+
+// Options are the surroundings of a notifier.
+type Options struct {
+	// Cache has the sets, and API reads from no cache.
+	Cache        client.Reader
+	API          client.Client
+	Installation argo.Installation
+	// Application returns nil for one that is not there.
+	Application func(namespace, name string) *argo.Application
+	Selects     func(metav1.Object) bool
+	// Leads returns an error unless this replica is sure of its lease.
+	Leads      func() error
+	Providers  *scm.Client
+	Events     events.EventRecorder
+	Metrics    prometheus.Registerer
+	Logger     logr.Logger
+	StallAfter time.Duration
+}
+
+// Notifier serves all sets for one term of leadership.
+type Notifier struct {
+	Options
+	queue      workqueue.TypedRateLimitingInterface[client.ObjectKey]
+	deliveries *prometheus.CounterVec
+	underWay   sync.WaitGroup
+	// slots has a semaphore for each service, by name.
+	slots sync.Map
+
+	mutex sync.Mutex
+	sets  map[client.ObjectKey]*teller
+
+	settingsMutex sync.Mutex
+	settings      *settings
+	// settingsVersion tells when they must be parsed again, and logged has what was said of them since.
+	settingsVersion string
+	logged          map[string]bool
+}
+
+// teller has the state of one set.
+type teller struct {
+	key    client.ObjectKey
+	latest atomic.Pointer[snapshot]
+	// deleted says that the report with the record was, perhaps by somebody else.
+	deleted     atomic.Bool
+	commitSlots semaphore
+	// These belong to the worker that has the set.
+	restUntil time.Time
+	problems  []string
+
+	mutex sync.Mutex
+	// told is nil until it was read from the cluster.
+	told     record
+	unsaved  bool
+	attempts map[string]*attempt
+}
+
+// delivering needs the mutex.
+func (t *teller) delivering() bool {
+	for _, a := range t.attempts {
+		if a.underWay {
+			return true
+		}
+	}
+	return false
+}
+
+// New returns a notifier that does nothing until it is started.
+func New(options Options) *Notifier {
+	// The engine logs through the standard logger, with credentials, and ends the process on one error of one service.
+	logrus.SetOutput(io.Discard)
+	logrus.RegisterExitHandler(func() { panic("the service cannot be set up") })
+
+	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](time.Second, time.Minute)
+	n := &Notifier{Options: options, queue: workqueue.NewTypedRateLimitingQueue(limiter), sets: map[client.ObjectKey]*teller{}}
+	n.deliveries = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "appsetstatus_notifications_total", Help: "Attempts to deliver a message or a commit status, by result: Success or Failure.",
+	}, []string{"trigger", "service", "result"})
+	options.Metrics.MustRegister(n.deliveries)
+	return n
+}
+
+// Stored takes the latest status of a set, and returns at once.
+func (n *Notifier) Stored(set *argo.ApplicationSet, status *appsetstatus.Status, desired *pipeline.Desired) {
+	key := client.ObjectKeyFromObject(set)
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if t := n.sets[key]; t == nil || t.latest.Load().set.UID != set.UID {
+		n.sets[key] = &teller{key: key, commitSlots: newSemaphore(), attempts: map[string]*attempt{}}
+	}
+	n.sets[key].latest.Store(&snapshot{set, status, desired})
+	n.queue.AddAfter(key, settle)
+}
+
+func (n *Notifier) tellers() []*teller {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	return slices.Collect(maps.Values(n.sets))
+}
+
+func (n *Notifier) find(key client.ObjectKey) *teller {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	return n.sets[key]
+}
+
+func (n *Notifier) forget(t *teller) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.sets[t.key] == t {
+		delete(n.sets, t.key)
+	}
+}
+
+// Start runs until ctx ends. It then records what is delivered within a moment, or the next leader would repeat it.
+func (n *Notifier) Start(ctx context.Context) error {
+	grace, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for n.work(ctx, grace) {
+			}
+		})
+	}
+	<-ctx.Done()
+	defer time.AfterFunc(farewell, cancel).Stop()
+	n.queue.ShutDown()
+	running.Wait()
+	n.underWay.Wait()
+
+	last, cancelLast := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	defer cancelLast()
+	for _, t := range n.tellers() {
+		if err := n.save(last, t); err != nil {
+			n.Logger.Error(err, "Some notifications may be sent again", "applicationset", t.key)
+		}
+	}
+	return nil
+}
+
+// work reports whether there may be more. The deliveries that it begins end with grace.
+func (n *Notifier) work(ctx, grace context.Context) bool {
+	key, shutDown := n.queue.Get()
+	if shutDown || ctx.Err() != nil {
+		return false
+	}
+	defer n.queue.Done(key)
+	t := n.find(key)
+	if t == nil {
+		return true
+	}
+	again, err := n.tell(ctx, grace, t)
+	if err != nil && ctx.Err() == nil {
+		n.Logger.Error(err, "Cannot notify", "applicationset", key)
+		n.queue.AddRateLimited(key)
+		return true
+	}
+	n.queue.Forget(key)
+	if !again.IsZero() {
+		n.queue.AddAfter(key, time.Until(again))
+	}
+	return true
+}
+
+// tell returns when the set needs another look even if nothing changes, or zero.
+func (n *Notifier) tell(ctx, grace context.Context, t *teller) (again time.Time, err error) {
+	latest, set := t.latest.Load(), &argo.ApplicationSet{}
+	if err := n.Cache.Get(ctx, t.key, set); client.IgnoreNotFound(err) != nil {
+		return again, err
+	}
+	if set.UID != latest.set.UID || set.DeletionTimestamp != nil || !n.Selects(set) {
+		n.forget(t)
+		return again, nil
+	}
+	if time.Now().Before(t.restUntil) {
+		return t.restUntil, n.save(ctx, t)
+	}
+	settings, err := n.currentSettings(ctx)
+	if err != nil {
+		return again, err
+	}
+	again, err = n.decideAndDeliver(ctx, grace, t, latest, settings)
+	return again, errors.Join(err, n.save(ctx, t))
+}
+
+func (n *Notifier) decideAndDeliver(ctx, grace context.Context, t *teller, latest *snapshot, settings *settings) (again time.Time, err error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.told == nil {
+		if t.told, err = loadRecord(ctx, n.API, latest.set); err != nil {
+			return again, fmt.Errorf("reading what was told: %w", err)
+		}
+	}
+	started := time.Now()
+	decided := decide(facts{
+		snapshot: *latest, settings: settings, told: t.told, now: started, stallAfter: n.StallAfter,
+		application: func(name string) *argo.Application { return n.Application(t.key.Namespace, name) },
+		project: func(name string) *argo.AppProject {
+			project, _ := n.Installation.Project(ctx, name) // The cache fails only for one that is not there.
+			return project
+		},
+	})
+	t.restUntil = time.Now().Add(restFactor * time.Since(started))
+	if ctx.Err() != nil {
+		return again, nil //nolint:nilerr // Projects may have seemed to be missing.
+	}
+	n.warnOfUndeclared(settings, decided.onApplications)
+	retryAt, problems := n.carryOut(grace, t, decided.changes, settings)
+	problems = append(problems, decided.problems...)
+	for _, problem := range problems {
+		if !slices.Contains(t.problems, problem) {
+			n.Events.Event(latest.set, corev1.EventTypeWarning, eventReason, problem)
+		}
+	}
+	t.problems = problems
+	return schedule.Earliest(decided.recheckAt, retryAt), nil
+}
+
+func (n *Notifier) save(ctx context.Context, t *teller) error {
+	t.mutex.Lock()
+	if len(t.told) == 0 && t.delivering() {
+		t.mutex.Unlock()
+		return nil // The report would be deleted only to be created again.
+	}
+	doubted := t.deleted.Swap(false) && len(t.told) > 0
+	due, told, set := t.unsaved, maps.Clone(t.told), t.latest.Load().set
+	t.unsaved = false
+	t.mutex.Unlock()
+	if doubted && !due {
+		// The deletion may be one of our own, from before the last write.
+		stored, err := loadRecord(ctx, n.API, set)
+		due = err != nil || len(stored) == 0
+	}
+	if !due {
+		return nil
+	}
+	if err := saveRecord(ctx, n.API, set, told); err != nil {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.unsaved = true
+		return fmt.Errorf("recording what was told: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/notifications-engine/pkg/api"
+	"github.com/argoproj/notifications-engine/pkg/services"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+)
+
+// The objects that Argo CD Notifications is configured by.
+const (
+	configMapName = "argocd-notifications-cm"
+	secretName    = "argocd-notifications-secret" //nolint:gosec // The name of an object.
+)
+
+// shortestSecret keeps a value such as a port from garbling every message.
+const shortestSecret = 8
+
+var secretReference = regexp.MustCompile(`[$][\w-]+`)
+
+// settings are the ConfigMap and its Secret at one time. They do not change.
+type settings struct {
+	// exists is false while there is no ConfigMap.
+	exists   bool
+	services map[string]*service
+	// triggers has an element, perhaps empty, for each of ours that the ConfigMap declares.
+	triggers map[trigger][]condition
+	// templates are kept as text, since the engine overwrites parts of a template when it fills them in.
+	templates map[string]string
+	// defaults has the subscriptions and the triggers that apply where an annotation names none.
+	defaults api.Config
+	context  map[string]string
+	secrets  []string
+	problems []error
+}
+
+// service is one that the ConfigMap defines.
+type service struct {
+	kind   string
+	markup markup
+	// send fails if the definition is unusable, so that its messages wait for a correction.
+	send func(context.Context, message) error
+}
+
+// parseSettings reads each key by itself, so that a mistake in one of Argo CD's own harms nothing else. The ConfigMap
+// may be nil.
+func parseSettings(configMap *corev1.ConfigMap, secret *corev1.Secret, argoURL string) *settings {
+	s := &settings{services: map[string]*service{}, triggers: map[trigger][]condition{}, templates: map[string]string{}, context: map[string]string{}}
+	s.defaults.ServiceDefaultTriggers = map[string][]string{}
+	for _, value := range secret.Data {
+		if len(value) >= shortestSecret {
+			s.secrets = append(s.secrets, string(value))
+		}
+	}
+	if s.exists = configMap != nil; s.exists {
+		for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
+			if err := s.read(key, configMap.Data[key], secret); err != nil {
+				s.problems = append(s.problems, fmt.Errorf("%s: %s: %s", configMapName, key, s.redact(err.Error())))
+			}
+		}
+	}
+	s.context["argocdUrl"] = cmp.Or(s.context["argocdUrl"], argoURL)
+	return s
+}
+
+func (s *settings) read(key, value string, secret *corev1.Secret) error {
+	switch section, name, _ := strings.Cut(key, "."); section {
+	case "context":
+		var values map[string]string
+		err := yaml.Unmarshal([]byte(value), &values)
+		maps.Copy(s.context, values)
+		return err
+	case "template":
+		s.templates[name] = value
+	case "trigger":
+		if ours := triggerNamed(name); ours != 0 {
+			var err error
+			s.triggers[ours], err = parseConditions(value)
+			return err
+		}
+	case "service":
+		kind, own, _ := strings.Cut(name, ".")
+		defined, err := newService(kind, key, value, secret)
+		if err != nil {
+			defined = &service{kind: kind, send: func(context.Context, message) error { return fmt.Errorf("%s: %w", key, err) }}
+		}
+		s.services[cmp.Or(own, kind)] = defined
+		return errors.Join(err, missingSecrets(value, secret))
+	case "subscriptions", "defaultTriggers":
+		parsed, err := parseKey(key, value, secret)
+		if err != nil {
+			return err
+		}
+		s.defaults.Subscriptions = append(s.defaults.Subscriptions, parsed.Subscriptions...)
+		s.defaults.DefaultTriggers = append(s.defaults.DefaultTriggers, parsed.DefaultTriggers...)
+		maps.Copy(s.defaults.ServiceDefaultTriggers, parsed.ServiceDefaultTriggers)
+	}
+	return nil
+}
+
+func parseKey(key, value string, secret *corev1.Secret) (*api.Config, error) {
+	return api.ParseConfig(&corev1.ConfigMap{Data: map[string]string{key: value}}, secret)
+}
+
+func newService(kind, key, definition string, secret *corev1.Secret) (*service, error) {
+	parsed, err := parseKey(key, definition, secret)
+	if err != nil {
+		return nil, err
+	}
+	if kind == kindWebhook {
+		hook, err := parseWebhook(definition, secret)
+		return &service{kind: kind, markup: markdown, send: hook.send}, err
+	}
+	engine, err := slices.Collect(maps.Values(parsed.Services))[0]()
+	if err != nil {
+		return nil, err
+	}
+	var email struct {
+		HTML bool `json:"html"`
+	}
+	_ = yaml.Unmarshal([]byte(definition), &email) // The engine has just accepted it.
+	return &service{kind: kind, markup: markupOf(kind, email.HTML), send: func(_ context.Context, m message) error {
+		return engine.Send(m.Notification, services.Destination(m.to))
+	}}, nil
+}
+
+func missingSecrets(definition string, secret *corev1.Secret) error {
+	for _, reference := range secretReference.FindAllString(definition, -1) {
+		if _, found := secret.Data[reference[1:]]; !found {
+			// Its name stays out of the log, since it may be the rest of a password with a $ in it.
+			return fmt.Errorf("it has a $reference that is no key of the Secret %s", secretName)
+		}
+	}
+	return nil
+}
+
+func (s *settings) redact(text string) string { return redact.Text(text, s.secrets...) }
+
+// link returns the set's page in our own web page, else in Argo CD's, else nothing.
+func (s *settings) link(set *argo.ApplicationSet) string {
+	name := url.PathEscape(set.Namespace) + "/" + url.PathEscape(set.Name)
+	if base := s.context["appsetstatusUrl"]; base != "" {
+		return redact.URL(strings.TrimRight(base, "/")) + "/#set=" + name
+	}
+	if base := s.context["argocdUrl"]; base != "" {
+		return redact.URL(strings.TrimRight(base, "/")) + "/applicationsets/" + name
+	}
+	return ""
+}

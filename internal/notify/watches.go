@@ -1,0 +1,98 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+)
+
+// Changed handles an object that may change what is to be told although no status does. Each argument is nil for an
+// object that did not exist before, or does not now.
+func (n *Notifier) Changed(before, after client.Object) {
+	object, gone := after, after == nil
+	if gone {
+		object = before
+	}
+	switch object.(type) {
+	case *argo.ApplicationSet:
+		if gone || object.GetDeletionTimestamp() != nil || !n.Selects(object) {
+			n.queue.Add(client.ObjectKeyFromObject(object))
+		}
+	case *argo.AppProject:
+		if gone || before == nil || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+			n.lookAtAll()
+		}
+	case *corev1.ConfigMap, *corev1.Secret:
+		if name := object.GetName(); name == configMapName || name == secretName {
+			n.lookAtAll()
+		}
+	case *metav1.PartialObjectMetadata:
+		key := client.ObjectKey{Namespace: object.GetNamespace(), Name: argo.OwnerName(object)}
+		if t := n.find(key); t != nil && gone && object.GetLabels()[appsetstatus.LabelNotified] != "" {
+			t.deleted.Store(true)
+			n.queue.AddAfter(key, settle)
+		}
+	}
+}
+
+func (n *Notifier) lookAtAll() {
+	for _, t := range n.tellers() {
+		n.queue.AddAfter(t.key, settle)
+	}
+}
+
+// currentSettings returns the same pointer until the ConfigMap or its Secret changes.
+func (n *Notifier) currentSettings(ctx context.Context) (*settings, error) {
+	home := n.Installation
+	configMap, configMapErr := home.ConfigMap(ctx, home.Namespace, configMapName)
+	secret, secretErr := home.Secret(ctx, home.Namespace, secretName)
+	general, generalErr := home.Settings(ctx, argo.SettingsConfigMap)
+	if err := errors.Join(client.IgnoreNotFound(configMapErr), client.IgnoreNotFound(secretErr), generalErr); err != nil {
+		return nil, err
+	}
+	if secret == nil {
+		secret = &corev1.Secret{}
+	}
+	version := general["url"] + " " + secret.ResourceVersion
+	if configMap != nil {
+		version += " " + configMap.ResourceVersion
+	}
+	n.settingsMutex.Lock()
+	defer n.settingsMutex.Unlock()
+	if version != n.settingsVersion {
+		n.settings = parseSettings(configMap, secret, general["url"])
+		n.settingsVersion = version
+		n.logged = map[string]bool{}
+		for _, problem := range n.settings.problems {
+			n.Logger.Error(problem, "A setting of the notifications is unusable")
+		}
+	}
+	return n.settings, nil
+}
+
+// logOnce says it again after the settings have changed.
+func (n *Notifier) logOnce(message string) {
+	n.settingsMutex.Lock()
+	defer n.settingsMutex.Unlock()
+	if !n.logged[message] {
+		n.logged[message] = true
+		n.Logger.Info(message)
+	}
+}
+
+func (n *Notifier) warnOfUndeclared(s *settings, used trigger) {
+	for _, name := range triggerNames {
+		if _, declared := s.triggers[triggerNamed(name)]; !declared && used&triggerNamed(name) != 0 {
+			n.logOnce(fmt.Sprintf("Applications subscribe to %[1]s, so Argo CD's notifications controller logs an error for each. "+
+				`To stop that, add 'trigger.%[1]s: "[]"' to %[2]s`, name, configMapName))
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package generate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
+)
+
+type pluginSpec struct {
+	Input struct {
+		Parameters map[string]any `json:"parameters"`
+	} `json:"input"`
+}
+
+func (r *reading) pluginRows(ctx context.Context, n *node, scope string) ([]Row, error) {
+	var spec pluginSpec
+	if err := n.decode(&spec); err != nil {
+		return nil, err
+	}
+	rows, err := r.askService(ctx, n, scope, scm.Service.Plugin)
+	if err != nil {
+		return nil, err
+	}
+	generator := map[string]any{"input": map[string]any{"parameters": spec.Input.Parameters}}
+	flattener := r.newFlattener()
+	for i := range rows {
+		if r.dialect.GoTemplate {
+			rows[i].Params["generator"] = generator
+		} else if rows[i].Params, err = flattener.flatten(rows[i].Params); err != nil {
+			return nil, fmt.Errorf("plugin: %w", err)
+		}
+	}
+	return r.addValues(n, rows)
+}

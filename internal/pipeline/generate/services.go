@@ -1,0 +1,58 @@
+package generate
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
+)
+
+// servicePollInterval is long because these APIs have rate limits.
+const servicePollInterval = 30 * time.Minute
+
+// serviceMethod is a method expression of scm.Service.
+type serviceMethod func(scm.Service, context.Context, scm.Request, json.RawMessage) ([]scm.Item, error)
+
+func (r *reading) repositoryRows(ctx context.Context, n *node, scope string) ([]Row, error) {
+	rows, err := r.askService(ctx, n, scope, scm.Service.Repositories)
+	if err != nil {
+		return nil, err
+	}
+	return r.addValues(n, rows)
+}
+
+func (r *reading) pullRequestRows(ctx context.Context, n *node, scope string) ([]Row, error) {
+	rows, err := r.askService(ctx, n, scope, scm.Service.PullRequests)
+	if err != nil {
+		return nil, err
+	}
+	return r.addValues(n, rows)
+}
+
+func (r *reading) askService(ctx context.Context, n *node, scope string, method serviceMethod) ([]Row, error) {
+	if r.generator.SCM == nil {
+		return nil, notChecked(n.kind)
+	}
+	if err := n.checkFilterCost(); err != nil {
+		return nil, err
+	}
+	items, err := method(r.generator.SCM, ctx, scm.Request{
+		Namespace: r.request.Set.Namespace, SetName: r.request.Set.Name, Project: r.project(),
+		GoTemplate: r.dialect.GoTemplate, ReadAfter: r.request.ReadAfter,
+	}, n.body)
+	if err != nil {
+		return nil, sourceError(string(n.kind), err)
+	}
+	if len(items) > r.options.MaxApplications {
+		return nil, r.tooManyRows(len(items))
+	}
+	rows := make([]Row, len(items))
+	for i, item := range items {
+		rows[i] = Row{Origin: keyed(scope, item.Key), Params: item.Params}
+		if item.Params == nil {
+			rows[i].Params = map[string]any{}
+		}
+	}
+	return rows, nil
+}

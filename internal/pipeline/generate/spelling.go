@@ -1,0 +1,114 @@
+package generate
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	yamlnode "go.yaml.in/yaml/v3"
+
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+)
+
+// maxRespellings bounds the respelt numbers of one row, each of which is searched for in its Application.
+const maxRespellings = 64
+
+// respelling is a number that templates print otherwise than it was written, such as 1.20 or 1000000.
+type respelling struct {
+	key, written, printed string
+	// line is zero where it is not known.
+	line int
+}
+
+func appendIfRespelt(found []respelling, r respelling, value float64) []respelling {
+	if r.printed = stringify(value); r.printed == r.written || len(found) >= maxRespellings {
+		return found
+	}
+	return append(found, r)
+}
+
+func respeltInYAML(found []respelling, key string, node *yamlnode.Node) []respelling {
+	switch node.Kind {
+	case yamlnode.AliasNode:
+		return respeltInYAML(found, key, node.Alias)
+	case yamlnode.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			childKey := key
+			if node.Content[i].Tag != "!!merge" {
+				childKey = joinKey(key, node.Content[i].Value)
+			}
+			found = respeltInYAML(found, childKey, node.Content[i+1])
+		}
+	case yamlnode.SequenceNode:
+		for i, item := range node.Content {
+			found = respeltInYAML(found, indexed(key, i), item)
+		}
+	default:
+		var value float64
+		if (node.Tag == "!!int" || node.Tag == "!!float") && node.Decode(&value) == nil {
+			return appendIfRespelt(found, respelling{key: key, written: node.Value, line: node.Line}, value)
+		}
+	}
+	return found
+}
+
+// respeltInJSON searches a value whose numbers are json.Numbers.
+func respeltInJSON(found []respelling, key string, value any) []respelling {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			found = respeltInJSON(found, joinKey(key, name), value[name])
+		}
+	case []any:
+		for i, item := range value {
+			found = respeltInJSON(found, indexed(key, i), item)
+		}
+	case json.Number:
+		if number, err := value.Float64(); err == nil {
+			return appendIfRespelt(found, respelling{key: key, written: value.String()}, number)
+		}
+	}
+	return found
+}
+
+// joinKey keeps only the end of a long path, so that deep nesting costs linear time.
+func joinKey(parent, name string) string {
+	const maxBytes = 120
+	key := name
+	if parent != "" {
+		key = parent + "." + name
+	}
+	if len(key) > maxBytes {
+		return "..." + string([]rune(key[len(key)-maxBytes:]))
+	}
+	return key
+}
+
+func hasNumber(value any) bool {
+	switch value := value.(type) {
+	case float64:
+		return true
+	case []any:
+		return slices.ContainsFunc(value, hasNumber)
+	case map[string]any:
+		for _, child := range value {
+			if hasNumber(child) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func spellingWarnings(file string, found []respelling) []Warning {
+	var warnings []Warning
+	for _, r := range found {
+		message := fmt.Sprintf("%q is the number %s, which renders as %s; quote it to keep its spelling", r.key, r.written, r.printed)
+		if r.line > 0 {
+			message = fmt.Sprintf("%s: line %d: %s", file, r.line, message)
+		}
+		warnings = append(warnings, Warning{Message: message, IfRendered: r.printed, Place: place.Place{Line: r.line}})
+	}
+	return warnings
+}

@@ -1,0 +1,278 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
+)
+
+// A template that always runs into a limit would otherwise do so, slowly, for each of thousands of rows. Rows are
+// counted rather than their time added up, so that the same ones fail in every rendering.
+const (
+	maxRunaways = 10
+	slowFailure = 20 * time.Millisecond
+	// maxOverruns is for the rows that cost a worker each.
+	maxOverruns = 3
+)
+
+// maxRun keeps a worker's progress in view of its parent, whose budget grows with it.
+const maxRun = 1000
+
+// order is what a rendering needs besides its set and sources. It may go to another process, and its results come back
+// as messages: a [generated], and then for each row in turn a [rowResult], after a [rowStart] if it has to be rendered.
+// Rows that are just as they were come together, as a [knownRun].
+type order struct {
+	ProgressiveSyncs, Salvage bool
+	// MaxBytes bounds the Applications together, and MaxBytesFlag says what sets it.
+	MaxBytes     int
+	MaxBytesFlag string
+	// Known are the rows whose results the receiver has, and Blamed says of others for what their worker was ended.
+	Known  knownRows
+	Blamed map[digest]string
+}
+
+// generated is a generate.Result without its rows.
+type generated struct {
+	Rows         int
+	Sources      []appsetstatus.Source
+	Commits      []generate.Commit
+	Warnings     []place.Warning
+	PollAfter    time.Duration
+	UsesClusters bool
+	Volatile     bool
+}
+
+// knownRun is a range of [order.Known].
+type knownRun struct{ From, Count int }
+
+type rowStart struct{ Content digest }
+
+type rowResult struct {
+	Origin   string
+	Key      rowKey
+	Warnings []generate.Warning
+	// Err is the failure to generate it. Without that or Made, it is blamed, or differs only in its origin from the
+	// known row with the index Like.
+	Err    *wire.Error
+	Made   *made
+	Blamed bool
+	Like   int
+	// Salvaged goes with Err.
+	Salvaged *render.Salvaged
+}
+
+// made is what the template made of a row.
+type made struct {
+	Name     string
+	Warnings []place.Warning
+	Rendered *wire.Application
+	// Prepared is nil if it is the same as Rendered.
+	Prepared  *wire.Application
+	Placement argo.Placement
+	// Err is the failure to render, or if there is Rendered, why that cannot be applied.
+	Err      *wire.Error
+	Volatile bool
+	// Wave is [Item.Wave]. It is no pointer, since gob sends one to zero as nil.
+	Wave     int
+	HasWave  bool
+	Salvaged *render.Salvaged
+}
+
+// renderer renders the rows of one order.
+type renderer struct {
+	order
+	send        func(message any)
+	templates   []*render.Template
+	salvagers   []*render.Salvager
+	strategy    rollout.Strategy
+	strategyErr error
+	hasher      rowHasher
+	recognizer  recognizer
+	unsent      knownRun
+
+	bytes, runaways, overruns int
+	// exhausted, once set, is the failure of every further row that is not known.
+	exhausted error
+}
+
+func (o order) run(ctx context.Context, generator *generate.Generator, request generate.Request, send func(message any)) {
+	request.Pairs = true
+	result := generator.Generate(ctx, request)
+	send(generated{
+		Rows: len(result.Rows), Sources: result.Sources, Commits: result.Commits, Warnings: result.Warnings,
+		PollAfter: result.PollAfter, UsesClusters: result.UsesClusters, Volatile: result.Volatile,
+	})
+	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), recognizer: recognizer{known: o.Known}}
+	r.strategy, r.strategyErr = rollout.NewStrategy(request.Set, request.Spec, o.ProgressiveSyncs)
+	r.strategyErr = strategyPlace(request.Set, r.strategyErr).Wrap(r.strategyErr)
+	for _, template := range result.Templates {
+		r.templates = append(r.templates, render.Compile(request.Set, request.Spec, template, generator.Options.Render))
+	}
+	for i := range result.Rows {
+		r.add(&result, &result.Rows[i])
+	}
+	r.flush()
+}
+
+func (r *renderer) add(generated *generate.Result, unjoined *generate.Row) {
+	var result rowResult
+	known := false
+	if unjoined.Err == nil {
+		result.Key = r.hasher.key(unjoined)
+		result.Like, known = r.recognizer.find(result.Key)
+	}
+	if known {
+		r.charge(r.Known[result.Like].Bytes)
+	}
+	if known && r.Known[result.Like].Key == result.Key {
+		r.extendRun(result.Like)
+		return
+	}
+	r.flush()
+	row := generated.Joined(unjoined)
+	result.Origin = row.Origin
+	result.Warnings = row.Warnings
+	switch overrun, blamed := r.Blamed[result.Key.Content]; {
+	case known:
+	case row.Err != nil:
+		result.Salvaged = r.salvage(&row)
+		r.charge(result.Salvaged.Bytes())
+		result.Err = r.failure(row.Err)
+	case blamed:
+		result.Blamed = true
+		if r.overruns++; r.overruns == maxOverruns {
+			r.exhaust(notTried(maxOverruns, errors.New(overrun)))
+		}
+	default:
+		r.send(rowStart{Content: result.Key.Content})
+		result.Made = r.render(&row)
+		r.charge(result.Made.bytes())
+	}
+	r.send(result)
+}
+
+func (r *renderer) extendRun(index int) {
+	if index != r.unsent.From+r.unsent.Count || r.unsent.Count == maxRun {
+		r.flush()
+		r.unsent.From = index
+	}
+	r.unsent.Count++
+}
+
+func (r *renderer) flush() {
+	if r.unsent.Count > 0 {
+		r.send(r.unsent)
+	}
+	r.unsent = knownRun{}
+}
+
+func (r *renderer) failure(err error) *wire.Error {
+	failure := wire.FromError(err)
+	if r.charge(errorBytes(failure)); r.bytes > r.MaxBytes { // A matrix repeats one long message in many rows.
+		return wire.FromError(r.exhausted)
+	}
+	return failure
+}
+
+func (r *renderer) render(row *generate.Row) *made {
+	if r.exhausted != nil {
+		return &made{Err: wire.FromError(r.exhausted)}
+	}
+	started := time.Now()
+	template := r.templates[row.Template]
+	result := template.Render(row.Params)
+	m := &made{Name: result.Name, Err: wire.FromError(result.Err), Volatile: template.Volatile()}
+	for _, warning := range result.Warnings {
+		m.Warnings = append(m.Warnings, place.Warning{Message: redact.Text(warning.Message), Place: warning.Place})
+	}
+	if result.Err == nil {
+		m.Rendered = wire.FromApplication(result.App)
+		m.Err = wire.FromError(r.prepare(result.App, m))
+		return m
+	}
+	m.Wave, m.HasWave = r.strategy.GroupAlone(func(labels, annotations []string) (metav1.ObjectMeta, bool) {
+		return template.MetadataAlone(row.Params, labels, annotations)
+	})
+	if !m.limited() {
+		m.Salvaged = r.salvage(row)
+	}
+	if m.limited() && time.Since(started) > slowFailure {
+		if r.runaways++; r.runaways == maxRunaways {
+			r.exhaust(notTried(maxRunaways, result.Err))
+		}
+	}
+	return m
+}
+
+// limited reports whether a limit kept the row from being rendered, which other rows may have brought about.
+func (m *made) limited() bool {
+	return m.Rendered == nil && m.Err.Reason == appsetstatus.ReasonLimitExceeded
+}
+
+func (r *renderer) charge(bytes int) {
+	if r.bytes += bytes; r.bytes > r.MaxBytes {
+		r.exhaust(fmt.Errorf("the Applications of this set together exceed %d bytes (%s)", r.MaxBytes, r.MaxBytesFlag))
+	}
+}
+
+func notTried(rows int, cause error) error {
+	return fmt.Errorf("not tried, since %d rows before it ran into a limit: %w", rows, cause)
+}
+
+func (r *renderer) exhaust(cause error) {
+	if r.exhausted == nil {
+		r.exhausted = appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, "%v", cause)
+	}
+}
+
+// prepare makes the checks that depend on nothing but the Application itself.
+func (r *renderer) prepare(rendered *argo.Application, m *made) (err error) {
+	if err := cmp.Or(r.strategyErr, validateMetadata(rendered)); err != nil {
+		return err
+	}
+	if err := cmp.Or(argo.CheckNesting("spec", rendered.Spec), argo.CheckNesting("operation", rendered.Operation)); err != nil {
+		return place.InTemplate("spec").Wrap(err)
+	}
+	if m.Placement, err = rendered.Placement(); err != nil {
+		return place.InTemplate("spec").Wrap(err)
+	}
+	prepared, err := r.strategy.Prepare(rendered)
+	if err != nil {
+		return preparationPlace(err).Wrap(err)
+	}
+	if prepared != rendered {
+		m.Prepared = wire.FromApplication(prepared)
+	}
+	return nil
+}
+
+func preparationPlace(err error) place.Place {
+	switch appsetstatus.FailedWith(err, appsetstatus.ReasonRejected).Reason {
+	case appsetstatus.ReasonInvalidWave, appsetstatus.ReasonInvalidSettings:
+		return place.InTemplate("metadata.annotations")
+	default:
+		return place.InTemplate("spec.syncPolicy")
+	}
+}
+
+// strategyPlace is the place that the error of a strategy has, or else that of the setting that asks for an order.
+func strategyPlace(set *argo.ApplicationSet, err error) place.Place {
+	setting := "spec.strategy"
+	if value := set.Annotations[appsetstatus.AnnotationSyncWaves]; value != "" && value != "false" {
+		setting = argo.FieldPath("metadata.annotations", appsetstatus.AnnotationSyncWaves)
+	}
+	return cmp.Or(place.Of(err), place.InSet(setting))
+}

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/depend"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
+)
+
+// Controls are what a set's annotations ask of its releases.
+type Controls struct {
+	Lanes     rollout.Lanes
+	Tolerance rollout.Tolerance
+	Grants    []appsetstatus.Grant
+	// Hold, unless its status is empty, stops every write: the set is paused, or one of its controls cannot be read.
+	Hold appsetstatus.State
+}
+
+// locate finds the cluster of a step, and whether it is excused. One that failed to render never is: it may stand for more.
+func (p *planner) locate(step *Step) {
+	if step.Rendered == nil {
+		if step.Live != nil {
+			step.Cluster = depend.ClusterOf(step.Live, p.Destinations)
+		}
+		return
+	}
+	step.Cluster = p.Destinations.Resolve(step.Placement.Destination)
+	step.Excused = cmp.Or(step.why(appsetstatus.AnnotationExcused), step.Cluster.Excused)
+}
+
+func (p *planner) siteOf(app *argo.Application, cluster argo.Target, excused bool) rollout.Site {
+	site := rollout.Site{Cluster: cluster, Excused: excused}
+	switch lanes := p.Controls.Lanes; {
+	case lanes.ByCluster:
+		site.Lane, site.LaneUnknown = cluster.Name, cluster.Name == ""
+	case lanes.Label != "" && app == nil:
+		site.LaneUnknown = true
+	case lanes.Label != "":
+		site.Lane = app.Labels[lanes.Label]
+	}
+	return site
+}
+
+// why returns the cause that an annotation gives, on the live Application or else in the template.
+func (s *Step) why(annotation string) string {
+	for _, app := range [...]*argo.Application{s.Live, s.Rendered} {
+		if app != nil && argo.Why(app.Annotations, annotation) != "" {
+			return app.Annotations[annotation]
+		}
+	}
+	return ""
+}
+
+// holdOf returns why nothing may be written to the step's Application, or the zero State.
+func (p *planner) holdOf(step *Step) appsetstatus.State {
+	if why := step.why(appsetstatus.AnnotationPaused); why != "" && p.Controls.Hold.Status == "" {
+		return appsetstatus.Waiting(appsetstatus.ReasonPaused, "the Application is paused: "+why)
+	}
+	return p.Controls.Hold
+}
+
+// applyHolds cancels all that the steps would write to an Application which is held.
+func (p *planner) applyHolds(steps []Step) {
+	for i := range steps {
+		step := &steps[i]
+		hold := p.holdOf(step)
+		if hold.Status == "" {
+			continue
+		}
+		if p.Controls.Hold.Status == "" {
+			step.warn(hold.Message) // Or a forgotten pause would show only once it holds something.
+		}
+		step.Operation = nil
+		step.Refresh = false
+		if step.Action != None {
+			step.hold(hold)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/diff"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+)
+
+var now = time.Unix(1_800_000_000, 0)
+
+// cluster carries out one plan after another, and stores the status of each.
+type cluster struct {
+	Input
+	status appsetstatus.Status
+	// pruning drops the fields that the CRDs of the first release lack.
+	pruning bool
+}
+
+func newCluster() *cluster {
+	set := &argo.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "shop", UID: "1", Generation: 1}}
+	return &cluster{Input: Input{Set: set, Live: map[string]*argo.Application{}, Policy: Sync, Now: now}}
+}
+
+func application(name, path string) *argo.Application {
+	return &argo.Application{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: fmt.Appendf(nil, `{"source":{"path":%q}}`, path)}
+}
+
+// items reads rows such as "a b". A row may be "name@origin", "!origin" if it fails before it has a name, "?scope" for a
+// generator that fails, or "name+" for a duplicate name.
+func items(rows string) (items []*pipeline.Item) {
+	for row := range strings.FieldsSeq(rows) {
+		var item pipeline.Item
+		switch row[0] {
+		case '!':
+			item.Origin = "rows[" + row[1:] + "]"
+			item.Record(appsetstatus.TemplateRendered, appsetstatus.Failed(appsetstatus.ReasonInvalidTemplate, ""))
+		case '?':
+			item.Origin = row[1:]
+			item.Record(appsetstatus.ParametersGenerated, appsetstatus.Failed(appsetstatus.ReasonSourceUnavailable, ""))
+		default:
+			row, duplicate := strings.CutSuffix(row, "+")
+			item.Name, _, _ = strings.Cut(row, "@")
+			item.Origin = "rows[" + row[strings.Index(row, "@")+1:] + "]"
+			item.Rendered = application(item.Name, item.Origin)
+			item.Prepared = item.Rendered
+			if item.Pass(appsetstatus.TemplateRendered); duplicate {
+				item.Record(appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonDuplicateName, ""))
+			}
+		}
+		items = append(items, &item)
+	}
+	return items
+}
+
+func (c *cluster) put(app *argo.Application) {
+	owned := *app
+	owned.OwnerReferences = []metav1.OwnerReference{c.Set.OwnerReference()}
+	c.Live[app.Name] = &owned
+}
+
+func (c *cluster) input(rows string) Input {
+	in := c.Input
+	in.Items = items(rows)
+	in.Live = maps.Clone(c.Live)
+	in.Previous = Recall(&c.status, c.Set.Generation)
+	in.Previous.Doubted = c.Previous.Doubted
+	in.Diff = new(diff.Cache).FuncFor(context.Background(), diff.Input{Spec: &argo.SetSpec{}})
+	return in
+}
+
+// pass returns the plan for the rows, and the names that it deleted.
+func (c *cluster) pass(rows string) (*Plan, string) {
+	made := Make(c.input(rows))
+	var outcomes []appsetstatus.Outcome
+	var deleted []string
+	for step := range made.Steps {
+		outcome := step.Outcome
+		switch step.Action {
+		case Delete:
+			delete(c.Live, step.Name)
+			deleted = append(deleted, step.Name)
+			continue
+		case Create, Update:
+			c.put(step.Prepared)
+			outcome.Pass(appsetstatus.ResourcesApplied)
+		}
+		if c.pruning {
+			outcome.Deletion = nil
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	c.status = appsetstatus.Compute(appsetstatus.Input{Generation: c.Set.Generation, Outcomes: outcomes, Now: now})
+	c.status.HeldDeletions = made.Held
+	if !c.pruning {
+		c.status.Controller = &appsetstatus.Controller{}
+	}
+	c.Previous.Doubted = false
+	c.Guard.Confirmed = ""
+	return made, strings.Join(deleted, " ")
+}

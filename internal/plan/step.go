@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/diff"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+)
+
+// Action is the write that would bring an Application in line.
+type Action int
+
+// The actions.
+const (
+	None Action = iota
+	Create
+	Update
+	Delete
+	// Disown removes the set's owner reference, so that the Application outlives the set.
+	Disown
+	// Abandon deletes the Application and leaves its workloads, for another to take over.
+	Abandon
+)
+
+// Removes reports whether the set is rid of the Application afterwards.
+func (a Action) Removes() bool { return a == Delete || a == Disown || a == Abandon }
+
+// Step is what to do about one entry of the set.
+type Step struct {
+	// Outcome starts as that of the Item, which is shared with the rendering and must not be changed.
+	appsetstatus.Outcome
+	*pipeline.Item
+	// Live is nil unless the set owns, or may adopt, an Application of this name.
+	Live   *argo.Application
+	Action Action
+	// Change is how Live differs from what is wanted.
+	Change diff.Change
+	// Operation starts a sync, and Refresh a comparison, with the write or without one.
+	Operation json.RawMessage
+	Refresh   bool
+	// Waiting, unless its status is empty, is why a rollout does not count it as ready yet.
+	Waiting appsetstatus.State
+	// Assumed says that the plan for the unwanted Applications is void unless this write succeeds.
+	Assumed bool
+	// Cluster is zero if it is not known. Unfinished says that what depends on it must wait, even if it reads ready.
+	Cluster    argo.Target
+	Unfinished bool
+	// Moved says that it names a predecessor, so that finding an Application of its name is no surprise.
+	Moved bool
+
+	failedLately bool
+}
+
+// noItem is the item of a step for an Application that no row generates.
+var noItem = &pipeline.Item{}
+
+func stepFor(item *pipeline.Item) Step { return Step{Outcome: item.Outcome, Item: item} }
+
+// Failure is a write that is not tried again before its time, unless something else is wanted.
+type Failure struct {
+	Desired *argo.Application
+	// Action is None for a write that only asked for a sync or a refresh.
+	Action  Action
+	State   appsetstatus.State
+	RetryAt time.Time
+}
+
+func (f Failure) lasts(step *Step, now time.Time) bool {
+	return now.Before(f.RetryAt) && f.Desired == step.Prepared && f.Action == step.Action
+}
+
+// MarkAdopted returns the outcome of an Application that existed without an owner.
+func MarkAdopted(outcome appsetstatus.Outcome) appsetstatus.Outcome {
+	outcome.Adopted = true
+	outcome.Warnings = append(slices.Clip(outcome.Warnings), warningAdopted)
+	return outcome
+}
+
+// hold cancels the step's action and records why.
+func (s *Step) hold(state appsetstatus.State) {
+	s.Action = None
+	s.Record(appsetstatus.ResourcesApplied, state)
+}
+
+func (s *Step) warn(warnings ...string) { s.Warnings = append(slices.Clip(s.Warnings), warnings...) }
+
+func (s *Step) duplicate() bool {
+	return s.State(appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonDuplicateName
+}
+
+func (s *Step) writes() bool {
+	if s.Action == Create || s.Action == Update {
+		return true
+	}
+	nudges := s.Refresh || s.Operation != nil
+	return nudges && s.Live != nil && !s.State(appsetstatus.ResourcesApplied).IsFalse()
+}
+
+func byName(a, b *Step) int { return strings.Compare(a.Name, b.Name) }

@@ -1,0 +1,115 @@
+package publish
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+)
+
+type patchID struct {
+	resourceVersion string
+	sum             [sha256.Size]byte
+}
+
+// statusPatch returns nil if there is nothing to write.
+func (p *Publisher) statusPatch(wanted argo.SetStatus) (json.RawMessage, error) {
+	changes, err := changedFields(p.set.Status, wanted)
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	patch, err := json.Marshal(changes)
+	// An older CRD prunes the fields that it does not know. What is left of the patch then would only be pruned again.
+	if err != nil || p.lastPatch == (patchID{p.set.ResourceVersion, sha256.Sum256(patch)}) {
+		return nil, err
+	}
+	return patch, nil
+}
+
+func (p *Publisher) patchStatus(ctx context.Context, patch json.RawMessage) error {
+	if patch == nil {
+		return nil
+	}
+	body := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":%s}`, p.set.ResourceVersion, patch)
+	written := &argo.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: p.set.Namespace, Name: p.set.Name}}
+	if err := p.API.Status().Patch(ctx, written, client.RawPatch(types.MergePatchType, body)); err != nil {
+		return p.explainRefusal(ctx, fmt.Errorf("writing the status: %w", err))
+	}
+	crdChanged := holdsOurFields(written) != holdsOurFields(p.set)
+	p.lastPatch = patchID{written.ResourceVersion, sha256.Sum256(patch)}
+	p.remember(written, written.ObjectMeta)
+	if crdChanged && !p.Observing {
+		return ErrOutdated // The status belongs elsewhere now.
+	}
+	return nil
+}
+
+// changedFields returns a merge patch with the top-level fields that differ. It never names a field that we do not know.
+func changedFields(stored, wanted argo.SetStatus) (map[string]json.RawMessage, error) {
+	before, after := statusFields(&stored), statusFields(&wanted)
+	changes := map[string]json.RawMessage{}
+	for name := range after {
+		if reflect.DeepEqual(before[name], after[name]) {
+			continue
+		}
+		old, oldErr := json.Marshal(before[name])
+		patch, err := json.Marshal(after[name])
+		if err == nil && old[0] == '{' && patch[0] == '{' {
+			// A merge patch merges objects, so a key that is gone must be named.
+			patch, err = jsonpatch.CreateMergePatch(old, patch)
+		}
+		if err := errors.Join(oldErr, err); err != nil {
+			return nil, fmt.Errorf("encoding status.%s: %w", name, err)
+		}
+		if !bytes.Equal(old, patch) && string(patch) != "{}" {
+			changes[name] = patch
+		}
+	}
+	// A summary of zeros reads the same as none, but users want to see it.
+	if _, changed := changes["observedGeneration"]; changed {
+		changes["summary"], _ = json.Marshal(wanted.Summary)
+	}
+	return changes, nil
+}
+
+func statusFields(s *argo.SetStatus) map[string]any {
+	return map[string]any{
+		"observedGeneration": s.ObservedGeneration, "summary": s.Summary, "failures": nilIfEmpty(s.Failures),
+		"applications": nilIfEmpty(s.Applications), "warnings": nilIfEmpty(s.Warnings), "heldDeletions": s.HeldDeletions,
+		"sources": nilIfEmpty(s.Sources), "waves": nilIfEmpty(s.Waves), "revision": s.Revision, "comparison": s.Comparison, "controller": s.Controller,
+		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims),
+		"conditions": storedConditions(s.Conditions), "health": s.Health, "resources": nilIfEmpty(s.Resources),
+		"resourcesCount": s.ResourcesCount, "applicationStatus": nilIfEmpty(s.ApplicationStatus),
+	}
+}
+
+func nilIfEmpty[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}
+
+// storedCondition always has a message, as Argo CD's schema demands, also where another writer left it empty.
+type storedCondition struct {
+	appsetstatus.Condition
+	Message string `json:"message"`
+}
+
+func storedConditions(conditions []appsetstatus.Condition) (stored []storedCondition) {
+	for _, condition := range conditions {
+		stored = append(stored, storedCondition{condition, condition.Message})
+	}
+	return stored
+}

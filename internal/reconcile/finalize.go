@@ -1,0 +1,73 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/annotations"
+	"github.com/appsetstatus/appsetstatus/internal/apply"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
+)
+
+// finalize leaves the set's Applications to the garbage collector, unless the policy keeps them or a rollout strategy
+// wants them gone in order.
+func (m *manager) finalize(ctx context.Context, set *argo.ApplicationSet) (time.Time, error) {
+	in := plan.Input{Set: set, Live: m.live(set, nil), Failures: m.ledger.Failures(), Now: m.Clock.Now()}
+	spec, err := set.ParseSpec()
+	if err != nil || !m.Policy.For(spec, m.PolicyOverride).CanDelete() {
+		if err := m.disown(ctx, set, plan.Removal(in, plan.Disown)); err != nil {
+			return time.Time{}, err
+		}
+		return time.Time{}, m.publisher.SetFinalizer(ctx, false)
+	}
+	in.Strategy, _ = rollout.NewStrategy(set, spec, m.Pipeline.ProgressiveSyncs) // One that is invalid orders nothing.
+	in.Controls = annotations.Read(set.Annotations, plan.Limit{}).Controls
+	if in.Destinations, err = m.Pipeline.Generator.Installation.Destinations(ctx); err != nil {
+		return time.Time{}, err
+	}
+	ordered := in.Strategy.ReverseDeletion() && !slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
+	if removal := plan.Removal(in, plan.Delete); ordered && len(removal.Unwanted)+len(removal.Leaving) > 0 {
+		// Each Application that goes brings the next pass.
+		err := m.deleteLastWave(ctx, set, removal.Deletions(), in.Destinations)
+		return m.ledger.RetryAt(in.Now), err
+	}
+	return time.Time{}, m.publisher.SetFinalizer(ctx, false)
+}
+
+func (m *manager) disown(ctx context.Context, set *argo.ApplicationSet, removal *plan.Plan) error {
+	if _, err := m.confirmCurrent(ctx, set); err != nil {
+		return err
+	}
+	results := m.Writer.Write(ctx, set, slices.Collect(removal.Steps))
+	m.record(ctx, results)
+	for _, result := range results {
+		if result.Unsettled() {
+			return publish.ErrOutdated
+		} else if !result.Succeeded {
+			return fmt.Errorf("releasing Application %s: %s", result.Step.Name, result.Failure.Message)
+		}
+	}
+	return nil
+}
+
+func (m *manager) deleteLastWave(ctx context.Context, set *argo.ApplicationSet, steps []*plan.Step, destinations *argo.Destinations) error {
+	if _, err := m.confirmCurrent(ctx, set); err != nil {
+		return err
+	}
+	results := m.Writer.Remove(ctx, set, steps, destinations, func() bool { return true })
+	m.record(ctx, results)
+	if slices.ContainsFunc(results, apply.Result.Unsettled) {
+		return publish.ErrOutdated
+	}
+	if at := slices.IndexFunc(results, func(result apply.Result) bool { return !result.Succeeded }); at >= 0 {
+		m.publisher.AnnounceFailure(results[at])
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package reconcile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/annotations"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+)
+
+// controls are the annotations that only a manager acts on.
+var controls = []string{
+	appsetstatus.AnnotationApproval, appsetstatus.AnnotationDependsOn, appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable,
+	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak,
+}
+
+// annotationWarnings tells of the annotations, on a set or in its template, that do not do what their writer expects.
+func annotationWarnings(g given, observing bool) (warnings []string) {
+	used, unknown := map[string]bool{}, map[string]bool{}
+	note := func(on map[string]string) {
+		for key := range on {
+			if slices.Contains(controls, key) && argo.Why(on, key) != "" {
+				used[key] = true
+			}
+		}
+	}
+	note(g.set.Annotations)
+	for _, problem := range annotations.UnknownOnSet(g.set.Annotations) {
+		warnings = append(warnings, problem.Error())
+	}
+	for i := range g.rendering.Items {
+		if app := g.rendering.Items[i].Rendered; app != nil && len(app.Annotations) > 0 {
+			note(app.Annotations)
+			for _, problem := range annotations.UnknownInTemplate(app.Annotations) {
+				if !unknown[problem.Key] {
+					unknown[problem.Key] = true
+					warnings = append(warnings, "the template's "+problem.Error())
+				}
+			}
+		}
+	}
+	idle := func(because string, keys ...string) {
+		if keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !used[key] }); len(keys) > 0 {
+			warnings = append(warnings, strings.Join(keys, ", ")+": no effect, since "+because)
+		}
+	}
+	strategy, hold := g.rendering.Strategy, g.settings.Controls.Hold
+	switch {
+	case observing:
+		idle("Argo CD's controller writes the Applications and knows nothing of it", controls...)
+		return warnings
+	case hold.Reason == appsetstatus.ReasonPaused && !strategy.Active():
+		warnings = append(warnings, hold.Message+". It has no rollout, so automated syncs by Argo CD go on")
+	case hold.Reason == appsetstatus.ReasonPaused:
+		warnings = append(warnings, hold.Message)
+	}
+	if !strategy.Ordered() {
+		idle("the set has neither sync waves nor RollingSync steps", appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable)
+	}
+	if !strategy.Active() {
+		idle("the set has neither sync waves nor RollingSync steps", appsetstatus.AnnotationSoak)
+	}
+	return warnings
+}

@@ -1,0 +1,105 @@
+package rollout
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/readiness"
+)
+
+// template is what a rendered Application asks of its rollout.
+type template struct {
+	syncPolicy
+	gating
+	wave      int
+	validWave bool
+	// hasOperation says that it starts a sync by itself.
+	hasOperation bool
+}
+
+func readTemplate(rendered *argo.Application) *template {
+	if rendered == nil {
+		return &template{}
+	}
+	wave, err := waveOf(rendered)
+	// Prepare reports what is malformed.
+	policy, _ := syncPolicyOf(rendered)
+	gating, _ := gatingOf(rendered)
+	return &template{policy, gating, wave, err == nil, readiness.HasOperation(rendered)}
+}
+
+// observed is what a rollout needs of a live Application. It is zero for one that does not exist.
+type observed struct {
+	readiness.Facts
+	livePolicy syncPolicy
+	// targetDigest is of the spec with the revisions.
+	specDigest, targetDigest string
+	// heads has the sources that a commit can move.
+	heads       []Head
+	headsDigest string
+	// deployed has the revisions that it runs, as far as that is known.
+	deployed string
+}
+
+// Head is the revision that a branch, tag or version range was last seen at.
+type Head struct{ source, revision string }
+
+// HeadsOf returns those of an Application's sources that a commit can move.
+func HeadsOf(app *argo.Application) []Head { return observe(app).heads }
+
+func observe(app *argo.Application) *observed {
+	if app == nil {
+		return &observed{}
+	}
+	o := &observed{Facts: readiness.FactsOf(app), specDigest: digest(string(app.Spec))}
+	o.Revisions = append([]string{}, o.Revisions...) // status.applicationStatus needs a list, even an empty one.
+	o.livePolicy, _ = syncPolicyOf(app)              // The API server has checked it.
+	o.targetDigest = digest(append([]string{o.specDigest}, o.Revisions...)...)
+	o.deployed = strings.Join(deployedRevisions(app, o), ",")
+	if !o.Current || o.ComparisonFailed {
+		return o
+	}
+	for i, source := range o.Sources() {
+		if i < len(o.Revisions) && source.TargetRevision != o.Revisions[i] {
+			o.heads = append(o.heads, Head{sourceKey(source), o.Revisions[i]})
+		}
+	}
+	o.headsDigest = digestHeads(o.heads)
+	return o
+}
+
+func deployedRevisions(app *argo.Application, o *observed) []string {
+	switch {
+	case synced(app):
+		return o.Revisions
+	case o.LastSync == nil || o.LastSync.SyncResult == nil || o.LastSync.Phase != "Succeeded":
+		return nil
+	case len(o.LastSync.SyncResult.Revisions) > 0:
+		return o.LastSync.SyncResult.Revisions
+	}
+	return []string{o.LastSync.SyncResult.Revision}
+}
+
+// sourceKey is equal for sources that must resolve to one revision. Spellings that it tells apart only cost a refresh.
+func sourceKey(s readiness.Source) string {
+	url := strings.TrimSuffix(strings.TrimRight(strings.ToLower(s.RepoURL), "/"), ".git")
+	return url + "\x00" + s.Chart + "\x00" + cmp.Or(s.TargetRevision, "HEAD")
+}
+
+func digestHeads(heads []Head) string {
+	parts := make([]string, len(heads))
+	for i, h := range heads {
+		parts[i] = h.source + "\x00" + h.revision
+	}
+	slices.Sort(parts)
+	return digest(parts...)
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}

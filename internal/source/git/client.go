@@ -1,0 +1,173 @@
+// Package git reads the files of a Git revision, from a server or from a local checkout, with the git program.
+//
+// Each commit gets a bare, shallow clone without files, and the files that a generator wants follow in one batch.
+// Nothing is ever checked out.
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
+)
+
+// The defaults of Options.
+const (
+	DefaultTimeout       = time.Minute
+	DefaultMaxListingAge = 3 * time.Minute
+	DefaultMaxFetchBytes = 128 << 20
+)
+
+// Options tune a Client. The zero value suits the controller.
+type Options struct {
+	// Timeout bounds each ref listing and each fetch.
+	Timeout time.Duration
+	// MaxListingAge is how long a listing of refs is reused.
+	MaxListingAge time.Duration
+	// MaxFetchBytes bounds each reply of a server, each unpacked object and each list of paths. The cache holds up to
+	// twice as much in memory, and four times as much on disk. Messages call it --max-git-fetch-bytes.
+	MaxFetchBytes int64
+	// DisableSubmodules leaves submodules as empty directories.
+	DisableSubmodules bool
+	// DisableSignatures ignores the projects' signature policies.
+	DisableSignatures bool
+	// Local allows local paths and file URLs, and the user's Git and ssh configuration. It is for the command
+	// line: in a controller it would lend them to every tenant.
+	Local bool
+	// Observe is told of each request to a server; kind is "list" or "fetch".
+	Observe func(kind string, err error)
+}
+
+// Client is a Reader that shares listings and fetches between callers with the same URL and credential.
+type Client struct {
+	installation argo.Installation
+	options      Options
+	cache        *cache
+	disk         *disk
+	room         *room
+	pacer        *pacer
+	// largeListing is full while git parses one.
+	largeListing       chan struct{}
+	userConfiguresHTTP func() bool
+	tokens             githubapp.Tokens
+}
+
+// NewClient returns a Client that takes credentials, trust and signature policies from an Argo CD installation.
+func NewClient(installation argo.Installation, options Options) *Client {
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	options.MaxListingAge = cmp.Or(options.MaxListingAge, DefaultMaxListingAge)
+	options.MaxFetchBytes = cmp.Or(options.MaxFetchBytes, DefaultMaxFetchBytes)
+	return &Client{
+		installation:       installation,
+		options:            options,
+		cache:              newCache(2 * options.MaxFetchBytes),
+		disk:               &disk{parent: os.TempDir(), maxBytes: 4 * options.MaxFetchBytes},
+		room:               newRoom(options.MaxFetchBytes),
+		pacer:              newPacer(),
+		largeListing:       make(chan struct{}, 1),
+		userConfiguresHTTP: sync.OnceValue(userConfiguresHTTP),
+	}
+}
+
+// Close removes the cache from disk. Without it, the next Client does so once this process has ended.
+func (c *Client) Close() { c.disk.close() }
+
+// Open implements Reader.
+func (c *Client) Open(ctx context.Context, request Request) (Tree, error) {
+	request.Revision = cmp.Or(request.Revision, "HEAD")
+	tree, err := c.open(ctx, request)
+	if err != nil {
+		return nil, within(fmt.Sprintf("%s at %q", printable(redact.URL(request.URL)), request.Revision), err)
+	}
+	return Narrow(tree, request), nil
+}
+
+func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
+	location, err := parseLocation(request.URL)
+	if err != nil && (!c.options.Local || !errors.Is(err, errLocalPath)) {
+		return nil, err
+	}
+	project, err := c.project(ctx, request.Project)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := c.policyFor(request, project)
+	if err != nil {
+		return nil, err
+	}
+	if location == nil {
+		return openLocalPath(ctx, request, policy)
+	}
+	access, err := c.accessOf(ctx, request, project)
+	if err != nil {
+		return nil, err
+	}
+	opening := &opening{Client: c, access: access, listedAfter: request.ListedAfter}
+	remote := access.remote(location, nil)
+	snapshot, err := opening.snapshotAt(ctx, remote, request.Revision, policy)
+	if err != nil {
+		return nil, err
+	}
+	if err := opening.verify(ctx, snapshot, policy); err != nil {
+		return nil, err
+	}
+	return opening.checkOut(ctx, remote, snapshot)
+}
+
+// opening is one call of Open.
+type opening struct {
+	*Client
+	access      *access
+	listedAfter time.Time
+}
+
+// forever is the freshness of what a commit decides: only a failure can be out of date.
+func (o *opening) forever() freshness {
+	return freshness{failureAfter: o.listedAfter}
+}
+
+func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tree, error) {
+	mounted := mounts{"": top}
+	if !o.options.DisableSubmodules {
+		if err := mount(ctx, mounted, "", root, o); err != nil {
+			return nil, err
+		}
+	}
+	layout, err := cached(ctx, o.cache, "layout "+top.key, o.forever(), func(ctx context.Context) (*layout, int64, error) {
+		return mounted.layout(ctx, "", o.options.MaxFetchBytes)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &checkout{layout: layout, commit: top.commit, source: mounted}, nil
+}
+
+func (o *opening) submodulesOf(ctx context.Context, parent *snapshot) ([]submodule, error) {
+	return cached(ctx, o.cache, "submodules "+parent.key, o.forever(), func(ctx context.Context) (_ []submodule, bytes int64, _ error) {
+		modules, err := parent.submodules(ctx)
+		for _, module := range modules {
+			bytes += int64(len(module.name)+len(module.path)+len(module.url)) + pathOverhead
+		}
+		return modules, bytes, err
+	})
+}
+
+func (o *opening) openSubmodule(ctx context.Context, parent *remote, module submodule) (*remote, *snapshot, error) {
+	location, err := parent.location.resolve(module.url)
+	if err != nil {
+		return nil, nil, within(printable(redact.URL(module.url)), err)
+	}
+	remote := o.access.remote(location, parent)
+	snapshot, err := o.pinned(ctx, remote, module.commit, nil)
+	if err != nil {
+		return nil, nil, within(fmt.Sprintf("%s at %s", location, module.commit), err)
+	}
+	return remote, snapshot, nil
+}

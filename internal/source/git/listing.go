@@ -1,0 +1,130 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+)
+
+const (
+	peeledSuffix = "^{}"
+	refOverhead  = 64
+)
+
+var (
+	fullHash          = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
+	abbreviatedHash   = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
+	errNoSuchRevision = unavailable("no branch, tag or commit matches the revision")
+)
+
+// listing maps a server's refs to hashes. It has an annotated tag twice: under its name, and its commit under the name
+// with peeledSuffix.
+type listing map[string]string
+
+// list returns refs that were asked for no earlier than after.
+func (c *Client) list(ctx context.Context, remote *remote, after time.Time) (listing, error) {
+	fresh := freshness{valueAfter: time.Now().Add(-c.options.MaxListingAge), failureAfter: after}
+	if after.After(fresh.valueAfter) {
+		fresh.valueAfter = after
+	}
+	key := "refs " + remote.key
+	if !c.cache.has(key, fresh) {
+		if err := c.pacer.wait(ctx, key); err != nil {
+			return nil, err
+		}
+	}
+	return cached(ctx, c.cache, key, fresh, func(ctx context.Context) (refs listing, bytes int64, err error) {
+		err = c.talk(ctx, "list", remote, "", func(ctx context.Context, git gitcmd.Command) error {
+			// Version 0 of the protocol lists all refs in one request, and version 2 in two.
+			output, err := git.Output(ctx, "-c", "protocol.version=0", "ls-remote", origin)
+			if err != nil {
+				return err
+			}
+			refs, err = parseListing(string(output))
+			bytes = int64(len(output) + len(refs)*refOverhead)
+			return err
+		})
+		return refs, bytes, err
+	})
+}
+
+func parseListing(output string) (listing, error) {
+	const sha256Digits = 64
+	refs := listing{}
+	for line := range strings.Lines(output) {
+		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		switch {
+		case len(hash) == sha256Digits:
+			return nil, invalid("repositories with SHA-256 object names are not supported")
+		case !fullHash.MatchString(hash):
+			return nil, unavailable("the list of refs is malformed")
+		case name != "capabilities"+peeledSuffix: // Some servers' way to list no ref.
+			refs[name] = hash
+		}
+	}
+	return refs, nil
+}
+
+// tip is where a ref points. The two differ for an annotated tag.
+type tip struct {
+	object, commit string
+}
+
+// find looks a revision up as a range of the tags' versions, and then as a full ref, a branch and a tag.
+func (l listing) find(revision string) (tip, bool) {
+	for _, name := range []string{l.newestTag(revision), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
+		if found, ok := l.tip(name); ok {
+			return found, true
+		}
+	}
+	return tip{}, false
+}
+
+func (l listing) tip(name string) (tip, bool) {
+	object, ok := l[name]
+	if commit, annotated := l[name+peeledSuffix]; annotated {
+		return tip{object, commit}, ok
+	}
+	return tip{object, object}, ok && !strings.HasSuffix(name, peeledSuffix)
+}
+
+// newestTag is empty when nothing matches. A plain version is the name of a tag, never a range.
+func (l listing) newestTag(revision string) (ref string) {
+	constraint, err := semver.NewConstraint(revision)
+	if _, notPlain := semver.NewVersion(revision); err != nil || notPlain == nil {
+		return ""
+	}
+	var newest *semver.Version
+	for name := range l {
+		tag, isTag := strings.CutPrefix(name, "refs/tags/")
+		if !isTag {
+			continue
+		}
+		version, err := semver.NewVersion(tag)
+		if err != nil || !constraint.Check(version) {
+			continue
+		}
+		if newest == nil || cmp.Or(version.Compare(newest), cmp.Compare(name, ref)) > 0 {
+			newest = version
+			ref = name
+		}
+	}
+	return ref
+}
+
+func (l listing) notFound(revision string) error {
+	switch {
+	case len(l) == 0:
+		return unavailable("the repository is empty")
+	case revision == "HEAD":
+		return unavailable("the repository has no default branch")
+	default:
+		return errNoSuchRevision
+	}
+}

@@ -1,0 +1,199 @@
+package git
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+)
+
+var (
+	errLocalPath = invalid("only http, https and ssh URLs are allowed")
+	scpLike      = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9a-fA-F:.]+\]|[\w][\w.-]+):([^:\\].*)?$`)
+	// sshUserName and sshHostName admit nothing that ssh or a shell could take for more than a name.
+	sshUserName  = regexp.MustCompile(`^\w[\w.@+-]*$`)
+	sshHostName  = regexp.MustCompile(`^(\w[\w.-]*|[0-9a-f:.]+)$`)
+	defaultPorts = map[string]string{"http": "80", "https": "443", "ssh": "22"}
+)
+
+// location is the address of a remote repository. In git@host:team/app the path is relative, and has no leading slash.
+type location struct {
+	url.URL
+}
+
+func parseLocation(raw string) (*location, error) {
+	raw = strings.TrimSpace(raw)
+	if raw == "" {
+		return nil, invalid("the URL is empty")
+	}
+	parsed, err := parseURL(raw)
+	if err != nil {
+		return nil, err
+	}
+	parsed.Host, parsed.Fragment = strings.ToLower(parsed.Host), ""
+	switch {
+	case parsed.Scheme == "file":
+		return nil, errLocalPath
+	case defaultPorts[parsed.Scheme] == "":
+		return nil, invalid("only http, https and ssh URLs are allowed, not %s", parsed.Scheme)
+	case parsed.Hostname() == "":
+		return nil, invalid("the URL has no host")
+	case strings.HasPrefix(parsed.Path, "-") || slices.Contains(strings.Split(parsed.Path, "/"), ".."):
+		// The first would be an option to git-upload-pack; the second would lead a credential out of its prefix.
+		return nil, invalid(`the URL's path starts with "-" or has a ".." segment`)
+	case strings.ContainsFunc(parsed.Path, unicode.IsControl):
+		return nil, invalid("the URL's path has a control character")
+	case parsed.Scheme == "ssh" && !namesSuitSSH(parsed):
+		return nil, invalid("the URL's user or host cannot be used with ssh")
+	}
+	return &location{*parsed}, nil
+}
+
+func namesSuitSSH(u *url.URL) bool {
+	return sshHostName.MatchString(u.Hostname()) && sshUserName.MatchString(cmp.Or(u.User.Username(), "git"))
+}
+
+// forGit spells the location without a password, and with a path that is relative if it was.
+func (l *location) forGit() string {
+	plain := l.URL
+	if l.User != nil {
+		plain.User = url.User(l.User.Username())
+	}
+	if l.Scheme != "ssh" || strings.HasPrefix(l.Path, "/") {
+		return plain.String()
+	}
+	return strings.TrimPrefix(l.User.Username()+"@", "@") + l.Host + ":" + l.Path
+}
+
+func parseURL(raw string) (*url.URL, error) {
+	if strings.Contains(raw, "://") {
+		parsed, err := url.Parse(raw)
+		if err != nil {
+			// The parser's own message may quote a part of the password.
+			return nil, invalid("the URL is malformed")
+		}
+		if parsed.Scheme == "git+ssh" {
+			parsed.Scheme = "ssh"
+		}
+		return parsed, nil
+	}
+	parts := scpLike.FindStringSubmatch(raw)
+	if parts == nil {
+		return nil, errLocalPath
+	}
+	if redact.URL(raw) != raw {
+		return nil, invalid("the URL is malformed")
+	}
+	parsed := &url.URL{Scheme: "ssh", Host: parts[2], Path: parts[3]}
+	if parts[1] != "" {
+		parsed.User = url.User(parts[1])
+	}
+	return parsed, nil
+}
+
+// String holds no credential.
+func (l *location) String() string {
+	return redact.URL(l.URL.String())
+}
+
+// resolve finds a submodule. A relative URL stays on this server.
+func (l *location) resolve(raw string) (*location, error) {
+	if !strings.HasPrefix(raw, "./") && !strings.HasPrefix(raw, "../") {
+		return parseLocation(raw)
+	}
+	joined := path.Join(strings.TrimLeft(l.Path, "/"), raw)
+	if joined == ".." || strings.HasPrefix(joined, "../") || strings.HasPrefix(joined, "-") {
+		return nil, invalid("the relative URL leads out of the server")
+	}
+	if strings.ContainsFunc(joined, unicode.IsControl) {
+		return nil, invalid("the URL's path has a control character")
+	}
+	resolved := *l
+	resolved.Path, resolved.RawPath = joined, ""
+	if strings.HasPrefix(l.Path, "/") {
+		resolved.Path = "/" + joined
+	}
+	return &resolved, nil
+}
+
+func address(u *url.URL) string {
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
+
+func sameServer(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && address(a) == address(b)
+}
+
+// name is the path without what differs between spellings of one repository.
+func (l *location) name() string {
+	return strings.TrimSuffix(strings.Trim(strings.ToLower(l.Path), "/"), ".git")
+}
+
+// SameRepository reports whether two URLs name one repository. It ignores the protocol, the user, case and a trailing
+// .git, and compares ports only within a protocol.
+func SameRepository(a, b string) bool {
+	first, errFirst := parseLocation(a)
+	second, errSecond := parseLocation(b)
+	if errors.Is(errFirst, errLocalPath) && errors.Is(errSecond, errLocalPath) {
+		return path.Clean(localPath(a)) == path.Clean(localPath(b))
+	}
+	if errFirst != nil || errSecond != nil {
+		return false
+	}
+	if first.Scheme == second.Scheme && first.Hostname() == second.Hostname() && !sameServer(&first.URL, &second.URL) {
+		return false
+	}
+	return first.identity() == second.identity()
+}
+
+// identity undoes the ways in which well-known servers spell one repository differently for https and ssh.
+func (l *location) identity() string {
+	host, name := l.webHost(), l.name()
+	switch {
+	case host == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
+		host, name = "dev.azure.com", strings.TrimPrefix(name, "v3/")
+	case strings.HasSuffix(host, ".visualstudio.com"):
+		host, name = "dev.azure.com", strings.TrimSuffix(host, ".visualstudio.com")+"/"+strings.TrimPrefix(name, "defaultcollection/")
+	case l.Scheme != "ssh" && strings.Count(name, "/") == 2:
+		name = strings.TrimPrefix(name, "scm/") // Bitbucket Server
+	}
+	if unescaped, err := url.PathUnescape(name); err == nil {
+		name = unescaped
+	}
+	return host + "/" + strings.Replace(name, "/_git/", "/", 1)
+}
+
+// webHost undoes the names under which well-known servers offer ssh on the port of https.
+func (l *location) webHost() string {
+	host := l.Hostname()
+	if host == "ssh.github.com" || host == "altssh.gitlab.com" || host == "altssh.bitbucket.org" {
+		_, host, _ = strings.Cut(host, ".")
+	}
+	return host
+}
+
+// HostAndPath returns the server of a repository, and its path there without a trailing .git.
+func HostAndPath(rawURL string) (host, path string, err error) {
+	at, err := parseLocation(rawURL)
+	if err != nil {
+		return "", "", err
+	}
+	return at.webHost(), strings.TrimSuffix(strings.Trim(at.Path, "/"), ".git"), nil
+}
+
+func localPath(raw string) string {
+	return strings.TrimPrefix(strings.TrimSpace(raw), "file://")
+}
+
+// LocalPath returns the directory that a URL names, if it names no server.
+func LocalPath(rawURL string) (path string, isLocal bool) {
+	_, err := parseLocation(rawURL)
+	return localPath(rawURL), errors.Is(err, errLocalPath)
+}

@@ -1,0 +1,114 @@
+// Package oci reads the files of an artifact in an OCI registry, for the oci generator. An artifact is whole or it
+// fails, and nothing of it is written to disk.
+package oci
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+)
+
+const (
+	defaultTimeout  = time.Minute
+	defaultMaxBytes = 128 << 20
+	// maxDigestAge is how long a revision is taken to name the same artifact, if the caller asks for nothing newer.
+	maxDigestAge     = 3 * time.Minute
+	digestCacheBytes = 4 << 20
+)
+
+// Options tune a Client. The zero value suits the controller.
+type Options struct {
+	// Timeout bounds each look-up of a revision and each download.
+	Timeout time.Duration
+	// MaxBytes bounds an artifact, both packed and unpacked. The cache holds as much again. Messages call it
+	// --max-git-fetch-bytes.
+	MaxBytes int64
+	// Observe, if set, is told of each exchange with a registry; kind is "resolve" or "pull".
+	Observe func(kind string, err error)
+}
+
+// Client shares look-ups and downloads between callers with the same repository and credential.
+type Client struct {
+	installation argo.Installation
+	options      Options
+	budget       *inflight.Budget
+	digests      *cache[string]
+	artifacts    *cache[*artifact]
+}
+
+var _ git.Reader = (*Client)(nil)
+
+// NewClient returns a Client that takes credentials and trust from an Argo CD installation.
+func NewClient(installation argo.Installation, options Options) *Client {
+	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
+	options.MaxBytes = cmp.Or(options.MaxBytes, defaultMaxBytes)
+	return &Client{
+		installation: installation,
+		options:      options,
+		budget:       inflight.NewBudget(options.MaxBytes),
+		digests:      newCache(digestCacheBytes, func(digest string) int64 { return int64(len(digest)) }),
+		artifacts:    newCache(options.MaxBytes, func(a *artifact) int64 { return a.bytes }),
+	}
+}
+
+// Open implements git.Reader. The revision is a tag, a digest or a range of versions, and the tree's commit is the
+// digest of the manifest.
+func (c *Client) Open(ctx context.Context, request git.Request) (git.Tree, error) {
+	tree, err := c.open(ctx, request)
+	if err != nil {
+		return nil, within(fmt.Sprintf("%q at %q", redact.URL(request.URL), request.Revision), err)
+	}
+	return tree, nil
+}
+
+func (c *Client) open(ctx context.Context, request git.Request) (*artifact, error) {
+	if request.Revision == "" {
+		return nil, invalid("revision is missing; give a tag, a digest or a range of versions")
+	}
+	access, err := c.accessFor(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	fresh := freshness{valueAfter: time.Now().Add(-maxDigestAge), failureAfter: request.ListedAfter}
+	if request.ListedAfter.After(fresh.valueAfter) {
+		fresh.valueAfter = request.ListedAfter
+	}
+	digest, err := c.digests.get(ctx, access.key(request.Revision), fresh, func(ctx context.Context) (string, error) {
+		return talk(ctx, c, "resolve", access, func(ctx context.Context, s *session) (string, error) {
+			return s.resolve(ctx, request.Revision)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	fresh.valueAfter = time.Time{} // What a digest names never changes.
+	return c.artifacts.get(ctx, access.key(digest), fresh, func(ctx context.Context) (*artifact, error) {
+		return talk(ctx, c, "pull", access, func(ctx context.Context, s *session) (*artifact, error) {
+			return s.pull(ctx, digest, c.budget, c.options.MaxBytes)
+		})
+	})
+}
+
+// talk holds one conversation with a registry. Its error has a reason and no secret.
+func talk[V any](ctx context.Context, c *Client, kind string, access access, converse func(context.Context, *session) (V, error)) (value V, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.options.Timeout, unavailable("no complete answer within %s (--source-timeout)", c.options.Timeout))
+	defer cancel()
+	s, err := connect(ctx, access)
+	if err == nil {
+		defer s.close()
+		value, err = converse(ctx, s)
+	}
+	if err != nil {
+		err = typed(cmp.Or(context.Cause(ctx), err), access.secrets()...)
+	}
+	if c.options.Observe != nil {
+		c.options.Observe(kind, err)
+	}
+	return value, err
+}

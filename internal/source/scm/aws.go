@@ -1,0 +1,119 @@
+package scm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"k8s.io/utils/lru"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+)
+
+const (
+	maxAWSConfigs       = 256
+	defaultLoginTimeout = 30 * time.Second
+)
+
+var (
+	awsRegion = regexp.MustCompile(`^[a-z0-9-]+$`)
+	awsCode   = regexp.MustCompile(`^[A-Za-z.]{1,80}$`)
+	// AWS answers these with 400 as often as with 403.
+	awsDenial = regexp.MustCompile(`AccessDenied|UnrecognizedClient|Signature|ExpiredToken|InvalidClientTokenId|IdentityToken|NotAuthorized`)
+)
+
+// awsConfigs keeps a configuration for each region and role, and with it their temporary credentials.
+type awsConfigs struct{ configs *lru.Cache }
+
+func newAWSConfigs() awsConfigs { return awsConfigs{lru.New(maxAWSConfigs)} }
+
+// get returns a configuration whose credentials work, so that a failure to log in is not taken for one to list.
+func (c awsConfigs) get(ctx context.Context, region, role string, timeout time.Duration) (aws.Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, defaultLoginTimeout))
+	defer cancel()
+	key := [...]string{region, role}
+	kept, _ := c.configs.Get(key)
+	config, ok := kept.(aws.Config)
+	if !ok {
+		var err error
+		if config, err = loadAWSConfig(ctx, region, role); err != nil {
+			return aws.Config{}, err
+		}
+		c.configs.Add(key, config)
+	}
+	if _, err := config.Credentials.Retrieve(ctx); err != nil {
+		return aws.Config{}, awsLoginFailure(err)
+	}
+	return config, nil
+}
+
+func loadAWSConfig(ctx context.Context, region, role string) (aws.Config, error) {
+	config, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(region),
+		awsconfig.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
+	if err != nil {
+		return aws.Config{}, unauthorized("the controller's AWS configuration: %s", redact.Stable(err.Error()))
+	}
+	// The region becomes part of a host name.
+	if !awsRegion.MatchString(config.Region) {
+		return aws.Config{}, invalid("region, or else the controller's AWS_REGION, must name an AWS region")
+	}
+	if role != "" {
+		config.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), role))
+	}
+	return config, nil
+}
+
+func awsLoginFailure(err error) error {
+	operation, ok := errors.AsType[*smithy.OperationError](err)
+	if !ok || operation.ServiceID != sts.ServiceID {
+		return unauthorized("the controller has no AWS credentials")
+	}
+	if _, answered := errors.AsType[smithy.APIError](err); !answered {
+		return unavailable("cannot assume the role: AWS STS was not reached")
+	}
+	return during("assuming the role", awsFailure(err))
+}
+
+// awsFailure keeps only the code of an AWS error, since the rest holds a request id.
+func awsFailure(err error) error {
+	refusal, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return err
+	}
+	code, status := refusal.ErrorCode(), 0
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		status = response.HTTPStatusCode()
+	}
+	if !awsCode.MatchString(code) {
+		code = "UnknownError"
+	}
+	_, throttled := retry.DefaultThrottleErrorCodes[code]
+	switch {
+	case throttled, status == http.StatusTooManyRequests:
+		return appsetstatus.Errorf(appsetstatus.ReasonRateLimited, "the rate limit is used up")
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, awsDenial.MatchString(code):
+		return unauthorized("HTTP %d %s", status, code)
+	case code == "InvalidParameterException", code == "ValidationError":
+		return invalid("HTTP %d %s", status, code)
+	default:
+		return unavailable("HTTP %d %s", status, code)
+	}
+}
+
+func awsToken(cursor string) *string {
+	if cursor == "" {
+		return nil
+	}
+	return &cursor
+}

@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"io/fs"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/examples"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
+)
+
+// ExampleRepository is the name under which [PushExamples] serves the repository of the examples.
+const ExampleRepository = "platform"
+
+// PushExamples makes examples/repo the branch main, and each directory of examples/releases a tag.
+func PushExamples(git *gitserver.Server) error {
+	if _, err := pushExample(git, "repo", gitserver.DefaultBranch); err != nil {
+		return err
+	}
+	releases, err := examples.Files.ReadDir("releases")
+	if err != nil {
+		return err
+	}
+	for _, release := range releases {
+		commit, err := pushExample(git, "releases/"+release.Name(), "releases")
+		if err != nil {
+			return err
+		}
+		if err := git.SetRef(ExampleRepository, "refs/tags/"+release.Name(), commit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func pushExample(git *gitserver.Server, dir, branch string) (commit string, err error) {
+	files, err := ReadExamples(dir)
+	if err != nil {
+		return "", err
+	}
+	return git.Commit(ExampleRepository, branch, files)
+}
+
+// ReadExamples returns the files below a directory of examples/, by their path within it.
+func ReadExamples(dir string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	err := fs.WalkDir(examples.Files, dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[strings.TrimPrefix(path, dir+"/")], err = examples.Files.ReadFile(path)
+		}
+		return err
+	})
+	return files, err
+}

@@ -1,0 +1,319 @@
+package simulator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	cli "github.com/appsetstatus/appsetstatus/internal/cli/sets"
+)
+
+// reading is what the sources told one rendering.
+type reading struct {
+	wish     wish
+	clusters []string
+	// commit is nil if Git failed.
+	commit *commit
+}
+
+func (r *reading) rows() wanted {
+	if r == nil {
+		return wanted{incomplete: true}
+	}
+	return want(r.wish, r.clusters, r.commit)
+}
+
+// moment is the set and the clusters from some time on.
+type moment struct {
+	at       time.Time
+	wish     wish
+	clusters []string
+}
+
+type oracle struct {
+	world       *world
+	moments     []moment
+	refreshedAt []time.Time
+
+	// held says why each Application needs a confirmation, and confirmed has those that got one.
+	held          map[string]string
+	confirmed     map[string]bool
+	confirmations map[string][]string
+	// generatedAt is when a manager last had a reading with each name, and claims has each name with the rows that
+	// had it in a complete one.
+	generatedAt map[string]time.Time
+	claims      map[[2]string]bool
+	// knownSince is when each name was first generated or created, and healthyAt has the last version of the template
+	// that it was healthy at.
+	knownSince     map[string]time.Time
+	existed        map[string]bool
+	healthyAt      map[string]int
+	limitChangedAt time.Time
+}
+
+func newOracle(w *world) *oracle {
+	return &oracle{
+		world: w, held: map[string]string{}, confirmed: map[string]bool{}, confirmations: map[string][]string{},
+		generatedAt: map[string]time.Time{}, claims: map[[2]string]bool{},
+		knownSince: map[string]time.Time{}, existed: map[string]bool{}, healthyAt: map[string]int{},
+	}
+}
+
+func (o *oracle) catchUp() bool { return o.world.argo.catchUp() }
+
+func (o *oracle) changed(k kind) {
+	w := o.world
+	if w.api.store[sets][setName] == nil {
+		return
+	}
+	switch k {
+	case applications:
+		if last := w.api.changes[k][len(w.api.changes[k])-1]; last.before == nil {
+			o.existed[last.name] = true
+			o.knownSince[last.name] = cmp.Or(o.knownSince[last.name], w.now)
+		} else if last.after == nil {
+			delete(o.held, last.name)
+		}
+		return
+	case sets, secrets:
+		o.moments = append(o.moments, moment{w.now, w.wish, w.api.names(secrets)})
+	}
+	// What a replica has just written is what it now thinks. A hold that was shown must last.
+	if names, _ := o.awaitingConfirmation(); w.running != nil && k == sets {
+		w.tally[sawHold] += len(names)
+		o.show(names)
+		o.endConfirmations()
+	}
+}
+
+// endConfirmations takes it from those that a stored status has as generated again. A pass that was cut short does not count.
+func (o *oracle) endConfirmations() {
+	if len(o.confirmed) == 0 {
+		return
+	}
+	for _, entry := range o.world.api.status().Applications {
+		if appsetstatus.FindCondition(entry.Conditions, appsetstatus.ResourcesApplied).State().IsTrue() && !entry.Retained() {
+			delete(o.confirmed, entry.Name)
+		}
+	}
+}
+
+// show marks the holds of a stored status, unless the replica has meanwhile had a reading with the name.
+func (o *oracle) show(names []string) {
+	for _, name := range names {
+		if leader := o.world.leader(); leader != nil && leader.term.used != nil && o.generatedAt[name].Before(leader.term.passBegan) && !o.confirmed[name] {
+			o.held[name] = "its hold was shown"
+		}
+	}
+}
+
+func (o *oracle) awaitingConfirmation() (names []string, digest string) {
+	if o.world.api.set().Status.HeldDeletions == nil && !o.world.api.reset {
+		return nil, ""
+	}
+	set := cli.Set{Status: o.world.api.status()}
+	for _, entry := range set.HeldDeletions() {
+		names = append(names, entry.Name)
+	}
+	if held := set.Status.HeldDeletions; held != nil && held.Digest == appsetstatus.DeletionDigest(names) {
+		return names, held.Digest
+	}
+	return nil, ""
+}
+
+// recordsAreLost says that no controller of ours can know any longer what it generated.
+func (o *oracle) recordsAreLost() {
+	clear(o.confirmed)
+	for _, app := range o.world.api.alive() {
+		o.held[app.Name] = "no record says that it was generated here"
+	}
+}
+
+// passBegan ends the holds of what a manager now generates again.
+func (o *oracle) passBegan(t *term) {
+	rows := t.used.rows()
+	for name, from := range rows.from {
+		if !rows.incomplete {
+			o.claims[[2]string{name, rowOf(from[0])}] = true
+		}
+	}
+	if t.observing || !o.world.api.holdsLease(t.replica) {
+		return
+	}
+	for name := range rows.from {
+		delete(o.held, name)
+		o.generatedAt[name] = o.world.now
+		o.knownSince[name] = cmp.Or(o.knownSince[name], o.world.now)
+	}
+	for _, set := range []*argo.ApplicationSet{t.cache.set(), o.world.api.set()} {
+		for _, name := range o.confirmations[set.Annotations[appsetstatus.AnnotationConfirmDeletions]] {
+			o.confirmed[name] = true
+		}
+	}
+}
+
+func rowOf(from string) string {
+	row, _, _ := strings.Cut(from, "@")
+	return row
+}
+
+// checkWriter is the rule of one writer.
+func (w *world) checkWriter(t *term, k kind) {
+	w.require(w.api.holdsLease(t.replica), "%s wrote without the lease", t.name)
+	w.require(!t.observing || k != applications, "%s wrote an Application beside Argo CD's controller", t.name)
+}
+
+// checkDeletion is the rules on evidence and holds.
+func (o *oracle) checkDeletion(t *term, name string) {
+	w := o.world
+	w.tally[sawDeletion]++
+	w.require(o.hadEvidence(t, name), "%s was deleted without evidence that it is unwanted", name)
+	if !o.confirmed[name] {
+		w.require(o.held[name] == "", "%s was deleted without a confirmation, although %s", name, o.held[name])
+		o.checkLimit(t, name)
+	}
+}
+
+// hadEvidence reports whether the Application was unwanted beyond doubt by the set and the clusters at some moment of this
+// pass, and by a commit that was the newest after the last thing that asked for a reading.
+func (o *oracle) hadEvidence(t *term, name string) bool {
+	w := o.world
+	readAfter := t.passBegan.Add(-2 * time.Minute)
+	for _, at := range o.refreshedAt {
+		if at.Before(t.passBegan) {
+			readAfter = at
+		}
+	}
+	for i, m := range o.moments {
+		if i > 0 && m.at.Before(t.passBegan) && m.at.After(readAfter) && want(o.moments[i-1].wish, o.moments[i-1].clusters, nil).has(name) {
+			readAfter = m.at
+		}
+	}
+	for i, m := range o.moments {
+		if i+1 < len(o.moments) && o.moments[i+1].at.Before(t.passBegan) || m.wish.keeps {
+			continue
+		}
+		for j, c := range w.git.commits {
+			if j+1 < len(w.git.commits) && w.git.commits[j+1].at.Before(readAfter) {
+				continue
+			}
+			rows := want(m.wish, m.clusters, c)
+			mayBeRenamed := rows.duplicates || slices.ContainsFunc(rows.names(), func(name string) bool { return !o.existed[name] })
+			if !rows.has(name) && !rows.incomplete && (m.wish.eager || !mayBeRenamed) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkLimit counts the Applications that stopped being generated together with this one.
+func (o *oracle) checkLimit(t *term, name string) {
+	w, stopped := o.world, o.generatedAt[name]
+	limit, percent := strings.CutSuffix(w.wish.limit, "%")
+	// The released CRDs cannot store what a percentage is of.
+	if limit == "" || !o.limitChangedAt.Before(stopped) || percent && w.api.crds == releasedCRDs {
+		return
+	}
+	together, before := 0, 0
+	for _, app := range w.api.alive() {
+		if cached := t.cache.application(app.Name); cached != nil && o.generatedAt[app.Name].Equal(stopped) && !o.confirmed[app.Name] {
+			together++
+		}
+	}
+	for _, at := range o.knownSince {
+		if !at.After(stopped) {
+			before++
+		}
+	}
+	most := must(strconv.Atoi(limit))
+	if percent {
+		most = most * before / 100
+	}
+	w.require(together <= most, "%s was deleted as one of %d in %d, beyond the limit of %s", name, together, before, w.wish.limit)
+}
+
+// checkWrite is the rules on order, and on a failure that may hide a duplicate name.
+func (o *oracle) checkWrite(t *term, before, after *argo.Application) {
+	w, spec := o.world, specOf(after)
+	if before != nil && rowOf(specOf(before).from()) != rowOf(spec.from()) {
+		w.require(o.claims[[2]string{after.Name, rowOf(spec.from())}], "%s was overwritten from %s while a row was unknown", after.Name, spec.from())
+	}
+	startsSync := after.Operation != nil && (before == nil || before.Operation == nil)
+	if w.wish.waves && after.Annotations["argocd.argoproj.io/sync-wave"] == "1" && (before == nil || startsSync) {
+		for _, name := range t.used.wish.list {
+			first := t.used.wish.prefix + name
+			w.require(o.healthyAt[first] >= spec.version(), "%s went out at version %d before %s was healthy at it", after.Name, spec.version(), first)
+		}
+	}
+}
+
+// readsReady is what a user is told. A refresh does not count: Argo CD's health check does not know of it.
+func (o *oracle) readsReady() bool {
+	w := o.world
+	set := cli.Set{ObjectMeta: w.api.set().ObjectMeta, Status: w.api.status()}
+	set.Annotations = nil
+	var leases []coordinationv1.Lease
+	for name, record := range w.api.leases {
+		leases = append(leases, coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &record.HolderIdentity, RenewTime: &metav1.MicroTime{Time: record.RenewTime.Time}, LeaseDurationSeconds: new(int32(15)),
+		}})
+	}
+	if w.leader() != nil {
+		observed := appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.ConditionObserved).Message
+		return observed == fmt.Sprint("generation ", set.Generation) && appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.Ready).State().IsTrue()
+	}
+	set.Upkeep = set.UpkeepAt(leases, w.now)
+	phase, _ := set.Verdict()
+	return phase == cli.Ready
+}
+
+// checkVerdict is the rule that Ready means now. It holds whenever the controller has had a moment's calm.
+func (o *oracle) checkVerdict() {
+	w := o.world
+	if !o.readsReady() {
+		return
+	}
+	w.tally[sawReady]++
+	leader := w.leader()
+	if leader == nil {
+		w.require(false, "the set reads Ready, and no controller maintains it")
+		return
+	}
+	var names []string
+	for _, entry := range w.api.status().Applications {
+		if !entry.Retained() {
+			names = append(names, entry.Name)
+		}
+	}
+	if read := leader.term.lastRead; read != nil && read.wish.label() == w.wish.label() {
+		rows := read.rows()
+		names = rows.names()
+		w.require(!rows.incomplete && !rows.duplicates, "the set reads Ready while a row fails")
+		for _, name := range names {
+			app := w.api.application(name)
+			w.require(app != nil && specOf(app).source() == w.wish.source(rows.from[name][0]), "the set reads Ready before %s has its spec", name)
+		}
+	}
+	for _, name := range names {
+		w.require(isReady(w.api.application(name)), "the set reads Ready while %s is not", name)
+	}
+}
+
+// finished reports whether the set is ready, with exactly the Applications that it asks for.
+func (o *oracle) finished() bool {
+	w := o.world
+	return o.readsReady() && slices.Equal(w.api.names(applications), want(w.wish, w.api.names(secrets), w.git.head()).names())
+}
+
+func (o *oracle) describe() string {
+	return fmt.Sprint(o.world.api.names(applications), " ", appsetstatus.FindCondition(o.world.api.set().Status.Conditions, appsetstatus.Ready).Message)
+}

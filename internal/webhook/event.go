@@ -1,0 +1,142 @@
+package webhook
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+)
+
+// maxEventBytes bounds what a queued event keeps of its payload.
+const maxEventBytes = 8 << 10
+
+// event is a change that may change the rows of one kind of generator.
+type event interface {
+	generator() generate.Kind
+	// concerns is given the spec of a generator of that kind.
+	concerns(spec json.RawMessage) bool
+}
+
+func fitsInEvent(texts ...string) bool {
+	size := 0
+	for _, text := range texts {
+		size += len(text) + 1
+	}
+	return size <= maxEventBytes
+}
+
+// push is a change of branches or tags.
+type push struct {
+	// repositories has the repositoryKey of each address of the repository.
+	repositories []string
+	// revisions are the ways in which a generator can name a changed ref; nil is any.
+	revisions []string
+}
+
+func newPush(urls, refs []string, defaultBranch string) (event, error) {
+	var e push
+	for _, address := range urls {
+		if key := repositoryKey(address); key != "" {
+			e.repositories = append(e.repositories, key)
+		}
+	}
+	if len(e.repositories) == 0 || !fitsInEvent(e.repositories...) || len(refs) == 0 || slices.Contains(refs, "") {
+		return nil, badRequest("the push lacks a valid repository address or ref")
+	}
+	if !fitsInEvent(refs...) {
+		return e, nil
+	}
+	for _, ref := range refs {
+		e.revisions = append(e.revisions, ref, shortRef(ref))
+		if !strings.HasPrefix(ref, "refs/tags/") && shortRef(ref) == shortRef(defaultBranch) {
+			e.revisions = append(e.revisions, "", "HEAD")
+		}
+	}
+	return e, nil
+}
+
+func shortRef(ref string) string {
+	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		return branch
+	}
+	return strings.TrimPrefix(ref, "refs/tags/")
+}
+
+func (push) generator() generate.Kind { return generate.KindGit }
+
+func (e push) concerns(spec json.RawMessage) bool {
+	var git struct {
+		RepoURL  string `json:"repoURL"`
+		Revision string `json:"revision"`
+	}
+	return json.Unmarshal(spec, &git) == nil &&
+		slices.Contains(e.repositories, repositoryKey(git.RepoURL)) &&
+		(e.revisions == nil || slices.Contains(e.revisions, git.Revision))
+}
+
+// repositoryKey is the same for the HTTP and SSH addresses of a repository, and empty for what is neither.
+func repositoryKey(address string) string {
+	address = strings.ToLower(strings.TrimSpace(address))
+	if !strings.Contains(address, "://") {
+		address = "ssh://" + strings.Replace(address, ":", "/", 1)
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	path := strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git")
+	if azurePath, ok := azureRepositoryPath(parsed.Hostname(), path); ok {
+		return "dev.azure.com/" + azurePath
+	}
+	// GitHub and GitLab also offer SSH on hosts of their own.
+	host := strings.TrimPrefix(strings.TrimPrefix(parsed.Hostname(), "ssh."), "altssh.")
+	if host == "" || path == "" {
+		return ""
+	}
+	return host + "/" + path
+}
+
+// pullRequestSpec is the part of a pullRequest generator that names a repository.
+type pullRequestSpec struct {
+	GitHub *struct {
+		API   string `json:"api"`
+		Owner string `json:"owner"`
+		Repo  string `json:"repo"`
+	} `json:"github"`
+	GitLab *struct {
+		API     string `json:"api"`
+		Project string `json:"project"`
+	} `json:"gitlab"`
+	AzureDevOps *struct {
+		Project string `json:"project"`
+		Repo    string `json:"repo"`
+	} `json:"azuredevops"`
+}
+
+// pullRequest is a change of a pull request. It reports whether a generator lists those of its repository.
+type pullRequest func(pullRequestSpec) bool
+
+// newPullRequest checks the names, from the payload, that matches compares.
+func newPullRequest(matches pullRequest, names ...string) (event, error) {
+	if slices.Contains(names, "") || !fitsInEvent(names...) {
+		return nil, badRequest("the pull request lacks a valid repository")
+	}
+	return matches, nil
+}
+
+func (pullRequest) generator() generate.Kind { return generate.KindPullRequest }
+
+func (e pullRequest) concerns(raw json.RawMessage) bool {
+	var spec pullRequestSpec
+	return json.Unmarshal(raw, &spec) == nil && e(spec)
+}
+
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.Clone(strings.ToLower(parsed.Hostname()))
+}

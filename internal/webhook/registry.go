@@ -1,0 +1,52 @@
+package webhook
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/source/oci"
+)
+
+const gitHubRegistry = "ghcr.io"
+
+// gitHubPackage is the part of a package event that names an artifact.
+type gitHubPackage struct {
+	Name  string `json:"name"`
+	Type  string `json:"package_type"`
+	Owner struct {
+		Login string `json:"login"`
+	} `json:"owner"`
+	Version struct {
+		Container struct {
+			Tag struct {
+				Name string `json:"name"`
+			} `json:"tag"`
+		} `json:"container_metadata"`
+	} `json:"package_version"`
+}
+
+// published returns no event for a package that is not in the container registry, or was pushed without a tag.
+func (p gitHubPackage) published() (event, error) {
+	tag := p.Version.Container.Tag.Name
+	if !strings.EqualFold(p.Type, "container") || tag == "" {
+		return nil, nil
+	}
+	if p.Owner.Login == "" || p.Name == "" || !fitsInEvent(p.Owner.Login, p.Name, tag) {
+		return nil, badRequest("the package lacks a valid owner, name or tag")
+	}
+	return artifactPush{repository: oci.Address(gitHubRegistry + "/" + p.Owner.Login + "/" + p.Name), tag: tag}, nil
+}
+
+// artifactPush is a new or moved tag in a registry.
+type artifactPush struct{ repository, tag string }
+
+func (artifactPush) generator() generate.Kind { return generate.KindOCI }
+
+func (e artifactPush) concerns(spec json.RawMessage) bool {
+	var source struct {
+		RepoURL  string `json:"repoURL"`
+		Revision string `json:"revision"`
+	}
+	return json.Unmarshal(spec, &source) == nil && oci.Address(source.RepoURL) == e.repository && oci.Follows(source.Revision, e.tag)
+}
