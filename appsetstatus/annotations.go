@@ -1,5 +1,7 @@
 package appsetstatus
 
+import "strings"
+
 // Annotations that users put on an ApplicationSet.
 const (
 	// AnnotationReadyWhen is "synced" (the default), "healthy", "applied" or "ignore".
@@ -16,7 +18,7 @@ const (
 	AnnotationSyncWaves = "appsetstatus.io/sync-waves"
 	// AnnotationPrune set to "eager" deletes even while a wanted Application could not be created.
 	AnnotationPrune = "appsetstatus.io/prune"
-	// AnnotationMaxDeletions is the count or percentage of Applications that one pass may delete unconfirmed.
+	// AnnotationMaxDeletions is "auto", "off", or the count or percentage of Applications that may go unconfirmed.
 	AnnotationMaxDeletions = "appsetstatus.io/max-deletions"
 	// AnnotationConfirmDeletions holds the [DeletionDigest] of an approved list. The controller removes it.
 	AnnotationConfirmDeletions = "appsetstatus.io/confirm-deletions"
@@ -49,5 +51,14 @@ const (
 const AnnotationExcused = "appsetstatus.io/excused"
 
 // AnnotationAutomatedSync is written by the controller, on an Application whose automated sync it has turned off for a
-// rollout that Argo CD knows nothing of. It is how a rollback finds them.
+// pause, or for a rollout that Argo CD knows nothing of. It is how a rollback finds them.
 const AnnotationAutomatedSync = "appsetstatus.io/automated-sync"
+
+// Reasoned returns the reason in a value of [AnnotationPaused] or [AnnotationExcused], or nothing if the value says no.
+func Reasoned(value string) string {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "", "false", "no", "off", "0":
+		return ""
+	}
+	return value
+}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
@@ -111,7 +110,7 @@ func Read(annotations map[string]string, maxDeletions plan.Limit) Settings {
 			}
 		}
 	}
-	if why := argo.Why(annotations, appsetstatus.AnnotationPaused); why != "" {
+	if why := appsetstatus.Reasoned(annotations[appsetstatus.AnnotationPaused]); why != "" {
 		s.Controls.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "the set is paused: "+why)
 	}
 	return s

@@ -94,7 +94,7 @@ func (d *Destinations) add(cluster Cluster) {
 	}
 	target := d.servers[server]
 	target.Version = max(target.Version, cluster.Version)
-	target.Excused = cmp.Or(target.Excused, Why(cluster.Annotations, appsetstatus.AnnotationExcused))
+	target.Excused = cmp.Or(target.Excused, appsetstatus.Reasoned(cluster.Annotations[appsetstatus.AnnotationExcused]))
 }
 
 // Difference returns the function that tells whether a destination may lead elsewhere than it did, or its cluster has

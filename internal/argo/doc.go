@@ -15,6 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"
 const (
 	AnnotationSetRefresh = "argocd.argoproj.io/application-set-refresh"
 	AnnotationRefresh    = "argocd.argoproj.io/refresh"
+	AnnotationTrackingID = "argocd.argoproj.io/tracking-id"
+	LabelInstance        = "app.kubernetes.io/instance"
 	FinalizerResources   = "resources-finalizer.argocd.argoproj.io"
 )
 

@@ -1,11 +1,13 @@
 package argo
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
@@ -27,6 +29,17 @@ func OwnerName(object metav1.Object) string {
 		return ""
 	}
 	return owner.Name
+}
+
+// ParentOf returns the Application that deploys an object, by either way in which Argo CD tracks it. The name is empty
+// if there is none. Home is Argo CD's namespace.
+func ParentOf(object metav1.Object, home string) types.NamespacedName {
+	instance, _, _ := strings.Cut(object.GetAnnotations()[AnnotationTrackingID], ":")
+	instance = cmp.Or(instance, object.GetLabels()[LabelInstance])
+	if namespace, name, elsewhere := strings.Cut(instance, "_"); elsewhere {
+		return types.NamespacedName{Namespace: namespace, Name: name}
+	}
+	return types.NamespacedName{Namespace: home, Name: instance}
 }
 
 // Version orders the resource versions of one kind. One that is no number counts as the oldest.
@@ -51,20 +64,15 @@ func SetMetadata(set metav1.Object) *metav1.PartialObjectMetadata {
 	return object
 }
 
-// Why returns the cause that an annotation such as paused gives. Charts switch those off with "" or "false".
-func Why(annotations map[string]string, key string) string {
-	if why := annotations[key]; why != "false" {
-		return why
-	}
-	return ""
-}
-
 // IsHookFinalizer reports whether Argo CD has put a finalizer on an Application to run hooks when that is deleted.
 func IsHookFinalizer(name string) bool {
 	return strings.HasPrefix(name, "pre-delete-finalizer.argocd.argoproj.io") || strings.HasPrefix(name, "post-delete-finalizer.argocd.argoproj.io")
 }
 
+// IsResourcesFinalizer reports whether a finalizer makes Argo CD delete an Application's resources with it.
+func IsResourcesFinalizer(name string) bool { return strings.HasPrefix(name, FinalizerResources) }
+
 // TouchesWorkloads reports whether a finalizer makes Argo CD delete resources or run hooks.
 func TouchesWorkloads(name string) bool {
-	return strings.HasPrefix(name, FinalizerResources) || IsHookFinalizer(name)
+	return IsResourcesFinalizer(name) || IsHookFinalizer(name)
 }

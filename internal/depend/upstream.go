@@ -98,7 +98,7 @@ func (u *Upstream) survey() {
 		}
 		decoded := memory.decode(app)
 		cluster := u.Destinations.Resolve(decoded.destination)
-		excused := cluster.Excused != "" || argo.Why(app.Annotations, appsetstatus.AnnotationExcused) != ""
+		excused := cluster.Excused != "" || appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationExcused]) != ""
 		u.note(cluster.Server, excused, app.Name, u.Judge(app).IsTrue(), decoded.heads)
 	}
 }

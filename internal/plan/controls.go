@@ -46,7 +46,7 @@ func (p *planner) siteOf(app *argo.Application, cluster argo.Target, excused boo
 // why returns the cause that an annotation gives, on the live Application or else in the template.
 func (s *Step) why(annotation string) string {
 	for _, app := range [...]*argo.Application{s.Live, s.Rendered} {
-		if app != nil && argo.Why(app.Annotations, annotation) != "" {
+		if app != nil && appsetstatus.Reasoned(app.Annotations[annotation]) != "" {
 			return app.Annotations[annotation]
 		}
 	}

@@ -107,7 +107,7 @@ func (p *planner) doomed(app *argo.Application) rollout.Doomed {
 		return rollout.Doomed{Live: app}
 	}
 	cluster := depend.ClusterOf(app, p.Destinations)
-	excused := cmp.Or(cluster.Excused, argo.Why(app.Annotations, appsetstatus.AnnotationExcused))
+	excused := cmp.Or(cluster.Excused, appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationExcused]))
 	return rollout.Doomed{Live: app, Site: p.siteOf(app, cluster, excused != "")}
 }
 

@@ -24,7 +24,7 @@ func countGates(set *argo.ApplicationSet, status *appsetstatus.Status, paused ma
 	if observed := status.Comparison != nil; observed {
 		return g
 	}
-	g.paused = argo.Why(set.Annotations, appsetstatus.AnnotationPaused) != ""
+	g.paused = appsetstatus.Reasoned(set.Annotations[appsetstatus.AnnotationPaused]) != ""
 	for i := range status.Applications {
 		entry := &status.Applications[i]
 		// A pause in the template is not written to the Application, and shows only while it holds a change.

@@ -29,7 +29,7 @@ func (o *Owned) Put(app *argo.Application) {
 		o.unsorted = true
 	}
 	o.Applications[app.Name] = app
-	if argo.Why(app.Annotations, appsetstatus.AnnotationPaused) == "" {
+	if appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationPaused]) == "" {
 		delete(o.paused, app.Name)
 	} else {
 		o.paused[app.Name] = true

@@ -6,7 +6,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/annotations"
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // controls are the annotations that only a manager acts on.
@@ -20,7 +19,7 @@ func annotationWarnings(g given, observing bool) (warnings []string) {
 	used, unknown := map[string]bool{}, map[string]bool{}
 	note := func(on map[string]string) {
 		for key := range on {
-			if slices.Contains(controls, key) && argo.Why(on, key) != "" {
+			if slices.Contains(controls, key) && appsetstatus.Reasoned(on[key]) != "" {
 				used[key] = true
 			}
 		}

@@ -1,7 +1,10 @@
 -- The actions that appsetstatus offers on an ApplicationSet.
 local annotations, status = obj.metadata.annotations or {}, obj.status or {}
-local why = annotations["appsetstatus.io/paused"] or ""
-local paused = why ~= "" and why ~= "false"
+-- Argo CD gives this script no string library, so it knows only the usual spellings.
+local paused = true
+for _, no in ipairs({ "", "0", "false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF" }) do
+  paused = paused and (annotations["appsetstatus.io/paused"] or "") ~= no
+end
 local deleting = obj.metadata.deletionTimestamp ~= nil
 
 -- Entries may be in reports, which a script cannot read. An action is disabled only if it is sure to have no use.

@@ -64,7 +64,7 @@ export function viewOf(set: StoredSet, reports?: Report[]): ShownSet {
     managed: rules.managed(facts),
     approveRefusal: rules.approveRefusal(facts, words),
     confirmRefusal: rules.confirmRefusal(facts, words),
-    paused: annotations[keys.paused] === "false" ? undefined : annotations[keys.paused],
+    paused: /^\s*(false|no|off|0)?\s*$/i.test(annotations[keys.paused] ?? "") ? undefined : annotations[keys.paused],
     lanes: annotations[keys.lanes],
     dependsOn: annotations[keys.dependsOn]?.split(/[\s,]+/).filter(Boolean).map((dependency) => dependency.replace(/\/\*$/, "")),
     owners: [...new Set(status.applications?.flatMap((entry) => entry.owner ?? []))],
