@@ -20,7 +20,9 @@ const (
 
 // causes groups the entries that count toward the verdict by what keeps them from being ready.
 type causes struct {
-	counted, excused int
+	counted, moving int
+	// excusedReady is how many of the excused are ready all the same.
+	excused, excusedReady int
 	// failed has the largest group first.
 	failed []Failure
 	// waiting has what blocks before what waits behind it, and otherwise the largest group first.
@@ -51,15 +53,12 @@ func groupCauses(sorted []Entry) causes {
 	var group *Failure
 	for i := range sorted {
 		entry := &sorted[i]
-		if entry.Retained() {
-			continue
-		}
-		if entry.Excused != "" {
-			result.excused++
+		cause := entry.cause()
+		if !entry.Counts() {
+			result.countApart(entry, cause)
 			continue
 		}
 		result.counted++
-		cause := entry.cause()
 		if cause.Status == metav1.ConditionTrue {
 			continue
 		}
@@ -91,6 +90,20 @@ func groupCauses(sorted []Entry) causes {
 	}
 	slices.SortStableFunc(result.waiting, func(a, b Failure) int { return cmp.Compare(waitingOrder(a), waitingOrder(b)) })
 	return result
+}
+
+// countApart counts an entry that does not count toward the verdict.
+func (c *causes) countApart(entry *Entry, cause *Condition) {
+	switch {
+	case entry.Retained():
+	case cause.Reason == ReasonWaitingForMove:
+		c.moving++
+	case cause.Status == metav1.ConditionTrue:
+		c.excusedReady++
+		fallthrough
+	default:
+		c.excused++
+	}
 }
 
 // failures dates each cause. An entry's transition time will not do, since it stays put when one failure follows

@@ -27,6 +27,8 @@ type Input struct {
 	Health map[string]State
 	// Warnings are those that belong to no single outcome.
 	Warnings []string
+	// HeldDeletions stall the set if they need a confirmation.
+	HeldDeletions *HeldDeletions
 	// Previous gives the transition times and other writers' conditions. It should have every entry: see [Assemble].
 	Previous Status
 	Now      time.Time
@@ -51,6 +53,7 @@ func Compute(in Input) Status {
 		ObservedGeneration: in.Generation,
 		Applications:       entries,
 		Warnings:           tidyWarnings(in.Warnings),
+		HeldDeletions:      in.HeldDeletions,
 		Revision:           in.Previous.Revision.Next(in.Stamp, in.Now),
 		Conditions:         slices.Clone(in.Previous.Conditions),
 	}

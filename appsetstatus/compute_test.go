@@ -215,3 +215,20 @@ func TestNewHealthGivesTheStatusThatAllOutcomesWould(t *testing.T) {
 	assert.Equal(t, want, Compute(in))
 	assert.Equal(t, Compute(Input{Outcomes: outcomes(healthy), Now: time.Unix(1, 0)}), previous, "the previous status is left alone")
 }
+
+func TestAnExcuseMakesNoSetReadyByItself(t *testing.T) {
+	excused := func(name string, stage Stage, state State) Outcome {
+		outcome := Outcome{Name: name, Excused: "power cut"}
+		outcome.Record(stage, state)
+		return outcome
+	}
+	down, up := excused("down", Ready, Failed(ReasonDegraded, "")), excused("up", Ready, Passed(ReasonReady, ""))
+	twice := excused("twice", ResourcesApplied, Failed(ReasonDuplicateName, ""))
+	verdict := func(outcomes ...Outcome) State {
+		return FindCondition(Compute(Input{Outcomes: outcomes}).Conditions, Ready).State()
+	}
+
+	assert.Equal(t, Waiting(ReasonExcused, "0 of 1 Application ready, and all are excused"), verdict(down))
+	assert.Equal(t, Passed(ReasonReady, "1 of 2 Applications ready, and all are excused"), verdict(down, up))
+	assert.Equal(t, ReasonDuplicateName, verdict(up, twice).Reason)
+}

@@ -49,6 +49,15 @@ func (e *Entry) Retained() bool {
 	return findCondition(e.Conditions, string(ResourcesApplied)).Reason == ReasonRetainedByPolicy
 }
 
+// Counts reports whether the entry counts toward the verdict. An excuse does not cover a failure to apply.
+func (e *Entry) Counts() bool {
+	applied := findCondition(e.Conditions, string(ResourcesApplied))
+	if applied.Reason == ReasonRetainedByPolicy || applied.Reason == ReasonWaitingForMove {
+		return false
+	}
+	return e.Excused == "" || applied.State().IsFalse()
+}
+
 // orderedReasons are those with which the controller itself holds an Application back.
 var orderedReasons = []Reason{
 	ReasonWaitingForWave, ReasonWaitingForDependency, ReasonWaitingForApproval, ReasonWaitingForWindow, ReasonSoaking, ReasonPaused,

@@ -156,7 +156,7 @@ func (e *Entry) maxJSONSize() int {
 		size += len(`"rollout":,`) + len(encoded)
 	}
 	if e.Deletion != nil {
-		size += len(`"deletion":{"hold":"","released":true,"among":9223372036854775807},`) + len(e.Deletion.Hold)
+		size += len(`"deletion":{"hold":"","confirmed":true,"among":9223372036854775807},`) + len(e.Deletion.Hold)
 	}
 	if e.Owner != "" {
 		size += len(`"owner":"",`) + maxStringSize(e.Owner)

@@ -98,6 +98,10 @@ const (
 	ReasonDeletionHeld     Reason = "DeletionHeld"
 	ReasonPending          Reason = "Pending"
 	ReasonBlockedBySibling Reason = "BlockedBySibling"
+	// ReasonWaitingForMove marks an Application that may be passing between sets. It does not count toward the verdict.
+	ReasonWaitingForMove Reason = "WaitingForMove"
+	// ReasonDeleting marks a set that is being deleted.
+	ReasonDeleting Reason = "Deleting"
 	// The controls of a release.
 	ReasonWaitingForDependency Reason = "WaitingForDependency"
 	ReasonWaitingForApproval   Reason = "WaitingForApproval"

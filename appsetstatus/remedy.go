@@ -72,6 +72,8 @@ var remedies = map[Reason]string{
 	ReasonMissing:              "Sync the Application: its resources do not exist yet.",
 	ReasonWaitingForWave:       "Wait, or fix the Applications of the earlier wave that the message names.",
 	ReasonDeletionHeld:         "Fix the failures that hold the deletion, or review and approve it with `appsetstatus confirm SET`.",
+	ReasonWaitingForMove:       "Wait. The message names the set or the parent Application that may yet take it over or give it up.",
+	ReasonDeleting:             "Wait, or mend what the message names. `argocd app get` shows what an Application has yet to delete.",
 	ReasonPending:              "Wait. If it lasts, check that Argo CD's controllers are running.",
 	ReasonBlockedBySibling:     "Argo CD applies nothing while one element of a set fails. Fix the failed entries.",
 	ReasonWaitingForDependency: "Wait, or fix the set or Application that the message names. `appsetstatus describe` takes the name of either.",

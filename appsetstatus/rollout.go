@@ -94,7 +94,7 @@ type Cluster struct {
 
 // Claim asks another set to hand an Application over instead of deleting it.
 type Claim struct {
-	// The set. It is absent in a claim that stands for those that a failure may hide.
+	// The set that owns it.
 	Set string `json:"set,omitempty"`
 	// The Application. It is absent in a claim that stands for those that did not fit in the list.
 	Name string `json:"name,omitempty"`
@@ -102,7 +102,18 @@ type Claim struct {
 	By string `json:"by,omitempty"`
 	// Whether that one is at fault, so that the claimed one must stay as it is.
 	Blocked bool `json:"blocked,omitempty"`
+	// What differs between the two, if they share only their name. The claimed one is then not handed over.
+	Mismatch Mismatch `json:"mismatch,omitempty"`
 }
+
+// Mismatch is what keeps an Application from being the successor of another that has its name.
+type Mismatch string
+
+// The mismatches.
+const (
+	MismatchDestination Mismatch = "destination"
+	MismatchProject     Mismatch = "project"
+)
 
 // RolloutRefresh is a round of refreshes, which makes sure that no earlier group has a commit still to notice.
 // +kubebuilder:object:generate=true

@@ -20,6 +20,8 @@ type Status struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Applications that are no longer generated and are not deleted yet.
 	HeldDeletions *HeldDeletions `json:"heldDeletions,omitempty"`
+	// The latest deletions that count together under max-deletions auto.
+	LastDeletions []DeletionCount `json:"lastDeletions,omitempty"`
 	// The revision that each generator read.
 	Sources []Source `json:"sources,omitempty"`
 	// The groups of a rollout, in order.

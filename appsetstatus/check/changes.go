@@ -64,7 +64,7 @@ func update(in plan.Input, step *plan.Step) (change Change, err error) {
 // planInput leaves out what a generator that was not checked may give, since nothing can be said about it.
 func (e *evaluation) planInput(base *evaluation, policy plan.Policy) plan.Input {
 	in := plan.Input{
-		Set: e.set, Policy: policy, Guard: annotations.Read(e.set.Annotations, plan.Limit{}).Guard,
+		Set: e.set, Spec: e.desired.Spec, Policy: policy, Guard: annotations.Read(e.set.Annotations, plan.Limit{}).Guard,
 		Live: map[string]*argo.Application{}, Previous: plan.Previous{Entries: map[string]*appsetstatus.Entry{}},
 	}
 	unknown, unknownBefore := e.uncheckedScopes(), base.uncheckedScopes()

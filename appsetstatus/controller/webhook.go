@@ -2,15 +2,14 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/reconcile"
 	"github.com/appsetstatus/appsetstatus/internal/webhook"
 )
@@ -45,7 +44,5 @@ func (r refresher) requestRefresh(ctx context.Context, set *argo.ApplicationSet)
 		r.reconciler.Reread(client.ObjectKeyFromObject(set)) // An observer writes no annotation.
 		return nil
 	}
-	// Each request has its own value, so that one made during a pass is not removed with the one that started it.
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, argo.AnnotationSetRefresh, time.Now().UTC().Format(time.RFC3339Nano))
-	return client.IgnoreNotFound(r.api.Patch(ctx, argo.SetMetadata(set), client.RawPatch(types.MergePatchType, patch)))
+	return publish.RequestRefresh(ctx, r.api, client.ObjectKeyFromObject(set), time.Now())
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
@@ -28,6 +29,9 @@ func (w Writer) send(ctx context.Context, set *argo.ApplicationSet, step *plan.S
 		if !metav1.IsControlledBy(step.Live, set) {
 			patch.child("metadata")["ownerReferences"] = append(otherOwners(set, step.Live), set.OwnerReference())
 		}
+	}
+	if step.SyncSwitch != nil {
+		patch.switchSync(*step.SyncSwitch)
 	}
 	if step.Operation != nil {
 		patch["operation"] = step.Operation
@@ -83,6 +87,9 @@ func finalizersToKeep(step *plan.Step, destinations *argo.Destinations) []string
 	if step.Action == plan.Abandon {
 		return slices.DeleteFunc(finalizers, argo.TouchesWorkloads)
 	}
+	if step.KeepResources {
+		return slices.DeleteFunc(finalizers, argo.IsResourcesFinalizer)
+	}
 	// The Application would wait for ever to clean up a cluster that is gone.
 	if placement, err := step.Live.Placement(); err == nil && destinations.Check(placement.Destination) != nil {
 		return slices.DeleteFunc(finalizers, func(name string) bool { return name == argo.FinalizerResources })
@@ -98,6 +105,25 @@ func otherOwners(set *argo.ApplicationSet, app *argo.Application) []metav1.Owner
 
 // mergePatch is a JSON merge patch.
 type mergePatch map[string]any
+
+// switchSync adds a switch of automated sync, as far as the patch does not decide on that already.
+func (p mergePatch) switchSync(to argo.SyncSwitch) {
+	p.setUnlessDecided(to.Mark, "metadata", "annotations", appsetstatus.AnnotationAutomatedSync)
+	if !to.MarkOnly {
+		p.setUnlessDecided(to.Enabled, "spec", "syncPolicy", "automated", "enabled")
+	}
+}
+
+// setUnlessDecided sets a field, unless the patch sets it or removes what it is in.
+func (p mergePatch) setUnlessDecided(value any, path ...string) {
+	known, decided := p[path[0]]
+	switch {
+	case len(path) == 1 && !decided:
+		p[path[0]] = value
+	case len(path) > 1 && (!decided || known != nil):
+		p.child(path[0]).setUnlessDecided(value, path[1:]...)
+	}
+}
 
 // child returns the object under key, as a copy that is safe to change: the original belongs to the plan.
 func (p mergePatch) child(key string) mergePatch {

@@ -4,10 +4,13 @@ package apply
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -46,13 +49,13 @@ type Result struct {
 func (r Result) Unsettled() bool { return !r.Succeeded && !r.Failure.IsFalse() }
 
 // Amend returns a step's outcome as its write has left it. The zero Result changes nothing.
-func (r Result) Amend(set *argo.ApplicationSet, outcome appsetstatus.Outcome) appsetstatus.Outcome {
+func (r Result) Amend(outcome appsetstatus.Outcome) appsetstatus.Outcome {
 	switch {
 	case r.Failure.IsFalse():
 		outcome.Record(appsetstatus.ResourcesApplied, r.Failure)
 	case r.Succeeded && r.Step.Action != plan.None:
 		outcome.Pass(appsetstatus.ResourcesApplied)
-		if r.Step.Action == plan.Update && !set.Owns(r.Step.Live) && !r.Step.Moved {
+		if r.Step.Overwrites {
 			return plan.MarkAdopted(outcome)
 		}
 	}
@@ -87,6 +90,13 @@ func (w Writer) Remove(
 		result.Gone = result.Gone || result.Succeeded
 		return result
 	})
+}
+
+// Refresh asks Argo CD to compare an Application that the set does not own.
+func (w Writer) Refresh(ctx context.Context, key client.ObjectKey) error {
+	app := &argo.Application{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"normal"}}}`, argo.AnnotationRefresh)
+	return client.IgnoreNotFound(w.Client.Patch(ctx, app, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // DryRun returns the creates and updates that the API server would refuse. It stores nothing.

@@ -68,6 +68,13 @@ type SetSpec struct {
 	IgnoreApplicationDifferences []IgnoreDifference `json:"ignoreApplicationDifferences,omitempty"`
 }
 
+// TemplateMetadata returns the metadata of the template, unrendered.
+func (s *SetSpec) TemplateMetadata() metav1.ObjectMeta {
+	var template metav1.PartialObjectMetadata
+	_ = json.Unmarshal(s.Template, &template) // A malformed template fails its rows.
+	return template.ObjectMeta
+}
+
 // SetSyncPolicy says what the controller may do to a set's Applications.
 type SetSyncPolicy struct {
 	ApplicationsSync            string `json:"applicationsSync,omitempty"`

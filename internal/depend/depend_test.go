@@ -124,17 +124,3 @@ func TestReportHoldsAllClustersPastItsLimit(t *testing.T) {
 	report.Unfinished("last", "https://last", false)
 	assert.Equal(t, &appsetstatus.Clusters{Unplaced: "app0", Seen: "12"}, report.Clusters(true, map[string]string{"a": "9", "b": "12"}))
 }
-
-func TestAClaimantThatLagsMayClaimAnything(t *testing.T) {
-	claimant := current("new", "")
-	claimant.Spec = []byte(`{"appsetstatus.io/moved-from":"old/web"}`)
-	claimant.Status.Claims = []appsetstatus.Claim{{Set: "old", Name: "web", By: "www"}}
-	seenBy := func(name string) Downstream {
-		return DownstreamOf(current(name, ""), nil, []*argo.ApplicationSet{claimant})
-	}
-	assert.Equal(t, Downstream{Claims: map[string]Claim{"web": {claimant.Status.Claims[0], "new"}}}, seenBy("old"))
-
-	claimant.Generation++
-	assert.Equal(t, "the set new may take these over, and has no status for its present spec", seenBy("old").Undecided)
-	assert.Equal(t, Downstream{Claims: map[string]Claim{}}, seenBy("other"))
-}

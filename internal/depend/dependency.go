@@ -1,10 +1,9 @@
 // Package depend works out what a set waits for in the other sets of its namespace: those that it depends on, those
-// that depend on it, and those that claim its Applications. It does no I/O. Sets tell each other through their
+// that depend on it, and those that may take its Applications over. It does no I/O. Sets tell each other through their
 // statuses, so they need not be served by one controller.
 package depend
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,16 +65,9 @@ func CheckCycle(set *argo.ApplicationSet, lookup func(name string) *argo.Applica
 	return visit(set, []string{set.Name})
 }
 
-// Related reports whether a set may have a bearing on others.
+// Related reports whether a set has a bearing on others even if they delete nothing.
 func Related(set *argo.ApplicationSet) bool {
-	return set.Annotations[appsetstatus.AnnotationDependsOn] != "" || len(set.Status.Claims) > 0 || MentionsMoves(set)
-}
-
-// MentionsMoves reports whether a set's spec has the annotation moved-from in it.
-func MentionsMoves(set *argo.ApplicationSet) bool {
-	// Every write of a status asks this, and a long spec is searched fastest for text whose first byte is rare.
-	name := []byte(appsetstatus.AnnotationMovedFrom)
-	return bytes.Contains(set.Spec, name[bytes.IndexByte(name, '/'):]) && bytes.Contains(set.Spec, name)
+	return set.Annotations[appsetstatus.AnnotationDependsOn] != ""
 }
 
 // staleness says why the status of another set may lag behind the one that read the given sources, or nothing.

@@ -1,8 +1,6 @@
 package depend
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -16,8 +14,6 @@ type Downstream struct {
 	PerCluster []*argo.ApplicationSet
 	// Claims are by the name of the claimed Application.
 	Claims map[string]Claim
-	// Undecided, unless empty, says which set may be about to claim more.
-	Undecided string
 }
 
 // Claim is one with the set that makes it.
@@ -26,8 +22,8 @@ type Claim struct {
 	Claimant string
 }
 
-// DownstreamOf takes the sources that the set has read, and the other sets sorted by name.
-func DownstreamOf(set *argo.ApplicationSet, sources []appsetstatus.Source, others []*argo.ApplicationSet) Downstream {
+// DownstreamOf takes the other sets sorted by name.
+func DownstreamOf(set *argo.ApplicationSet, others []*argo.ApplicationSet) Downstream {
 	down := Downstream{Claims: map[string]Claim{}}
 	for _, other := range others {
 		dependencies := Of(other)
@@ -35,42 +31,31 @@ func DownstreamOf(set *argo.ApplicationSet, sources []appsetstatus.Source, other
 		if slices.Contains(dependencies, Dependency{Set: set.Name}) {
 			down.PerCluster = append(down.PerCluster, other)
 		}
-		down.readClaims(set.Name, sources, other)
+		for _, claim := range other.Status.Claims {
+			if claim.Set == set.Name && claim.Name != "" && other.DeletionTimestamp == nil {
+				down.Add(Claim{claim, other.Name})
+			}
+		}
 	}
 	return down
 }
 
-// MayClaimFrom goes by the text of the spec, which is all that tells until the claimant has rendered.
-func MayClaimFrom(claimant *argo.ApplicationSet, set string) bool {
-	return claimant.Name != set && MentionsMoves(claimant) && bytes.Contains(claimant.Spec, []byte(set+"/"))
-}
-
-func (d *Downstream) readClaims(name string, sources []appsetstatus.Source, other *argo.ApplicationSet) {
-	mentions := MayClaimFrom(other, name)
-	undecided := ""
-	if mentions {
-		undecided = staleness(other, sources)
-	}
-	for _, claim := range other.Status.Claims {
-		switch {
-		case claim.Set == "" && mentions:
-			undecided = "has an element that fails"
-		case claim.Set != name:
-		case claim.Name == "":
-			undecided = "has more claims than it can list"
-		default:
-			d.Add(Claim{claim, other.Name})
-		}
-	}
-	if undecided != "" && d.Undecided == "" {
-		d.Undecided = fmt.Sprintf("the set %s may take these over, and %s", other.Name, undecided)
-	}
-}
-
 // Add notes a claim. Of several on one Application, the one that leaves the most of it in place counts.
 func (d *Downstream) Add(claim Claim) {
-	known, found := d.Claims[claim.Name]
-	if keepsName := claim.By == claim.Name; !found || claim.Blocked || keepsName && !known.Blocked {
+	if known, found := d.Claims[claim.Name]; !found || claim.caution() >= known.caution() {
 		d.Claims[claim.Name] = claim
+	}
+}
+
+func (c Claim) caution() int {
+	switch {
+	case c.Mismatch != "":
+		return 0
+	case c.Blocked:
+		return 3
+	case c.By == c.Name:
+		return 2
+	default:
+		return 1
 	}
 }

@@ -34,12 +34,13 @@ type Change struct {
 	SpecChanged bool
 }
 
-// Diff compares a live Application with the desired one, and changes neither.
+// Diff compares a live Application with the desired one, and changes neither. What a pause has done is no difference.
 func (r *Rules) Diff(live, desired *argo.Application) (Change, error) {
 	ignored, err := rulesFor(r.ignored, desired.Name)
 	if err != nil {
 		return Change{}, err
 	}
+	live = live.Resumed()
 	current, wanted := contentOf(live), r.preserve(live, desired)
 	if wanted.equal(current) {
 		return Change{}, nil

@@ -67,6 +67,7 @@ func (p *planner) applyHolds(steps []Step) {
 		step := &steps[i]
 		hold := p.holdOf(step)
 		if hold.Status == "" {
+			p.resumeSync(step)
 			continue
 		}
 		if p.Controls.Hold.Status == "" {
@@ -77,5 +78,29 @@ func (p *planner) applyHolds(steps []Step) {
 		if step.Action != None {
 			step.hold(hold)
 		}
+		if hold.Reason == appsetstatus.ReasonPaused && p.Set.Owns(step.Live) {
+			p.switchSync(step, step.Live.PauseSwitch())
+		}
+	}
+}
+
+// resumeSync undoes a pause. A rollout that has begun meanwhile keeps automated sync off until it writes the Application.
+func (p *planner) resumeSync(step *Step) {
+	if step.Live == nil || step.Action == Delete || step.Action == Abandon {
+		return
+	}
+	waits := step.Action == None && !step.State(appsetstatus.ResourcesApplied).IsTrue()
+	if !waits || p.Set.Owns(step.Live) && !p.Strategy.Active() {
+		p.switchSync(step, step.Live.ResumeSwitch())
+	}
+}
+
+// switchSync happens under every policy and whatever else fails, but a switch that was refused waits for its retry.
+func (p *planner) switchSync(step *Step, to *argo.SyncSwitch) {
+	if to == nil || step.Live.Unreadable != "" || step.Live.DeletionTimestamp != nil {
+		return
+	}
+	if p.holdFailedWrite(step); !p.Failures[step.Name].lasts(step, p.Now) {
+		step.SyncSwitch = to
 	}
 }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +8,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -55,6 +52,7 @@ func TestAPausedApplicationSaysSoWithNothingToDo(t *testing.T) {
 	c.pass("a b")
 	c.Live["a"].Annotations = map[string]string{appsetstatus.AnnotationPaused: "incident"}
 	assert.Equal(t, []string{"the Application is paused: incident"}, Make(c.input("a b")).Wanted[0].Warnings)
+	liftLimit(c)
 	assert.Equal(t, map[string]Action{"b": Delete}, actionsOf(Make(c.input(""))))
 }
 
@@ -81,75 +79,31 @@ func TestWhatWaitsOnAnExcusedClusterHoldsNoDeletionElsewhere(t *testing.T) {
 	}
 }
 
-func TestRenameWithinASet(t *testing.T) {
-	c := newCluster()
-	c.pass("web")
-	rename := func(rows string) map[string]Action {
-		return actionsOf(c.planWith(rows, appsetstatus.AnnotationMovedFrom, "web"))
-	}
-	assert.Empty(t, rename("web www"), "two Applications must not share a workload")
-	assert.Empty(t, rename("!row www"), "the row that fails may be web")
-	assert.Equal(t, map[string]Action{"web": Abandon}, rename("www"))
-	delete(c.Live, "web")
-	assert.Equal(t, map[string]Action{"www": Create}, rename("www"))
-}
-
-func TestHandOver(t *testing.T) {
+func TestPauseStopsAutomatedSyncWhateverElseHolds(t *testing.T) {
 	for name, test := range map[string]struct {
-		claim appsetstatus.Claim
-		want  map[string]Action
+		rows   string
+		policy Policy
 	}{
-		"under its name":   {appsetstatus.Claim{Name: "web", By: "web"}, map[string]Action{"web": Disown}},
-		"under a new name": {appsetstatus.Claim{Name: "web", By: "www"}, map[string]Action{"web": Abandon}},
-		"not yet":          {appsetstatus.Claim{Name: "web", By: "www", Blocked: true}, map[string]Action{}},
+		"in line": {"a", Sync}, "changed": {"a@new", Sync}, "under create-only": {"a@new", CreateOnly},
+		"no longer generated": {"", Sync}, "kept by the policy": {"", CreateUpdate}, "with a generator that fails": {"?rows", Sync},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster()
-			c.pass("web")
-			c.Downstream.Claims = map[string]depend.Claim{"web": {Claim: test.claim, Claimant: "new"}}
-			assert.Empty(t, actionsOf(Make(c.input("web"))), "it is still generated")
-			assert.Equal(t, test.want, actionsOf(Make(c.input(""))))
+			c.pass("a")
+			c.Policy, c.Live["a"].Spec = test.policy, []byte(`{"syncPolicy":{"automated":{}}}`)
+			pause(c)
+			writes := Make(c.input(test.rows)).Writes()
+			require.Len(t, writes, 1)
+			assert.Equal(t, None, writes[0].Action)
+			assert.Equal(t, new(false), writes[0].SyncSwitch.Enabled)
+
+			c.Live["a"].Spec = []byte(`{"syncPolicy":{"automated":{"enabled":false}}}`)
+			c.Live["a"].Annotations = map[string]string{appsetstatus.AnnotationAutomatedSync: *writes[0].SyncSwitch.Mark}
+			assert.Empty(t, Make(c.input(test.rows)).Writes())
+			resume(c)
+			writes = Make(c.input(test.rows)).Writes()
+			require.Len(t, writes, 1)
+			assert.Equal(t, &argo.SyncSwitch{}, writes[0].SyncSwitch)
 		})
 	}
-}
-
-func TestAClaimStandsOnceItIsServed(t *testing.T) {
-	made := newCluster().planWith("www", appsetstatus.AnnotationMovedFrom, "old/web")
-	assert.Equal(t, map[string]Action{"www": Create}, actionsOf(made))
-	assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "www"}}, made.Claims)
-}
-
-func TestServedClaimsMakeRoom(t *testing.T) {
-	c := newCluster()
-	c.Live["waiting"] = application("waiting", "")
-	c.Live["waiting"].OwnerReferences = append(c.Live["waiting"].OwnerReferences, c.Set.OwnerReference())
-	c.Live["waiting"].OwnerReferences[0].Name = "old"
-	c.Live["waiting"].OwnerReferences[0].UID = "2"
-	rows := "waiting"
-	for i := range maxClaims {
-		rows += fmt.Sprint(" served", i)
-	}
-	in := c.input(strings.ReplaceAll(" "+rows, " ", " new-"))
-	for i := range in.Items {
-		in.Items[i].Rendered.Annotations = map[string]string{appsetstatus.AnnotationMovedFrom: "old/" + strings.TrimPrefix(in.Items[i].Name, "new-")}
-	}
-	claims := Make(in).Claims
-	assert.Len(t, claims, maxClaims)
-	assert.Contains(t, claims, appsetstatus.Claim{Set: "old", Name: "waiting", By: "new-waiting"})
-}
-
-func FuzzPredecessor(f *testing.F) {
-	for _, seed := range []string{"web", "old/web", "a/b/c", "/web", "Web"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		app := application("www", "")
-		app.Annotations = map[string]string{appsetstatus.AnnotationMovedFrom: text}
-		set, name, err := Predecessor(app)
-		if err != nil {
-			require.Empty(t, set+name)
-			return
-		}
-		require.Equal(t, text, strings.TrimPrefix(set+"/"+name, "/"))
-	})
 }

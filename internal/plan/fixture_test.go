@@ -27,7 +27,7 @@ type cluster struct {
 
 func newCluster() *cluster {
 	set := &argo.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "shop", UID: "1", Generation: 1}}
-	return &cluster{Input: Input{Set: set, Live: map[string]*argo.Application{}, Policy: Sync, Now: now}}
+	return &cluster{Input: Input{Set: set, Spec: &argo.SetSpec{}, Live: map[string]*argo.Application{}, Policy: Sync, Now: now}}
 }
 
 func application(name, path string) *argo.Application {
@@ -35,7 +35,7 @@ func application(name, path string) *argo.Application {
 }
 
 // items reads rows such as "a b". A row may be "name@origin", "!origin" if it fails before it has a name, "?scope" for a
-// generator that fails, or "name+" for a duplicate name.
+// generator that fails, "name+" for a duplicate name, or "pr1" for a preview.
 func items(rows string) (items []*pipeline.Item) {
 	for row := range strings.FieldsSeq(rows) {
 		var item pipeline.Item
@@ -50,6 +50,9 @@ func items(rows string) (items []*pipeline.Item) {
 			row, duplicate := strings.CutSuffix(row, "+")
 			item.Name, _, _ = strings.Cut(row, "@")
 			item.Origin = "rows[" + row[strings.Index(row, "@")+1:] + "]"
+			if number, isPreview := strings.CutPrefix(row, "pr"); isPreview {
+				item.Origin = "generators[0].pullRequest[" + number + "]"
+			}
 			item.Rendered = application(item.Name, item.Origin)
 			item.Prepared = item.Rendered
 			if item.Pass(appsetstatus.TemplateRendered); duplicate {
@@ -72,7 +75,7 @@ func (c *cluster) input(rows string) Input {
 	in.Items = items(rows)
 	in.Live = maps.Clone(c.Live)
 	in.Previous = Recall(&c.status, c.Set.Generation)
-	in.Previous.Doubted = c.Previous.Doubted
+	in.Previous.Doubted, in.Previous.SuccessorWaits = c.Previous.Doubted, c.Previous.SuccessorWaits
 	in.Diff = new(diff.Cache).FuncFor(context.Background(), diff.Input{Spec: &argo.SetSpec{}})
 	return in
 }
@@ -81,29 +84,40 @@ func (c *cluster) input(rows string) Input {
 func (c *cluster) pass(rows string) (*Plan, string) {
 	made := Make(c.input(rows))
 	var outcomes []appsetstatus.Outcome
-	var deleted []string
+	var deleted []*Step
 	for step := range made.Steps {
 		outcome := step.Outcome
 		switch step.Action {
 		case Delete:
 			delete(c.Live, step.Name)
-			deleted = append(deleted, step.Name)
+			deleted = append(deleted, step)
+			continue
+		case Disown, Abandon:
+			delete(c.Live, step.Name)
 			continue
 		case Create, Update:
 			c.put(step.Prepared)
 			outcome.Pass(appsetstatus.ResourcesApplied)
+		}
+		if outcome.State(appsetstatus.ResourcesApplied).IsTrue() {
+			outcome.Pass(appsetstatus.Ready)
 		}
 		if c.pruning {
 			outcome.Deletion = nil
 		}
 		outcomes = append(outcomes, outcome)
 	}
-	c.status = appsetstatus.Compute(appsetstatus.Input{Generation: c.Set.Generation, Outcomes: outcomes, Now: now})
-	c.status.HeldDeletions = made.Held
+	c.status = appsetstatus.Compute(appsetstatus.Input{Generation: c.Set.Generation, Outcomes: outcomes, HeldDeletions: made.Held, Now: now, StallAfter: time.Hour})
+	c.status.LastDeletions = made.LastDeletions(deleted, c.Guard.Limit, c.Now)
 	if !c.pruning {
 		c.status.Controller = &appsetstatus.Controller{}
 	}
-	c.Previous.Doubted = false
+	c.Previous = Previous{SuccessorWaits: made.SuccessorWaits}
 	c.Guard.Confirmed = ""
-	return made, strings.Join(deleted, " ")
+	return made, strings.Join(namesOf(deleted), " ")
+}
+
+// verdict returns the set's Ready condition.
+func (c *cluster) verdict() appsetstatus.State {
+	return appsetstatus.FindCondition(c.status.Conditions, appsetstatus.Ready).State()
 }

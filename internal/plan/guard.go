@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 )
 
 const (
@@ -22,76 +26,128 @@ type Guard struct {
 	Confirmed string
 }
 
-// guardDeletions holds all of the deletions or none. Two things can stop them: a block, which lasts as long as the
-// failure behind it, and a hold, which stays with its Application until that is confirmed or generated again.
+// guardDeletions decides which deletions go ahead. Three things can stop one: a block, which lasts as long as the
+// failure behind it; the wait for a successor; and a hold, which stays with its Application until that is confirmed or
+// generated again.
 func (p *planner) guardDeletions() {
 	doomed := p.Deletions()
 	if len(doomed) == 0 {
 		return
 	}
-	names := make([]string, len(doomed))
-	for i, step := range doomed {
-		names[i] = step.Name
+	p.beginWaits(doomed)
+	// Holds are made during a block or a wait too, or a list could shrink below the limit unnoticed.
+	cause := cmp.Or(p.holdForEmptyGenerator(doomed), p.holdContested(doomed), p.applyLimit(doomed))
+	if blocked := p.blockedReason(doomed); blocked != "" {
+		p.SuccessorWaits = nil // What ends the failure may be a move.
+		p.showHeld(doomed, blocked, "")
+		return
 	}
-	held := &appsetstatus.HeldDeletions{Count: len(names), Examples: names[:min(len(names), maxHeldExamples)]}
-	// The limit is applied during a block too, or a list could shrink below it unnoticed.
-	overLimit := p.applyLimit(doomed)
-	if held.Message = p.blockedReason(doomed); held.Message == "" {
-		if digest := appsetstatus.DeletionDigest(names); digest != p.Guard.Confirmed && slices.ContainsFunc(doomed, hasHold) {
-			held.Message = fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", heldReason(doomed, overLimit), p.Set.Name, p.Set.Namespace)
-			held.Digest = digest
+	if listed := listedForConfirmation(doomed); appsetstatus.DeletionDigest(namesOf(listed)) == p.Guard.Confirmed {
+		for _, step := range listed {
+			step.Deletion = &appsetstatus.Deletion{Confirmed: true, Among: step.Deletion.Among}
 		}
 	}
-	if held.Message == "" {
-		for _, step := range doomed {
-			step.Deletion = &appsetstatus.Deletion{Released: true, Among: step.Deletion.Among}
-			step.Record(appsetstatus.ResourcesApplied, appsetstatus.Waiting(appsetstatus.ReasonPending, messageReleased))
+	awaited := map[*Step]string{}
+	for _, step := range doomed {
+		awaited[step] = p.awaited(step)
+	}
+	if listed := listedForConfirmation(doomed); slices.ContainsFunc(listed, hasHold) {
+		p.holdList(listed, awaited, cause)
+	}
+	preserve := sync.OnceValue(p.preservesResources)
+	for _, step := range doomed {
+		switch {
+		case step.Action != Delete:
+		case awaited[step] != "":
+			p.awaitSuccessor(step, awaited[step])
+		default:
+			step.KeepResources = preserve()
+			step.Record(appsetstatus.ResourcesApplied, aboutToBeDeleted(step))
+		}
+	}
+}
+
+// aboutToBeDeleted lets the set stay ready from the wait for a successor to the deletion.
+func aboutToBeDeleted(step *Step) appsetstatus.State {
+	if step.Deletion.Confirmed {
+		return appsetstatus.Waiting(appsetstatus.ReasonPending, messageReleased)
+	}
+	return appsetstatus.Waiting(appsetstatus.ReasonWaitingForMove, messageReleased)
+}
+
+// listedForConfirmation leaves out the previews that have no hold of their own.
+func listedForConfirmation(doomed []*Step) []*Step {
+	return slices.DeleteFunc(slices.Clone(doomed), func(step *Step) bool { return !hasHold(step) && generate.FromPullRequest(step.Origin) })
+}
+
+// holdList asks for one confirmation of a list that has a hold in it, once none of the list waits for a successor.
+// A list that was shown stays so.
+func (p *planner) holdList(listed []*Step, awaited map[*Step]string, cause string) {
+	at := slices.IndexFunc(listed, func(step *Step) bool { return awaited[step] != "" })
+	if at >= 0 && !slices.ContainsFunc(listed, p.awaitsConfirmation) {
+		for _, step := range listed {
+			p.awaitSuccessor(step, cmp.Or(awaited[step], awaited[listed[at]]))
 		}
 		return
 	}
-	p.Held = held
-	for _, step := range doomed {
-		if held.Digest != "" {
-			step.addHold(appsetstatus.HoldListed)
-		}
+	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", p.heldReason(listed, cause), p.Set.Name, p.Set.Namespace)
+	for _, step := range listed {
+		step.addHold(appsetstatus.HoldListed)
+	}
+	p.showHeld(listed, message, appsetstatus.DeletionDigest(namesOf(listed)))
+}
+
+func (p *planner) showHeld(steps []*Step, message, digest string) {
+	p.Held = &appsetstatus.HeldDeletions{Count: len(steps), Examples: namesOf(steps[:min(len(steps), maxHeldExamples)]), Message: message, Digest: digest}
+	for _, step := range steps {
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonDeletionHeld, heldMessage(step.Deletion.Hold)))
 	}
 }
 
-// applyLimit puts a hold on a list that is too long, and says by how much. A list that was released only shrinks; one
-// that has grown is judged anew, as a whole.
-func (p *planner) applyLimit(doomed []*Step) string {
-	// A row that failed before it had a name says nothing about the Application that it made before.
-	failedOrigins := map[string]bool{}
-	for i := range p.Wanted {
-		if p.Wanted[i].Name == "" {
-			failedOrigins[p.Wanted[i].Origin] = true
+func (p *planner) holdForEmptyGenerator(doomed []*Step) (reason string) {
+	empty := generate.OutlineOf(p.Spec).Empty
+	if empty == "" {
+		return ""
+	}
+	for _, step := range doomed {
+		if !step.Deletion.Confirmed {
+			step.addHold(appsetstatus.HoldEmptyGenerator)
 		}
 	}
-	gone := slices.DeleteFunc(slices.Clone(doomed), func(step *Step) bool { return failedOrigins[step.Origin] })
-	if !slices.ContainsFunc(gone, func(step *Step) bool { return !step.Deletion.Released }) {
-		return ""
+	return "spec." + empty + " is empty, as the API server leaves a generator that is misspelt or too new for the CRD"
+}
+
+// holdContested holds an Application whose name another set wants, if that may be a move gone wrong. Otherwise it is
+// deleted as usual, unless this set waits for the other, which waits for the name.
+func (p *planner) holdContested(doomed []*Step) (reason string) {
+	for _, step := range doomed {
+		claim := p.Downstream.Claims[step.Name]
+		deadlocked := claim.Mismatch != "" && slices.ContainsFunc(p.Wanted, waitsForDependency)
+		p.deadlocked = p.deadlocked || deadlocked
+		if (deadlocked || claim.Mismatch == appsetstatus.MismatchProject) && !step.Deletion.Confirmed {
+			step.addHold(appsetstatus.HoldMayBeMoved)
+			reason = cmp.Or(reason, fmt.Sprintf("the set %s wants %s too, but with another %s", claim.Claimant, step.Name, claim.Mismatch))
+		}
 	}
-	among := gone[0].Deletion.Among
-	for _, step := range gone {
-		among = min(among, step.Deletion.Among)
-	}
-	if !p.Guard.Limit.exceeded(len(gone), among) {
-		return ""
-	}
-	for _, step := range gone {
-		step.addHold(appsetstatus.HoldOverLimit)
-	}
-	return fmt.Sprintf("deleting %d of %d Applications exceeds max-deletions of %s", len(gone), max(among, len(gone)), p.Guard.Limit.text)
+	return reason
+}
+
+func waitsForDependency(step Step) bool {
+	return step.Live == nil && step.Waiting.Reason == appsetstatus.ReasonWaitingForDependency
+}
+
+// preservesResources reports whether the set wants its Applications without the resources finalizer. An unwanted one
+// gets no update, so it may still have that.
+func (p *planner) preservesResources() bool {
+	cascades := func(finalizers []string) bool { return slices.ContainsFunc(finalizers, argo.IsResourcesFinalizer) }
+	return p.Spec.SyncPolicy.PreserveResourcesOnDeletion && !cascades(p.Spec.TemplateMetadata().Finalizers) &&
+		!slices.ContainsFunc(p.Items, func(item *pipeline.Item) bool { return item.Rendered != nil && cascades(item.Rendered.Finalizers) })
 }
 
 // blockedReason says why an unwanted Application may be wanted after all. It marks the writes whose failure would be one.
 func (p *planner) blockedReason(doomed []*Step) (reason string) {
 	if p.incomplete {
 		return "an element failed to generate or render, and may be one of these"
-	}
-	if p.Downstream.Undecided != "" {
-		return p.Downstream.Undecided
 	}
 	losesOne := map[string]bool{}
 	for _, step := range doomed {
@@ -101,6 +157,10 @@ func (p *planner) blockedReason(doomed []*Step) (reason string) {
 		step := &p.Wanted[i]
 		// One that waits its turn on an excused cluster holds up only that cluster.
 		if waitsAlone := step.Excused != "" && step.Waiting.Status != ""; waitsAlone && !losesOne[step.Cluster.Server] {
+			continue
+		}
+		// Neither of these would come to exist while this set holds its deletions.
+		if p.deadlocked && waitsForDependency(*step) || step.State(appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonWaitingForMove {
 			continue
 		}
 		exists := p.Set.Owns(step.Live) && step.Live.DeletionTimestamp == nil
@@ -126,11 +186,28 @@ func (s *Step) addHold(hold appsetstatus.Hold) {
 	s.Deletion = &appsetstatus.Deletion{Hold: cmp.Or(s.Deletion.Hold, hold), Among: s.Deletion.Among}
 }
 
-func heldReason(doomed []*Step, overLimit string) string {
-	if slices.ContainsFunc(doomed, func(step *Step) bool { return step.Deletion.Hold == appsetstatus.HoldUnverified }) {
-		return "Argo CD made Applications that are not generated here, or the record of them was lost"
+func namesOf(steps []*Step) []string {
+	names := make([]string, len(steps))
+	for i, step := range steps {
+		names[i] = step.Name
 	}
-	return cmp.Or(overLimit, "they were held for a confirmation, and have not been generated since")
+	return names
+}
+
+func (p *planner) heldReason(listed []*Step, cause string) string {
+	has := func(hold appsetstatus.Hold) bool {
+		return slices.ContainsFunc(listed, func(step *Step) bool { return step.Deletion.Hold == hold })
+	}
+	switch {
+	case has(appsetstatus.HoldUnverified):
+		return "Argo CD made Applications that are not generated here, or the record of them was lost"
+	case cause != "":
+		return cause
+	case has(appsetstatus.HoldMayBeMoved) && p.Search != nil && p.Search.Undecided != "":
+		return "another set may be meant to take them over, and " + p.Search.Undecided
+	default:
+		return "they were held for a confirmation, and have not been generated since"
+	}
 }
 
 func heldMessage(hold appsetstatus.Hold) string {

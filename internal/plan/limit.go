@@ -1,35 +1,164 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 )
 
-// Limit is the most Applications that may be deleted together without a confirmation. The zero Limit allows any number.
+const (
+	// autoMinimum is the fewest deletions that auto holds for their share of the set.
+	autoMinimum = 3
+	// autoWindow is how long a deletion counts together with later ones.
+	autoWindow = 10 * time.Minute
+)
+
+// Limit is the most Applications that may be deleted together without a confirmation. The zero Limit is auto.
 type Limit struct {
 	text    string
 	number  int
 	percent bool
 }
 
-// ParseLimit reads a count such as 5, a percentage such as 10%, or "" or "off". With an error it allows nothing.
+// ParseLimit reads a count such as 5, a percentage such as 10%, "off", or "auto" or "". With an error it allows nothing.
 func ParseLimit(text string) (Limit, error) {
-	if text == "" || text == "off" {
+	switch text {
+	case "", "auto":
 		return Limit{}, nil
+	case "off":
+		return Limit{text: text}, nil
 	}
 	digits, percent := strings.CutSuffix(text, "%")
 	number, err := strconv.Atoi(digits)
 	overWhole := percent && number > 100
 	if err != nil || number < 0 || overWhole {
-		return Limit{text: "0"}, fmt.Errorf("%q is not a count, a percentage such as 10%%, or off", text)
+		return Limit{text: "0"}, fmt.Errorf("%q is not auto, off, a count or a percentage such as 10%%", text)
 	}
 	return Limit{text: text, number: number, percent: percent}, nil
 }
 
+func (l Limit) auto() bool { return l.text == "" }
+
 func (l Limit) exceeded(deletions, among int) bool {
-	if l.percent {
+	switch {
+	case l.auto():
+		return deletions >= autoMinimum && 2*deletions > among
+	case l.percent:
 		return deletions*100 > l.number*among
+	default:
+		return l.text != "off" && deletions > l.number
 	}
-	return l.text != "" && deletions > l.number
+}
+
+// counts reports whether the limit is about the row of an origin. Previews come and go by themselves under auto.
+func (l Limit) counts(origin string) bool { return !l.auto() || !generate.FromPullRequest(origin) }
+
+// applyLimit puts a hold on a list that is too long, and says by how much.
+func (p *planner) applyLimit(doomed []*Step) (reason string) {
+	limit, remaining := p.Guard.Limit, 0
+	// A row that failed before it had a name says nothing about the Application that it made before.
+	failedOrigins := map[string]bool{}
+	for i := range p.Wanted {
+		step := &p.Wanted[i]
+		if step.Name == "" {
+			failedOrigins[step.Origin] = true
+		}
+		if limit.counts(step.Origin) {
+			remaining++
+		}
+	}
+	gone := slices.DeleteFunc(slices.Clone(doomed), func(step *Step) bool {
+		return failedOrigins[step.Origin] || step.Deletion.Confirmed || !limit.counts(step.Origin)
+	})
+	if len(gone) == 0 {
+		return ""
+	}
+	among := slices.MinFunc(gone, func(a, b *Step) int { return a.Deletion.Among - b.Deletion.Among }).Deletion.Among
+	earlier := 0
+	for _, deleted := range p.lastDeletions {
+		if limit.auto() && isRecent(deleted, p.Now) {
+			earlier += deleted.Count
+			among = max(among, deleted.Among)
+		}
+	}
+	switch count := len(gone) + earlier; {
+	case limit.auto() && remaining == 0:
+		reason = "the set would be left with no Application"
+	case !limit.exceeded(count, among):
+		return ""
+	case earlier > 0:
+		reason = fmt.Sprintf("with the %d just deleted, that would be %d of %d Applications, which is more than half", earlier, count, max(among, count))
+	case limit.auto():
+		reason = fmt.Sprintf("that would be %d of %d Applications, which is more than half", count, max(among, count))
+	default:
+		reason = fmt.Sprintf("deleting %d of %d Applications exceeds max-deletions of %s", count, max(among, count), limit.text)
+	}
+	for _, step := range gone {
+		step.addHold(appsetstatus.HoldOverLimit)
+	}
+	return reason
+}
+
+func isRecent(deleted appsetstatus.DeletionCount, now time.Time) bool {
+	return now.Before(deleted.Minute.Add(time.Minute + autoWindow))
+}
+
+// recallDeletions adds to the last status the deletions that it lacks, as after a crash between the two.
+func (p *planner) recallDeletions() {
+	p.lastDeletions = p.Previous.LastDeletions
+	gone := map[string]*appsetstatus.Entry{}
+	for name, entry := range p.Previous.Entries {
+		if live := p.Live[name]; (live == nil || live.DeletionTimestamp != nil) && !p.Previous.HandedOver[name] {
+			gone[name] = entry
+		}
+	}
+	for i := 0; i < len(p.Wanted) && len(gone) > 0; i++ {
+		delete(gone, p.Wanted[i].Name)
+	}
+	for _, entry := range gone {
+		deletion := cmp.Or(entry.Deletion, &appsetstatus.Deletion{Among: len(p.Previous.Entries)})
+		existed := entry.Deletion != nil || appsetstatus.FindCondition(entry.Conditions, appsetstatus.ResourcesApplied).State().IsTrue()
+		if existed && !entry.Retained() && deletion.Hold == "" && !deletion.Confirmed {
+			p.lastDeletions = p.Guard.Limit.count(p.lastDeletions, entry.Origin, *deletion, p.Now)
+		}
+	}
+}
+
+// LastDeletions returns what the status is to count once some of the plan's deletions have been made. A confirmation
+// starts the count again.
+func (p *Plan) LastDeletions(made []*Step, limit Limit, now time.Time) []appsetstatus.DeletionCount {
+	counts := p.lastDeletions
+	if slices.ContainsFunc(made, func(step *Step) bool { return step.Deletion.Confirmed }) {
+		counts = nil
+	}
+	for _, step := range made {
+		if !step.Deletion.Confirmed {
+			counts = limit.count(counts, step.Origin, *step.Deletion, now)
+		}
+	}
+	return counts
+}
+
+// count returns the counts with one more deletion. Old counts go only now, so that time alone causes no write.
+func (l Limit) count(counts []appsetstatus.DeletionCount, origin string, deletion appsetstatus.Deletion, now time.Time) []appsetstatus.DeletionCount {
+	if !l.auto() || !l.counts(origin) {
+		return counts
+	}
+	counts = slices.DeleteFunc(slices.Clone(counts), func(deleted appsetstatus.DeletionCount) bool { return !isRecent(deleted, now) })
+	minute := metav1.Unix(now.Truncate(time.Minute).Unix(), 0)
+	if len(counts) == 0 || counts[len(counts)-1].Minute.Before(&minute) {
+		counts = append(counts, appsetstatus.DeletionCount{Minute: minute})
+	}
+	last := &counts[len(counts)-1]
+	last.Count++
+	last.Among = max(last.Among, deletion.Among)
+	return counts
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestLimit(t *testing.T) {
-	for text, mostOf50 := range map[string]int{"": 50, "off": 50, "0": 0, "7": 7, "0%": 0, "9%": 4, "10%": 5, "100%": 50} {
+	for text, mostOf50 := range map[string]int{"": 25, "auto": 25, "off": 50, "0": 0, "7": 7, "0%": 0, "9%": 4, "10%": 5, "100%": 50} {
 		limit, err := ParseLimit(text)
 		require.NoError(t, err, text)
 		for deletions := range 51 {

@@ -17,6 +17,8 @@ import (
 // An Application moves in three steps, each taken by the set that owns what is written. The new set claims it. The old
 // one, once it no longer generates it, disowns it or, for a new name, deletes it without its workloads. Only then does
 // the new set adopt it or create the successor, so that two Applications never fight over one workload.
+//
+// A set claims an Application of another whose name, destination and project it generates, or that moved-from names.
 
 // maxClaims keeps a status small. The rest are made as these are served.
 const maxClaims = 500
@@ -37,73 +39,165 @@ func Predecessor(app *argo.Application) (set, name string, err error) {
 	return "", text, nil
 }
 
-func (p *planner) makeClaims() {
-	p.Downstream.Claims = maps.Clone(p.Downstream.Claims)
-	if p.Downstream.Claims == nil {
-		p.Downstream.Claims = map[string]depend.Claim{}
+// findPredecessors notes what each step takes over from, and fails the steps that cannot.
+func (p *planner) findPredecessors() {
+	renamed := p.revertedRenames()
+	claimedBefore := map[string]bool{}
+	for _, claim := range p.Previous.Claims {
+		claimedBefore[claim.By] = true
 	}
-	claimsHidden := p.incomplete && depend.MentionsMoves(p.Set)
+	for i := range p.Wanted {
+		step := &p.Wanted[i]
+		set, name, err := Predecessor(step.Rendered)
+		if later := renamed[step.Name]; later != "" {
+			set, name = "", later
+		}
+		set = cmp.Or(set, p.Set.Name)
+		step.Moved = err != nil || name != ""
+		step.Overwrites = step.Overwrites && !step.Moved && !claimedBefore[step.Name]
+		live := p.Live[step.Name]
+		switch {
+		case err != nil:
+			step.hold(appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, err.Error()))
+			p.claimsHidden = true
+		case live != nil && argo.OwnerName(live) != "" && !p.Set.Owns(live):
+			p.claimSameName(step, live, name == step.Name && set == argo.OwnerName(live))
+		case name != "" && name != step.Name:
+			p.claimOtherName(step, set, name)
+		}
+	}
+}
+
+// revertedRenames returns the unwanted Applications of the set by the name that they moved from, if that is to be created.
+func (p *planner) revertedRenames() map[string]string {
+	renamed := map[string]string{}
+	for _, step := range p.Deletions() {
+		if set, name, _ := Predecessor(step.Live); name != "" && cmp.Or(set, p.Set.Name) == p.Set.Name && p.Live[name] == nil {
+			renamed[name] = cmp.Or(renamed[name], step.Name)
+		}
+	}
+	return renamed
+}
+
+// claimSameName leaves the step OwnedByOther, unless the owner is named or may be about to let go.
+func (p *planner) claimSameName(step *Step, live *argo.Application, named bool) {
+	owner := argo.OwnerName(live)
+	if live.DeletionTimestamp != nil {
+		if step.Valid() {
+			step.hold(appsetstatus.Waiting(appsetstatus.ReasonPending, "is created once the set "+owner+" has deleted the Application of this name"))
+		}
+		return
+	}
+	step.claim = &appsetstatus.Claim{Set: owner, Name: step.Name, By: step.Name, Blocked: true}
+	if !step.Valid() || live.Unreadable != "" {
+		return
+	}
+	mismatch := p.mismatch(live, step.Placement)
+	if named && mismatch != "" && !sameProject(live, step.Placement) {
+		step.hold(otherProject(step.Name))
+		return
+	}
+	if !named && mismatch != "" {
+		step.claim.Mismatch = mismatch
+		return
+	}
+	step.claim.Blocked = p.holdOf(step).Status != ""
+	known := appsetstatus.FindCondition(p.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonOwnedByOther
+	if named || p.Search != nil && (p.Search.Unapplied[owner] || p.Search.Lagging[owner] && !known) {
+		p.awaitPredecessor(step, fmt.Sprintf("takes over from the set %s once that no longer generates it", owner))
+	}
+}
+
+func (p *planner) mismatch(live *argo.Application, wanted argo.Placement) appsetstatus.Mismatch {
+	placement, _ := live.Placement() // The API server has checked the types.
+	from, to := placement.Destination, wanted.Destination
+	switch {
+	case from.Namespace != to.Namespace || p.Destinations.Resolve(from).Server != p.Destinations.Resolve(to).Server:
+		return appsetstatus.MismatchDestination
+	case placement.Project != wanted.Project:
+		return appsetstatus.MismatchProject
+	}
+	return ""
+}
+
+func sameProject(live *argo.Application, wanted argo.Placement) bool {
+	placement, _ := live.Placement() // The API server has checked the types.
+	return placement.Project == wanted.Project
+}
+
+func otherProject(name string) appsetstatus.State {
+	return appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
+		"%s: the Application %s is in another project, and a move stays within one", appsetstatus.AnnotationMovedFrom, name))
+}
+
+// claimOtherName leaves the create as it is, so that the rollout decides on it before the predecessor goes.
+func (p *planner) claimOtherName(step *Step, set, name string) {
+	step.claim = &appsetstatus.Claim{Set: set, Name: name, By: step.Name}
+	var fault appsetstatus.State
+	switch predecessor := p.Live[name]; {
+	case predecessor == nil:
+		return
+	case argo.OwnerName(predecessor) != set:
+		fault = appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
+			"%s: the Application %s does not belong to the set %s; name its set, or delete it without its resources",
+			appsetstatus.AnnotationMovedFrom, name, set))
+	case !sameProject(predecessor, step.Placement):
+		fault = otherProject(name)
+	}
+	step.claim.Blocked = !step.Valid() || fault.IsFalse()
+	if step.Valid() && step.Live == nil && fault.IsFalse() {
+		step.hold(fault)
+	}
+}
+
+// makeClaims tells of the predecessors, and holds back each create until its predecessor is gone.
+func (p *planner) makeClaims() {
+	p.Downstream.Claims = maps.Collect(maps.All(p.Downstream.Claims))
 	// A claim stands after it has been served, since a revert may bring the predecessor back unnoticed.
 	var served []appsetstatus.Claim
 	for i := range p.Wanted {
 		step := &p.Wanted[i]
-		set, name, err := Predecessor(step.Rendered)
-		set = cmp.Or(set, p.Set.Name)
-		step.Moved = err != nil || name != ""
-		switch {
-		case err != nil:
-			step.hold(appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, err.Error()))
-			claimsHidden = true
-		case name == "":
-		case p.Live[name] != nil:
-			p.claim(step, step.Valid(), set, name)
-		case set != p.Set.Name && name != step.Name:
-			served = append(served, appsetstatus.Claim{Set: set, Name: name, By: step.Name})
+		if step.claim == nil {
+			continue
+		}
+		claim, own := *step.claim, step.claim.Set == p.Set.Name
+		if p.Live[claim.Name] == nil {
+			if !own {
+				served = append(served, claim)
+			}
+			continue
+		}
+		p.AwaitsPredecessor = true
+		if claim.Name != claim.By {
+			claim.Blocked = claim.Blocked || p.holdOf(step).Status != "" || step.Live == nil && step.Action != Create
+			if step.Action == Create {
+				p.awaitPredecessor(step, fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", claim.Name, claim.Set))
+			}
+		}
+		if own {
+			p.Downstream.Add(depend.Claim{Claim: claim, Claimant: claim.Set})
+		} else {
+			p.Claims = append(p.Claims, claim)
 		}
 	}
-	if p.incomplete || claimsHidden {
+	if p.incomplete || p.claimsHidden {
 		p.keepClaims(served)
 	}
 	slices.SortFunc(served, claimOrder)
 	room := max(0, maxClaims-len(p.Claims))
 	p.Claims = limitClaims(append(p.Claims, served[:min(room, len(served))]...))
-	if claimsHidden {
-		p.Claims = append(p.Claims, appsetstatus.Claim{Blocked: true})
-	}
 }
 
-func (p *planner) claim(step *Step, valid bool, set, name string) {
-	predecessor, sameName := p.Live[name], name == step.Name
-	if sameName && step.Live != nil {
-		return
+// awaitPredecessor lets the set be ready while the parent has yet to apply the other, which may be in a later wave.
+func (p *planner) awaitPredecessor(step *Step, message string) {
+	reason := appsetstatus.ReasonWaitingForDependency
+	if owner := step.claim.Set; p.Search != nil && (p.Search.Unapplied[owner] || p.Search.Lagging[owner]) {
+		if p.lookAgainSoon(); p.Search.Unapplied[owner] {
+			reason = appsetstatus.ReasonWaitingForMove
+		}
 	}
-	p.AwaitsPredecessor = true
-	state := appsetstatus.Waiting(appsetstatus.ReasonWaitingForDependency,
-		fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", name, set))
-	if sameName {
-		state.Message = fmt.Sprintf("takes over from the set %s once that no longer generates it", set)
-	}
-	placement, _ := predecessor.Placement()
-	switch {
-	case argo.OwnerName(predecessor) != set && sameName:
-		return
-	case argo.OwnerName(predecessor) != set:
-		state = appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
-			"%s: the Application %s does not belong to the set %s; name its set, or delete it without its resources",
-			appsetstatus.AnnotationMovedFrom, name, set))
-	case placement.Project != step.Placement.Project:
-		state = appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
-			"%s: the Application %s is in another project, and a move stays within one", appsetstatus.AnnotationMovedFrom, name))
-	}
-	if valid && step.Live == nil {
-		step.hold(state)
-	}
-	claim := appsetstatus.Claim{Set: set, Name: name, By: step.Name, Blocked: !valid || state.IsFalse() || p.holdOf(step).Status != ""}
-	if set == p.Set.Name {
-		p.Downstream.Add(depend.Claim{Claim: claim, Claimant: set})
-	} else {
-		p.Claims = append(p.Claims, claim)
-	}
+	step.Operation = nil
+	step.hold(appsetstatus.Waiting(reason, message))
 }
 
 // keepClaims blocks those of the last status that a failure may now hide.
@@ -112,7 +206,7 @@ func (p *planner) keepClaims(served []appsetstatus.Claim) {
 	for _, claim := range slices.Concat(p.Claims, served) {
 		made[claim.Name] = true
 	}
-	for _, claim := range p.Set.Status.Claims {
+	for _, claim := range p.Previous.Claims {
 		if claim.Set != "" && (claim.Name == "" || !made[claim.Name]) {
 			claim.Blocked = true
 			p.Claims = append(p.Claims, claim)
@@ -139,10 +233,15 @@ func (p *planner) handOver() {
 	for i := range p.Unwanted {
 		step := &p.Unwanted[i]
 		claim, claimed := p.Downstream.Claims[step.Name]
+		if !claimed || claim.Mismatch != "" {
+			claim, claimed = p.revertedClaim(step)
+		}
 		sameName := claim.By == step.Name
 		if !claimed || step.Live.Unreadable != "" || !sameName && !p.Policy.CanDelete() {
 			continue
 		}
+		p.foundMoves = p.foundMoves || !p.Previous.HandedOver[step.Name]
+		p.HandedOver = append(p.HandedOver, step.Name)
 		successor := claim.Claimant + "/" + claim.By
 		switch {
 		case p.incomplete:
@@ -157,4 +256,16 @@ func (p *planner) handOver() {
 			p.holdFailedWrite(step)
 		}
 	}
+}
+
+// revertedClaim stands for the Application that the step's moved from, if that exists again and so has the workloads.
+func (p *planner) revertedClaim(step *Step) (claim depend.Claim, exists bool) {
+	set, name, _ := Predecessor(step.Live)
+	set = cmp.Or(set, p.Set.Name)
+	back := p.Live[name]
+	if back == nil || name == step.Name || back.DeletionTimestamp != nil || argo.OwnerName(back) != set {
+		return claim, false
+	}
+	_, unwanted := slices.BinarySearchFunc(p.Unwanted, name, func(other Step, name string) int { return strings.Compare(other.Name, name) })
+	return depend.Claim{Claim: appsetstatus.Claim{Name: step.Name, By: name}, Claimant: set}, !unwanted
 }

@@ -20,6 +20,7 @@ import (
 // Input is all that a plan depends on.
 type Input struct {
 	Set      *argo.ApplicationSet
+	Spec     *argo.SetSpec
 	Items    []*pipeline.Item
 	Strategy rollout.Strategy
 	// Live has the Applications that the set owns and those that have a wanted name or are a predecessor.
@@ -38,6 +39,8 @@ type Input struct {
 	Controls     Controls
 	Destinations *argo.Destinations
 	Downstream   depend.Downstream
+	// Search is nil if no other set can have a bearing. No deletion waits for a successor then.
+	Search *depend.Search
 	// Users names an Application that a dependent set has on a cluster, or nothing.
 	Users func(server string) string
 	// Upstream and Windows are those of [rollout.Input].
@@ -64,10 +67,17 @@ type Plan struct {
 	// Claims are on the Applications of other sets. AwaitsPredecessor says that one of any set has yet to go.
 	Claims            []appsetstatus.Claim
 	AwaitsPredecessor bool
+	// HandedOver names the unwanted Applications that have a successor, and SuccessorWaits has those that look for one.
+	HandedOver     []string
+	SuccessorWaits map[string]SuccessorWait
+	// Searching says that a step waits for what [Input.Search] tells.
+	Searching bool
 	// Comparison is set in observe mode.
 	Comparison *appsetstatus.Comparison
 	// ExpiresAt is when time alone changes the plan, or zero.
 	ExpiresAt time.Time
+
+	lastDeletions []appsetstatus.DeletionCount
 }
 
 // planner makes one plan.
@@ -76,20 +86,27 @@ type planner struct {
 	Plan
 	// incomplete says that a failure to generate or render may hide a wanted Application.
 	incomplete bool
+	// claimsHidden says that a moved-from cannot be read, and foundMoves that an unwanted Application has just found its
+	// successor.
+	claimsHidden, foundMoves bool
+	// deadlocked says that the set waits for another, which wants the name of one of its Applications.
+	deadlocked bool
 }
 
 // Make returns the plan of a controller that manages the set.
 func Make(in Input) *Plan {
 	p := newPlanner(in)
-	p.makeClaims()
+	p.findUnwanted()
+	p.findPredecessors()
 	for i := range p.Wanted {
 		p.holdUnsafeWrite(&p.Wanted[i])
 	}
-	p.findUnwanted()
 	p.obey(p.Strategy.Decide(p.rolloutInput()))
 	p.refreshForStamp()
 	p.applyHolds(p.Wanted)
+	p.makeClaims()
 	p.handOver()
+	p.recallDeletions()
 	p.guardDeletions()
 	p.orderDeletions()
 	p.applyHolds(p.Unwanted)
@@ -145,9 +162,9 @@ func (p *planner) compare(step *Step) {
 		step.hold(pipeline.StateOf(err, appsetstatus.ReasonRejected))
 		return
 	}
-	// As in Argo CD, adopting an Application overwrites it whatever the policy.
-	if p.Policy.CanUpdate() || !p.Set.Owns(step.Live) {
+	if p.Policy.CanUpdate() {
 		step.Change = change
+		step.Overwrites = !p.Set.Owns(step.Live)
 	} else if change.Patch != nil {
 		step.warn("differs from the template, and the policy forbids updates")
 	}
@@ -206,8 +223,10 @@ func (p *Plan) Steps(yield func(*Step) bool) {
 	}
 }
 
-// Writes returns the steps that create or patch an Application, by name.
-func (p *Plan) Writes() []*Step { return selectSteps(p.Wanted, (*Step).writes) }
+// Writes returns the steps that create or patch an Application.
+func (p *Plan) Writes() []*Step {
+	return append(selectSteps(p.Wanted, (*Step).writes), selectSteps(p.Unwanted, (*Step).writes)...)
+}
 
 // Deletions returns the steps that delete an Application, by name.
 func (p *Plan) Deletions() []*Step {

@@ -19,6 +19,11 @@ type Previous struct {
 	Doubted bool
 	// Created has the Applications that the controller set out to create since the last status.
 	Created map[string]bool
+	// HandedOver and SuccessorWaits are those of the last plan.
+	HandedOver     map[string]bool
+	SuccessorWaits map[string]SuccessorWait
+	Claims         []appsetstatus.Claim
+	LastDeletions  []appsetstatus.DeletionCount
 }
 
 // Recall indexes the last status of a set that is now at the given generation.
@@ -34,7 +39,7 @@ func Recall(status *appsetstatus.Status, generation int64) Previous {
 // RecallNone is Recall without any of the entries.
 func RecallNone(status *appsetstatus.Status, generation int64) Previous {
 	return Previous{
-		Entries: map[string]*appsetstatus.Entry{}, Held: status.HeldDeletions,
+		Entries: map[string]*appsetstatus.Entry{}, Held: status.HeldDeletions, Claims: status.Claims, LastDeletions: status.LastDeletions,
 		SameGeneration: status.ObservedGeneration == generation, Typed: status.Controller != nil,
 	}
 }
@@ -76,7 +81,9 @@ const (
 var silentOnHolds = []appsetstatus.Reason{appsetstatus.ReasonRetainedByPolicy, appsetstatus.ReasonUnreadable}
 
 // ofControls are the reasons that an Application may have whether it is generated or being handed over.
-var ofControls = []appsetstatus.Reason{appsetstatus.ReasonPaused, appsetstatus.ReasonWaitingForDependency, appsetstatus.ReasonInvalidSettings}
+var ofControls = []appsetstatus.Reason{
+	appsetstatus.ReasonPaused, appsetstatus.ReasonWaitingForDependency, appsetstatus.ReasonWaitingForMove, appsetstatus.ReasonInvalidSettings,
+}
 
 // untypedDeletion reads an entry that was either generated or stored without its typed fields.
 func (p Previous) untypedDeletion(entry *appsetstatus.Entry) appsetstatus.Deletion {
@@ -86,7 +93,7 @@ func (p Previous) untypedDeletion(entry *appsetstatus.Entry) appsetstatus.Deleti
 	mayBeHandedOver := !p.Typed && slices.Contains(ofControls, applied.Reason)
 	switch {
 	case applied.Message == messageReleased || applied.Reason == appsetstatus.ReasonDeleteFailed:
-		return appsetstatus.Deletion{Released: true}
+		return appsetstatus.Deletion{}
 	case blocked && p.Held.Digest == "":
 		return appsetstatus.Deletion{}
 	case blocked || applied.Message == messageHeld:

@@ -42,6 +42,7 @@ func Revise(in Input, rest Rest) *Plan {
 	}
 	p := newPlanner(in)
 	p.incomplete = rest.Incomplete
+	p.lastDeletions = p.Previous.LastDeletions
 	for i := range p.Wanted {
 		p.holdUnsafeWrite(&p.Wanted[i])
 	}

@@ -43,6 +43,12 @@ type Step struct {
 	// Operation starts a sync, and Refresh a comparison, with the write or without one.
 	Operation json.RawMessage
 	Refresh   bool
+	// SyncSwitch, unless nil, turns automated sync off for a pause or on after one, with the write or without one.
+	SyncSwitch *argo.SyncSwitch
+	// Overwrites says that the write adopts an Application that somebody else made, and changes it.
+	Overwrites bool
+	// KeepResources deletes the Application without its resources.
+	KeepResources bool
 	// Waiting, unless its status is empty, is why a rollout does not count it as ready yet.
 	Waiting appsetstatus.State
 	// Assumed says that the plan for the unwanted Applications is void unless this write succeeds.
@@ -54,6 +60,8 @@ type Step struct {
 	Moved bool
 
 	failedLately bool
+	// claim is nil unless it takes over from an Application.
+	claim *appsetstatus.Claim
 }
 
 // noItem is the item of a step for an Application that no row generates.
@@ -94,7 +102,10 @@ func (s *Step) duplicate() bool {
 }
 
 func (s *Step) writes() bool {
-	if s.Action == Create || s.Action == Update {
+	if s.Action != None {
+		return !s.Action.Removes()
+	}
+	if s.SyncSwitch != nil {
 		return true
 	}
 	nudges := s.Refresh || s.Operation != nil

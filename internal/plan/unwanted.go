@@ -31,7 +31,7 @@ func (p *planner) findUnwanted() {
 		if !wanted[name] {
 			names = append(names, name)
 		}
-		if app.DeletionTimestamp == nil && p.Previous.Entries[name] != nil {
+		if entry := p.Previous.Entries[name]; app.DeletionTimestamp == nil && entry != nil && p.Guard.Limit.counts(entry.Origin) {
 			before++
 		}
 	}

@@ -88,7 +88,7 @@ func statusFields(s *argo.SetStatus) map[string]any {
 		"observedGeneration": s.ObservedGeneration, "summary": s.Summary, "failures": nilIfEmpty(s.Failures),
 		"applications": nilIfEmpty(s.Applications), "warnings": nilIfEmpty(s.Warnings), "heldDeletions": s.HeldDeletions,
 		"sources": nilIfEmpty(s.Sources), "waves": nilIfEmpty(s.Waves), "revision": s.Revision, "comparison": s.Comparison, "controller": s.Controller,
-		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims),
+		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims), "lastDeletions": nilIfEmpty(s.LastDeletions),
 		"conditions": storedConditions(s.Conditions), "health": s.Health, "resources": nilIfEmpty(s.Resources),
 		"resourcesCount": s.ResourcesCount, "applicationStatus": nilIfEmpty(s.ApplicationStatus),
 	}

@@ -159,12 +159,17 @@ func (p *Publisher) leftToArgoCD() time.Time {
 	return time.Time{}
 }
 
-// WithdrawReady replaces the verdict of a set that reads Ready, and leaves the rest of its status as it is.
+// WithdrawReady replaces the verdict of a set that reads Ready.
 func (p *Publisher) WithdrawReady(ctx context.Context, verdict appsetstatus.Verdict) error {
-	status := p.set.Status
-	if verdict.Ready.IsTrue() || !isReady(status.Conditions) {
+	if verdict.Ready.IsTrue() || !isReady(p.set.Status.Conditions) {
 		return nil
 	}
+	return p.SetVerdict(ctx, verdict)
+}
+
+// SetVerdict replaces the verdict, and leaves the rest of the status as it is.
+func (p *Publisher) SetVerdict(ctx context.Context, verdict appsetstatus.Verdict) error {
+	status := p.set.Status
 	status.Status = status.WithVerdict(verdict, p.Clock.Now())
 	p.showVerdict(&status.Status)
 	if p.MirrorVerdict && !p.Observing {

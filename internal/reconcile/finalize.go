@@ -8,9 +8,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/annotations"
 	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/phrase"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
@@ -70,4 +72,32 @@ func (m *manager) deleteLastWave(ctx context.Context, set *argo.ApplicationSet, 
 		m.publisher.AnnounceFailure(results[at])
 	}
 	return nil
+}
+
+// reportDeletion says what a set that is being deleted waits for, unless it is gone by now.
+func (s *setReconciler) reportDeletion(ctx context.Context) error {
+	set := s.publisher.Set()
+	if len(set.Finalizers) == 0 {
+		return nil
+	}
+	var leaving, staying []string
+	for name, app := range s.live(set, nil) {
+		if set.Owns(app) && app.DeletionTimestamp != nil {
+			leaving = append(leaving, name)
+		} else if set.Owns(app) {
+			staying = append(staying, name)
+		}
+	}
+	list := func(names []string) string { return phrase.Few(slices.Sorted(slices.Values(names)), len(names)) }
+	awaited := "its finalizers: " + list(set.Finalizers)
+	switch paused := appsetstatus.Reasoned(set.Annotations[appsetstatus.AnnotationPaused]) != ""; {
+	case len(leaving) > 0:
+		awaited = "the finalizers of " + list(leaving)
+	case len(staying) > 0 && slices.Contains(set.Finalizers, argo.FinalizerResources) && paused:
+		awaited = "the end of its pause, to delete " + list(staying)
+	case len(staying) > 0 && slices.Contains(set.Finalizers, argo.FinalizerResources):
+		awaited = "the deletion of " + list(staying)
+	}
+	waiting := appsetstatus.Waiting(appsetstatus.ReasonDeleting, "The set is being deleted, and waits for "+awaited)
+	return s.publisher.SetVerdict(ctx, appsetstatus.Verdict{Ready: waiting})
 }

@@ -32,6 +32,7 @@ const (
 type manager struct {
 	*setReconciler
 	rollouts rollout.Cache
+	search   successorSearch
 	// upstreams are by the name of the set that it depends on.
 	upstreams map[string]upstreamMemory
 	// created has the Applications that it set out to create and that no status lists, as after an interrupted pass.
@@ -40,8 +41,6 @@ type manager struct {
 	refreshed    map[string]bool
 	refreshedFor *appsetstatus.Revision
 }
-
-func newManager(s *setReconciler) mode { return &manager{setReconciler: s, created: map[string]bool{}} }
 
 func (m *manager) stamp(g given) plan.Stamp {
 	if g.revision == nil {
@@ -105,7 +104,15 @@ func (m *manager) plan(ctx context.Context, g given) (acted, error) {
 	}
 	m.created = created
 	in.Previous.Created = created
+	if err := m.search.addTo(ctx, g, &in); err != nil {
+		return acted{}, err
+	}
 	made := plan.Make(in)
+	m.search.remember(made)
+	// Any of them may have the later commit.
+	if made.Searching && m.search.refresh(ctx, g.set, in.Search.Refreshes) {
+		m.renderer.Reread()
+	}
 	if othersMayLag && (in.Upstream != nil || len(made.Removals()) > 0) {
 		return acted{}, publish.ErrOutdated
 	}
@@ -217,6 +224,9 @@ func (m *manager) prune(ctx context.Context, g given, steps []*plan.Step) (_ []a
 		if err != nil || g.rendering.Clusters == nil || !maps.Equal(clusters, g.rendering.Clusters) {
 			return nil, g.now.Add(laggingWatchRetry), err
 		}
+	}
+	if saw, err := m.search.sawEverySet(ctx, g.set); !saw {
+		return nil, g.now.Add(laggingWatchRetry), err
 	}
 	results := m.Writer.Remove(ctx, g.set, steps, destinations, isEvidence)
 	m.record(ctx, results)

@@ -17,8 +17,6 @@ type observer struct {
 	accepted map[string]*argo.Application
 }
 
-func newObserver(s *setReconciler) mode { return &observer{setReconciler: s} }
-
 func (o *observer) act(ctx context.Context, g given) (acted, error) {
 	in, _, err := o.planInput(ctx, g)
 	if err != nil {

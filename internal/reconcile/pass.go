@@ -72,7 +72,8 @@ func (s *setReconciler) pass(ctx context.Context, set *argo.ApplicationSet) (tim
 	}
 	if set.DeletionTimestamp != nil {
 		s.renderer.Stop()
-		return s.mode.finalize(ctx, set)
+		retryAt, err := s.mode.finalize(ctx, set)
+		return retryAt, errors.Join(err, s.reportDeletion(ctx))
 	}
 	started := s.Clock.Now()
 	latest := s.renderer.Latest(set)

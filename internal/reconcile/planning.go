@@ -101,8 +101,8 @@ func (s *setReconciler) conclude(ctx context.Context, g given, done acted, now s
 		in.Warnings = append(slices.Clip(in.Warnings), publish.WarningCRDReset)
 	}
 	beside := appsetstatus.Status{
-		HeldDeletions: done.plan.Held, Waves: done.plan.Rollout.Waves, Comparison: done.plan.Comparison,
-		Sources: g.rendering.Sources, Claims: done.plan.Claims,
+		HeldDeletions: done.plan.Held, LastDeletions: done.plan.LastDeletions(deleted(done.results), g.settings.Guard.Limit, g.now),
+		Waves: done.plan.Rollout.Waves, Comparison: done.plan.Comparison, Sources: g.rendering.Sources, Claims: done.plan.Claims,
 	}
 	if done.depended {
 		beside.Clusters = now.report.Clusters(g.rendering.UsesClusters, g.rendering.Clusters)
@@ -114,6 +114,16 @@ func (s *setReconciler) conclude(ctx context.Context, g given, done acted, now s
 	found.replanAt = replanAt
 	found.standing = now
 	return found
+}
+
+// deleted returns the steps whose Applications have gone with their workloads.
+func deleted(results []apply.Result) (steps []*plan.Step) {
+	for _, result := range results {
+		if result.Succeeded && result.Step.Action == plan.Delete {
+			steps = append(steps, result.Step)
+		}
+	}
+	return steps
 }
 
 func (s *setReconciler) warnings(g given) []string {
@@ -153,18 +163,25 @@ func (s *setReconciler) planInput(ctx context.Context, g given) (plan.Input, *pi
 // baseInput has what concerns no single Application.
 func (s *setReconciler) baseInput(g given, validator *pipeline.Validator) plan.Input {
 	return plan.Input{
-		Set: g.set, Strategy: g.rendering.Strategy, Failures: s.ledger.Failures(), Destinations: validator.Destinations,
+		Set: g.set, Spec: g.rendering.Spec, Strategy: g.rendering.Strategy, Failures: s.ledger.Failures(), Destinations: validator.Destinations,
 		Policy: s.Policy.For(g.rendering.Spec, s.PolicyOverride), Guard: g.settings.Guard, Now: g.now,
 	}
 }
 
-// loadPredecessors is for the sets that this one takes Applications over from, which another shard may serve.
+// loadPredecessors is for the sets that this one may take Applications over from, which another shard may serve.
 func (s *setReconciler) loadPredecessors(ctx context.Context, g given) error {
+	owners := map[string]bool{}
 	for app := range g.rendering.Rendered {
-		if set, _, _ := plan.Predecessor(app); set != "" {
-			if err := s.Applications.Load(ctx, client.ObjectKey{Namespace: g.set.Namespace, Name: set}); err != nil {
-				return err
-			}
+		set, _, _ := plan.Predecessor(app)
+		owners[set] = true
+		if live := s.Applications.Get(g.set.Namespace, app.Name); live != nil {
+			owners[argo.OwnerName(live)] = true
+		}
+	}
+	delete(owners, "")
+	for owner := range owners {
+		if err := s.Applications.Load(ctx, client.ObjectKey{Namespace: g.set.Namespace, Name: owner}); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -184,7 +201,7 @@ func (s *setReconciler) diffInput(g given, in plan.Input) diff.Input {
 	}
 }
 
-// live returns the Applications that the set owns or that its items name, as its own writes have left them.
+// live returns the Applications that the set owns or wants, and their predecessors, as its own writes have left them.
 func (s *setReconciler) live(set *argo.ApplicationSet, wanted []*pipeline.Item) map[string]*argo.Application {
 	version := s.Applications.Version() // Before the cache is read, or it could vouch for a change that the view lacks.
 	owned := s.Applications.OwnedBy(set)
@@ -192,16 +209,24 @@ func (s *setReconciler) live(set *argo.ApplicationSet, wanted []*pipeline.Item) 
 	for _, app := range owned {
 		live[app.Name] = app
 	}
-	for i := range wanted {
-		_, predecessor, _ := plan.Predecessor(wanted[i].Rendered)
-		for _, name := range [...]string{wanted[i].Name, predecessor} {
-			if name == "" || live[name] != nil {
-				continue
-			}
-			if app := s.Applications.Get(set.Namespace, name); app != nil {
-				live[name] = app
-			}
+	add := func(name string) {
+		if name == "" || live[name] != nil {
+			return
 		}
+		if app := s.Applications.Get(set.Namespace, name); app != nil {
+			live[name] = app
+		}
+	}
+	addPredecessor := func(app *argo.Application) {
+		_, name, _ := plan.Predecessor(app)
+		add(name)
+	}
+	for _, item := range wanted {
+		add(item.Name)
+		addPredecessor(item.Rendered)
+	}
+	for _, app := range owned {
+		addPredecessor(app)
 	}
 	s.ledger.Correct(live, version, s.Clock.Now())
 	return live
@@ -231,7 +256,7 @@ func (s *setReconciler) outcomes(ctx context.Context, set *argo.ApplicationSet, 
 		if set.Owns(app) {
 			owned.Put(app)
 		}
-		outcome := result.Amend(set, step.Outcome)
+		outcome := result.Amend(step.Outcome)
 		if s.OwnerLabel != "" {
 			outcome.Owner = step.Label(s.OwnerLabel, step.Live, set)
 		}

@@ -71,7 +71,6 @@ type Applications interface {
 // Reconciler serves all sets for one term of leadership. What it remembers only saves work: the cluster holds the rest.
 type Reconciler struct {
 	options   *Options
-	newMode   func(*setReconciler) mode
 	interests interests
 
 	mutex sync.Mutex
@@ -80,11 +79,8 @@ type Reconciler struct {
 
 // New returns a reconciler that observes or manages, as its publishers do.
 func New(options Options) *Reconciler {
-	r := &Reconciler{options: &options, newMode: newManager, sets: map[client.ObjectKey]*setReconciler{}}
+	r := &Reconciler{options: &options, sets: map[client.ObjectKey]*setReconciler{}}
 	r.interests.in = map[client.ObjectKey]map[client.ObjectKey]bool{}
-	if options.Publishing.Observing {
-		r.newMode = newObserver
-	}
 	return r
 }
 
@@ -134,7 +130,11 @@ func (r *Reconciler) serve(set *argo.ApplicationSet) *setReconciler {
 		judge:    judge.New(o.Pipeline.Generator.Installation, set.Namespace),
 		renderer: rendering.New(rendering.Options{Pipeline: o.Pipeline, Clock: o.Clock, Lifetime: o.Lifetime, Go: o.Go, Done: func() { o.Enqueue(key) }}),
 	}
-	s.mode = r.newMode(s)
+	if o.Publishing.Observing {
+		s.mode = &observer{setReconciler: s}
+	} else {
+		s.mode = &manager{setReconciler: s, created: map[string]bool{}, search: successorSearch{Options: o, served: r.find}}
+	}
 	r.sets[key] = s
 	return s
 }

@@ -95,7 +95,7 @@ func (m *manager) relate(ctx context.Context, g given, in *plan.Input) error {
 		}
 	}
 	slices.SortFunc(others, func(a, b *argo.ApplicationSet) int { return strings.Compare(a.Name, b.Name) })
-	in.Downstream = depend.DownstreamOf(g.set, g.rendering.Sources, others)
+	in.Downstream = depend.DownstreamOf(g.set, others)
 	if err := m.loadRelated(ctx, g, in.Downstream.PerCluster); err != nil {
 		return err
 	}
@@ -216,13 +216,6 @@ func (r *Reconciler) relationChanged(before, after *argo.ApplicationSet) {
 		}
 		for _, claim := range version.Status.Claims {
 			wake(claim.Set)
-		}
-		if depend.MentionsMoves(version) {
-			for key := range r.all() {
-				if key.Namespace == set.Namespace && depend.MayClaimFrom(version, key.Name) {
-					r.wake(key)
-				}
-			}
 		}
 	}
 }

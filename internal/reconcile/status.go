@@ -81,7 +81,7 @@ type sketch struct {
 // compute returns the findings with a status that has every entry.
 func (s *setReconciler) compute(ctx context.Context, g given, in sketch) findings {
 	finish := func(status appsetstatus.Status) appsetstatus.Status {
-		status.HeldDeletions = in.beside.HeldDeletions
+		status.LastDeletions = in.beside.LastDeletions
 		status.Waves = in.beside.Waves
 		status.Comparison = in.beside.Comparison
 		status.Sources = in.beside.Sources
@@ -100,6 +100,7 @@ func (s *setReconciler) compute(ctx context.Context, g given, in sketch) finding
 	if in.Previous.Revision = g.revision; g.revision != nil {
 		in.Stamp = g.revision.Stamp
 	}
+	in.HeldDeletions = in.beside.HeldDeletions
 	in.Now = g.now
 	in.StallAfter = s.StallAfter
 	in.MinReady = g.settings.MinApplications

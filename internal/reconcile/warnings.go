@@ -49,8 +49,6 @@ func annotationWarnings(g given, observing bool) (warnings []string) {
 	case observing:
 		idle("Argo CD's controller writes the Applications and knows nothing of it", controls...)
 		return warnings
-	case hold.Reason == appsetstatus.ReasonPaused && !strategy.Active():
-		warnings = append(warnings, hold.Message+". It has no rollout, so automated syncs by Argo CD go on")
 	case hold.Reason == appsetstatus.ReasonPaused:
 		warnings = append(warnings, hold.Message)
 	}

@@ -118,6 +118,24 @@ func (r *Renderer) Wanted(name string) *argo.Application {
 	return nil
 }
 
+// Progress is what other sets may know of one's renderings.
+type Progress struct {
+	// Items are those of the last rendering, of whichever spec.
+	Items           []*pipeline.Item
+	Queued, Running bool
+}
+
+// Progress starts nothing.
+func (r *Renderer) Progress() Progress {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	progress := Progress{Queued: r.queued != nil, Running: r.running != nil}
+	if r.latest != nil {
+		progress.Items = r.latest.Items
+	}
+	return progress
+}
+
 // MarkUsed records that a pass has planned with the rendering and made its writes.
 func (r *Renderer) MarkUsed(rendering *Rendering) {
 	r.mutex.Lock()

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -81,10 +80,4 @@ type Warning struct {
 	// IfRendered, when set, limits the warning to Applications that hold this text, such as a respelt number.
 	IfRendered string
 	Place      place.Place
-}
-
-// Covers reports whether the row with the given origin came from the generator, or the part of one, that is scope.
-func Covers(scope, origin string) bool {
-	rest, ok := strings.CutPrefix(origin, scope)
-	return ok && (rest == "" || strings.ContainsRune(".[ ", rune(rest[0])))
 }

@@ -157,7 +157,7 @@ func (a *apiServer) editNamedSet(name string, edit func(*argo.ApplicationSet)) {
 // prune drops what the CRDs do not know.
 func (a *apiServer) prune(status *appsetstatus.Status) {
 	if a.crds == releasedCRDs && status != nil {
-		status.Controller = nil
+		status.Controller, status.LastDeletions = nil, nil
 		status.Applications = a.pruneEntries(status.Applications)
 	}
 }
@@ -194,14 +194,16 @@ func (a *apiServer) alive() []*argo.Application {
 }
 
 // status is the set's, joined with its reports.
-func (a *apiServer) status() appsetstatus.Status {
+func (a *apiServer) status() appsetstatus.Status { return a.statusOf(setName) }
+
+func (a *apiServer) statusOf(set string) appsetstatus.Status {
 	var stored []report
 	for _, r := range all[*report](&a.store, reports) {
-		if argo.OwnerName(r) == setName {
+		if argo.OwnerName(r) == set {
 			stored = append(stored, *r)
 		}
 	}
-	return appsetstatus.Assemble(a.set().Status.Status, stored)
+	return appsetstatus.Assemble(a.namedSet(set).Status.Status, stored)
 }
 
 const leaseDuration = 15 * time.Second

@@ -50,6 +50,7 @@ func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 }
 
 func (r reader) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
+	asked := new(client.ListOptions).ApplyOptions(options)
 	if list, ok := into.(*corev1.SecretList); ok {
 		err := r.before(ctx, secrets)
 		for _, secret := range all[*corev1.Secret](r.store, secrets) {
@@ -60,16 +61,22 @@ func (r reader) List(ctx context.Context, into client.ObjectList, options ...cli
 	}
 	if list, ok := into.(*argo.ApplicationSetList); ok {
 		for _, set := range all[*argo.ApplicationSet](r.store, sets) {
-			if reconcile.RelatedKeys(set) != nil {
+			if asked.FieldSelector == nil || reconcile.RelatedKeys(set) != nil {
 				list.Items = append(list.Items, *set)
 			}
 		}
 		return nil
 	}
+	if list, ok := into.(*metav1.PartialObjectMetadataList); ok && list.Kind == "ApplicationSetList" {
+		err := r.before(ctx, sets)
+		for _, set := range all[*argo.ApplicationSet](r.store, sets) {
+			list.Items = append(list.Items, *metadataOf(set))
+		}
+		return err
+	}
 	err := r.before(ctx, reports)
-	selector := new(client.ListOptions).ApplyOptions(options).LabelSelector
 	for _, stored := range all[*report](r.store, reports) {
-		if !selector.Matches(labels.Set(stored.Labels)) {
+		if !asked.LabelSelector.Matches(labels.Set(stored.Labels)) {
 			continue
 		}
 		switch list := into.(type) {
@@ -228,7 +235,8 @@ func (c *apiClient) Patch(ctx context.Context, object client.Object, patch clien
 
 func (c *apiClient) patchApplication(stored *argo.Application, body []byte) error {
 	w := c.term.world
-	if decode[guardedPatch](body).Metadata.ResourceVersion != stored.ResourceVersion {
+	// Only a set's own Applications are written with a guard.
+	if decode[guardedPatch](body).Metadata.ResourceVersion != stored.ResourceVersion && stored.Name != parentName {
 		return errConflict
 	}
 	withoutStatus := *stored
@@ -244,7 +252,10 @@ func (c *apiClient) patchApplication(stored *argo.Application, body []byte) erro
 }
 
 func (a *apiServer) patchSetMetadata(stored *argo.ApplicationSet, body []byte) error {
-	patched, err := must(jsonpatch.DecodePatch(body)).Apply(encode(metadataOf(stored)))
+	patched, err := jsonpatch.MergePatch(encode(metadataOf(stored)), body)
+	if body[0] == '[' {
+		patched, err = must(jsonpatch.DecodePatch(body)).Apply(encode(metadataOf(stored)))
+	}
 	if err != nil {
 		return apierrors.NewInvalid(schema.GroupKind{}, stored.Name, nil)
 	}

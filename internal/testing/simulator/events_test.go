@@ -13,7 +13,7 @@ import (
 type event func(*world)
 
 var events = []event{
-	editList, editTemplate, renameAll, changePolicy, changeLimit,
+	editList, editList, dropGenerator, loseEverything, editTemplate, renameAll, changePolicy, changeLimit,
 	commitRows, commitFlaw, refresh, refreshStorm, slowGit, breakGit,
 	toggleCluster, toggleCluster, loseClusters, flapCluster,
 	confirm, (*world).deploy, (*world).deploy, compareOne, degrade, deleteByHand, letTimePass,
@@ -30,8 +30,21 @@ func edit(w *world, change func(*wish)) {
 
 func editList(w *world) {
 	edit(w, func(wish *wish) {
+		wish.dropped = false
 		wish.list = pick(w, []string{"l0", "l1"}, []string{"l0", "l1"}, []string{"l0"}, []string{"l0", "l0"}, []string{"l1", "l0"}, []string{"l0", "l1", "l2", "l3"})
 	})
+}
+
+func dropGenerator(w *world) { edit(w, func(wish *wish) { wish.list, wish.dropped = nil, true }) }
+
+// loseEverything empties the set one source after another.
+func loseEverything(w *world) {
+	edit(w, func(wish *wish) { wish.list = nil })
+	w.idle(pick(w, 0, 7*time.Second, 11*time.Minute))
+	loseClusters(w)
+	w.idle(pick(w, 0, 7*time.Second, 11*time.Minute))
+	w.git.change(func(files map[string]file) { clear(files) })
+	refresh(w)
 }
 
 func editTemplate(w *world) {
@@ -51,8 +64,7 @@ func renameAll(w *world) {
 func changePolicy(w *world) { edit(w, func(wish *wish) { wish.keeps = !wish.keeps }) }
 
 func changeLimit(w *world) {
-	edit(w, func(wish *wish) { wish.limit = pick(w, "", "1", "50%") })
-	w.oracle.limitChangedAt = w.now
+	edit(w, func(wish *wish) { wish.limit = pick(w, "", "off", "0", "1", "50%") })
 }
 
 func commitRows(w *world) {
@@ -275,6 +287,7 @@ func whileDown(w *world, what string, lose func()) {
 }
 
 func deleteReports(w *world) {
+	w.deleted = nil
 	for _, name := range w.api.names(reports) {
 		w.api.put(reports, name, nil)
 	}
@@ -300,6 +313,7 @@ func loseReports(w *world) {
 // resetCRD is an upgrade of Argo CD, or the `crds install` after it.
 func resetCRD(w *world) {
 	w.api.reset = !w.api.reset
+	w.deleted = nil
 	w.note("the CRD lacks our fields: %v", w.api.reset)
 	for _, name := range w.api.names(sets) {
 		w.api.editNamedSet(name, func(*argo.ApplicationSet) {})

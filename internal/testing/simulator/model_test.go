@@ -33,11 +33,13 @@ type wish struct {
 	waves, eager bool
 	// keeps is the policy create-update.
 	keeps bool
-	limit string
+	// dropped says that the API server has left nothing of the list generator.
+	dropped bool
+	limit   string
 }
 
 const specFormat = `{"goTemplate":true,"goTemplateOptions":["missingkey=error"],"syncPolicy":{"applicationsSync":%q},"generators":[
-{"list":{"elements":[%s]}},
+%s,
 {"clusters":{"selector":{"matchLabels":{"fleet":"yes"}},"values":{"from":"cluster","wave":"1"}}},
 {"git":{"repoURL":"https://git.example.com/rows","revision":%q,"files":[{"path":"*.json"}]}}],
 "template":{"metadata":{"name":"%s{{.name}}","annotations":{"argocd.argoproj.io/sync-wave":"{{.values.wave}}"}},"spec":%s}}`
@@ -48,11 +50,14 @@ func (w wish) spec() json.RawMessage {
 		elements[i] = fmt.Sprintf(`{"name":%q,"values":{"from":"element%d","wave":"0"}}`, name, i)
 	}
 	policy := map[bool]string{false: "sync", true: "create-update"}[w.keeps]
-	return fmt.Appendf(nil, specFormat, policy, strings.Join(elements, ","), w.label(), w.prefix, w.applicationSpec("{{.values.from}}"))
+	list := map[bool]string{false: `{"list":{"elements":[` + strings.Join(elements, ",") + `]}}`, true: "{}"}[w.dropped]
+	return fmt.Appendf(nil, specFormat, policy, list, w.label(), w.prefix, w.applicationSpec("{{.values.from}}"))
 }
 
 // label is the revision that the set asks Git for, by which the world knows which spec a rendering is of.
-func (w wish) label() string { return fmt.Sprint(w.list, w.prefix, w.version, w.tolerations, w.keeps) }
+func (w wish) label() string {
+	return fmt.Sprint(w.list, w.prefix, w.version, w.tolerations, w.keeps, w.dropped)
+}
 
 func (w wish) applicationSpec(from string) json.RawMessage {
 	return fmt.Appendf(nil, `{"destination":{"server":%q},"project":"default","source":%s,"syncPolicy":{"automated":{}}}`,
@@ -76,6 +81,8 @@ type file struct {
 	name    string
 	version int
 	flaw    flaw
+	// row, unless empty, is all of its content.
+	row string
 }
 
 type flaw string
@@ -89,12 +96,14 @@ const (
 func (f file) from(path string) string { return fmt.Sprintf("%s@%d", path, f.version) }
 
 func (f file) content(path string) []byte {
-	switch f.flaw {
-	case unparsable:
+	switch {
+	case f.flaw == unparsable:
 		return []byte("[")
-	case nameless:
+	case f.row != "":
+		return []byte(f.row)
+	case f.flaw == nameless:
 		return fmt.Appendf(nil, `{"values":{"from":%q,"wave":"1"}}`, f.from(path))
-	case valueless:
+	case f.flaw == valueless:
 		return fmt.Appendf(nil, `{"name":%q,"values":{"wave":"1"}}`, f.name)
 	}
 	return fmt.Appendf(nil, `{"name":%q,"values":{"from":%q,"wave":"1"}}`, f.name, f.from(path))

@@ -14,6 +14,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	cli "github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
 // reading is what the sources told one rendering.
@@ -53,10 +54,11 @@ type oracle struct {
 	claims      map[[2]string]bool
 	// knownSince is when each name was first generated or created, and healthyAt has the last version of the template
 	// that it was healthy at.
-	knownSince     map[string]time.Time
-	existed        map[string]bool
-	healthyAt      map[string]int
-	limitChangedAt time.Time
+	knownSince map[string]time.Time
+	existed    map[string]bool
+	healthyAt  map[string]int
+	// mostAlive is the size of the set at its largest.
+	mostAlive int
 }
 
 func newOracle(w *world) *oracle {
@@ -78,6 +80,7 @@ func (o *oracle) changed(k kind) {
 	case applications:
 		if last := w.api.changes[k][len(w.api.changes[k])-1]; last.before == nil {
 			o.existed[last.name] = true
+			o.mostAlive = max(o.mostAlive, len(w.api.alive()))
 			o.knownSince[last.name] = cmp.Or(o.knownSince[last.name], w.now)
 		} else if last.after == nil {
 			delete(o.held, last.name)
@@ -132,6 +135,7 @@ func (o *oracle) awaitingConfirmation() (names []string, digest string) {
 // recordsAreLost says that no controller of ours can know any longer what it generated.
 func (o *oracle) recordsAreLost() {
 	clear(o.confirmed)
+	o.world.deleted = nil
 	for _, app := range o.world.api.alive() {
 		o.held[app.Name] = "no record says that it was generated here"
 	}
@@ -176,10 +180,31 @@ func (o *oracle) checkDeletion(t *term, name string) {
 	w := o.world
 	w.tally[sawDeletion]++
 	w.require(o.hadEvidence(t, name), "%s was deleted without evidence that it is unwanted", name)
-	if !o.confirmed[name] {
-		w.require(o.held[name] == "", "%s was deleted without a confirmation, although %s", name, o.held[name])
-		o.checkLimit(t, name)
+	if o.confirmed[name] {
+		w.deleted = nil
+		return
 	}
+	w.require(o.held[name] == "", "%s was deleted without a confirmation, although %s", name, o.held[name])
+	w.require(w.Since(o.generatedAt[name]) >= plan.SuccessorGrace, "%s was deleted before a successor could come", name)
+	// The limit is the one that the set has now, or had when the request set out.
+	var breaches []string
+	auto := true
+	for _, m := range o.momentsSince(t.passBegan) {
+		breaches = append(breaches, o.beyondLimit(t, name, m.wish.limit))
+		auto = auto && m.wish.limit == ""
+	}
+	w.require(slices.Contains(breaches, ""), "%s", breaches[0])
+	if auto && w.api.crds == currentCRDs {
+		w.deleted = append(w.deleted, w.now)
+	}
+}
+
+func (o *oracle) momentsSince(since time.Time) []moment {
+	first := slices.IndexFunc(o.moments, func(m moment) bool { return !m.at.Before(since) })
+	if first < 0 {
+		first = len(o.moments)
+	}
+	return o.moments[max(0, first-1):]
 }
 
 // hadEvidence reports whether the Application was unwanted beyond doubt by the set and the clusters at some moment of this
@@ -197,8 +222,8 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 			readAfter = m.at
 		}
 	}
-	for i, m := range o.moments {
-		if i+1 < len(o.moments) && o.moments[i+1].at.Before(t.passBegan) || m.wish.keeps {
+	for _, m := range o.momentsSince(t.passBegan) {
+		if m.wish.keeps || m.wish.dropped && !o.confirmed[name] {
 			continue
 		}
 		for j, c := range w.git.commits {
@@ -207,6 +232,9 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 			}
 			rows := want(m.wish, m.clusters, c)
 			mayBeRenamed := rows.duplicates || slices.ContainsFunc(rows.names(), func(name string) bool { return !o.existed[name] })
+			if leavesNothing := len(rows.from) == 0 && m.wish.limit == ""; leavesNothing && !o.confirmed[name] {
+				continue
+			}
 			if !rows.has(name) && !rows.incomplete && (m.wish.eager || !mayBeRenamed) {
 				return true
 			}
@@ -215,13 +243,13 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 	return false
 }
 
-// checkLimit counts the Applications that stopped being generated together with this one.
-func (o *oracle) checkLimit(t *term, name string) {
+// beyondLimit counts the Applications that stopped being generated together with this one.
+func (o *oracle) beyondLimit(t *term, name, limit string) (breach string) {
 	w, stopped := o.world, o.generatedAt[name]
-	limit, percent := strings.CutSuffix(w.wish.limit, "%")
-	// The released CRDs cannot store what a percentage is of.
-	if limit == "" || !o.limitChangedAt.Before(stopped) || percent && w.api.crds == releasedCRDs {
-		return
+	number, percent := strings.CutSuffix(limit, "%")
+	// The released CRDs cannot store what a share is of.
+	if limit == "off" || (percent || limit == "") && w.api.crds == releasedCRDs {
+		return ""
 	}
 	together, before := 0, 0
 	for _, app := range w.api.alive() {
@@ -234,11 +262,22 @@ func (o *oracle) checkLimit(t *term, name string) {
 			before++
 		}
 	}
-	most := must(strconv.Atoi(limit))
-	if percent {
-		most = most * before / 100
+	var most int
+	switch {
+	case limit == "":
+		before, most = o.mostAlive, max(2, o.mostAlive/2)
+		for _, at := range w.deleted {
+			if w.Since(at) < 10*time.Minute {
+				w.tally[sawEarlierDeletion]++
+				together++
+			}
+		}
+	case percent:
+		most = must(strconv.Atoi(number)) * before / 100
+	default:
+		most = must(strconv.Atoi(number))
 	}
-	w.require(together <= most, "%s was deleted as one of %d in %d, beyond the limit of %s", name, together, before, w.wish.limit)
+	return when(together > most, fmt.Sprintf("%s was deleted as one of %d in %d, beyond the limit of %q", name, together, before, limit))
 }
 
 // checkWrite is the rules on order, and on a failure that may hide a duplicate name.
@@ -279,6 +318,10 @@ func (o *oracle) readsReady() bool {
 // checkVerdict is the rule that Ready means now. It holds whenever the controller has had a moment's calm.
 func (o *oracle) checkVerdict() {
 	w := o.world
+	if names, _ := o.awaitingConfirmation(); len(names) > 0 && !w.argo.managing {
+		stalled := appsetstatus.FindCondition(w.api.set().Status.Conditions, appsetstatus.ConditionStalled)
+		w.require(stalled.State().IsTrue(), "%v need a confirmation, and the set is not stalled", names)
+	}
 	if !o.readsReady() {
 		return
 	}
@@ -290,7 +333,9 @@ func (o *oracle) checkVerdict() {
 	}
 	var names []string
 	for _, entry := range w.api.status().Applications {
-		if !entry.Retained() {
+		awaitsSuccessor := entry.Cause().Reason == appsetstatus.ReasonWaitingForMove
+		w.require(!awaitsSuccessor || entry.Deletion == nil || entry.Deletion.Hold == "", "the set reads Ready while %s is about to be held", entry.Name)
+		if !entry.Retained() && !awaitsSuccessor {
 			names = append(names, entry.Name)
 		}
 	}

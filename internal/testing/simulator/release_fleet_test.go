@@ -195,6 +195,11 @@ func (f *fleet) end() {
 	ready := appsetstatus.FindCondition(f.api.set().Status.Conditions, appsetstatus.Ready)
 	f.require(f.finished(), "the rollout never ended: %v %s", f.api.names(applications), ready.Message)
 	f.idle(soakTime)
+	for _, app := range f.api.alive() {
+		_, layer := placeOf(app.Name)
+		plain := layer == "" || layer == base && !f.baseHasWaves
+		f.require(syncsByItself(app) == plain, "%s syncs by itself: %v", app.Name, !plain)
+	}
 	f.requireRest()
 }
 

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -76,7 +77,11 @@ func (f *fleet) checkWrite(_ *term, before, after *argo.Application) {
 	if before == nil {
 		f.checkNotPaused(after)
 	} else {
-		f.checkNotPaused(before)
+		if onlyStopsSync(before, after) {
+			f.tally[sawStoppedSync]++
+		} else {
+			f.checkNotPaused(before)
+		}
 		for _, key := range []string{appsetstatus.AnnotationPaused, appsetstatus.AnnotationExcused} {
 			f.require(before.Annotations[key] == after.Annotations[key], "%s lost its annotation %s", name, key)
 		}
@@ -100,6 +105,33 @@ func (f *fleet) checkWrite(_ *term, before, after *argo.Application) {
 		commit := must(strconv.Atoi(decode[argo.Operation](after.Operation).Sync.Revision))
 		f.checkOrder(name, release{versionOf(after), commit})
 		f.require(f.mayHaveSeen(projects, projectName, func(p client.Object) bool { return !isFrozen(p) }), "%s was synced in a deny window", name)
+	}
+}
+
+func syncsByItself(app *argo.Application) bool {
+	return decode[comparedSpec](app.Spec).SyncPolicy.Automated.Enabled == nil
+}
+
+func onlyStopsSync(before, after *argo.Application) bool {
+	rest := func(app *argo.Application) string {
+		annotations := maps.Clone(app.Annotations)
+		delete(annotations, appsetstatus.AnnotationAutomatedSync)
+		return fmt.Sprint(versionOf(app), annotations, app.Labels, app.Finalizers, argo.OwnerName(app), string(app.Operation))
+	}
+	return syncsByItself(before) && !syncsByItself(after) && rest(before) == rest(after)
+}
+
+// checkPauses is the rule that a pause stops automated sync. A write that failed may wait for its turn first.
+func (f *fleet) checkPauses() {
+	unstopped := func(app *argo.Application) bool {
+		_, setPaused := f.pausedSince[argo.OwnerName(app)]
+		return (setPaused || isPaused(app) && argo.OwnerName(app) != "") && syncsByItself(app)
+	}
+	if slices.ContainsFunc(f.api.alive(), unstopped) {
+		f.idle(35 * time.Second)
+	}
+	for _, app := range f.api.alive() {
+		f.require(!unstopped(app), "%s is paused, and still syncs by itself", app.Name)
 	}
 }
 
@@ -186,6 +218,7 @@ func (f *fleet) checkVerdict() {
 	if f.leader() == nil {
 		return
 	}
+	f.checkPauses()
 	for _, entry := range f.api.status().Applications {
 		for _, condition := range entry.Conditions {
 			if seen, held := heldBy[condition.Reason]; held {

@@ -26,11 +26,15 @@ var (
 func init() { log.SetLogger(logr.Discard()) }
 
 func TestHistories(t *testing.T) {
-	playAll(t, play, sawDeletion, sawHold, sawConfirmation, sawReady, sawFencedWrite, sawShards)
+	playAll(t, play, sawDeletion, sawEarlierDeletion, sawHold, sawConfirmation, sawReady, sawFencedWrite, sawShards)
 }
 
 func TestReleases(t *testing.T) {
-	playAll(t, playReleases, sawDeletion, sawReady, sawOrderedWrite, sawSoak, sawApproval, sawVoidedApproval, sawPause, sawWindow, sawExcuse, sawMove)
+	playAll(t, playReleases, sawDeletion, sawReady, sawOrderedWrite, sawSoak, sawApproval, sawVoidedApproval, sawPause, sawStoppedSync, sawWindow, sawExcuse, sawMove)
+}
+
+func TestMoves(t *testing.T) {
+	playAll(t, playMoves, sawDeletion, sawMove, sawRename, sawRevert, sawParentSync)
 }
 
 func playAll(t *testing.T, play func(seed uint64) *world, expected ...string) {
@@ -74,6 +78,7 @@ func TestASeedRepeatsItsHistory(t *testing.T) {
 	for seed := range uint64(20) {
 		require.Equal(t, play(seed).history, play(seed).history, fmt.Sprint("seed ", seed))
 		require.Equal(t, playReleases(seed).history, playReleases(seed).history, fmt.Sprint("seed ", seed))
+		require.Equal(t, playMoves(seed).history, playMoves(seed).history, fmt.Sprint("seed ", seed))
 	}
 }
 
@@ -87,6 +92,12 @@ const (
 	sawReady        = "ready sets"
 	sawFencedWrite  = "writes that the fence refused"
 	sawShards       = "shards"
+
+	sawEarlierDeletion = "earlier deletions that counted"
+	sawStoppedSync     = "automated syncs that a pause stopped"
+	sawRename          = "renames"
+	sawRevert          = "reverts"
+	sawParentSync      = "syncs of a parent"
 
 	sawOrderedWrite   = "writes that had to follow others"
 	sawSoak           = "soaks"

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
 var epoch = time.Unix(1_800_000_000, 0)
 
-// plot is what differs between the two kinds of history: Argo CD's part, and the rules.
+// plot is what differs between the kinds of history: Argo CD's part, and the rules.
 type plot interface {
 	// catchUp lets Argo CD do all that there is to do now, and reports whether there was anything.
 	catchUp() bool
@@ -41,6 +42,8 @@ type world struct {
 	// entryBudget is small in some histories, so that their sets need shards.
 	entryBudget int
 	observing   bool
+	// deleted has the times of the deletions that count under auto, as far as a record of them can have lasted.
+	deleted []time.Time
 
 	// running is the task that has the processor.
 	running *task
@@ -80,9 +83,13 @@ func (w *world) happen(count int, events []event) {
 	kinds := slices.DeleteFunc(slices.Clone(events), func(event) bool { return w.random.IntN(3) > 0 })
 	for i := 0; i < count && len(kinds) > 0 && w.breach == ""; i++ {
 		pick(w, kinds...)(w)
-		switch w.random.IntN(4) {
+		switch w.random.IntN(5) {
 		case 0:
 			w.calm()
+		case 4:
+			// The next event meets a deletion whose wait is ending.
+			w.idle(plan.SuccessorGrace)
+			w.run(w.random.IntN(30))
 		case 1:
 			w.run(w.random.IntN(60))
 		default:
@@ -114,7 +121,7 @@ func (w *world) Since(t time.Time) time.Duration { return w.now.Sub(t) }
 func (w *world) begin() {
 	w.wish = wish{
 		list: []string{"l0", "l1"}, version: 1, waves: w.oneIn(4),
-		limit: pick(w, "", "", "1", "2", "50%"), eager: w.oneIn(8),
+		limit: pick(w, "", "", "off", "1", "2", "50%"), eager: w.oneIn(8),
 	}
 	w.entryBudget = pick(w, 1<<20, 1<<20, 1500)
 	w.observing = w.oneIn(16)
@@ -149,7 +156,7 @@ func (w *world) end() {
 	clear(w.argo.sick)
 	w.argo.setManaging(w.observing)
 	w.wish.list = []string{"l0", "l1"}
-	w.wish.keeps = false
+	w.wish.keeps, w.wish.dropped = false, false
 	w.api.putSet(w.wish)
 	w.git.commit(map[string]file{"g0": {name: "g0", version: w.git.head().files["g0"].version}})
 	refresh(w)

@@ -99,17 +99,16 @@ spec:
                       properties:
                         among:
                           description: How many Applications the set had before this
-                            one stopped being generated. A percentage is of these.
+                            one stopped being generated. A share is of these.
                           type: integer
+                        confirmed:
+                          description: Whether a person has confirmed its deletion.
+                          type: boolean
                         hold:
                           description: Why its deletion needs a confirmation. A hold
                             ends only when the Application is confirmed or generated
                             again.
                           type: string
-                        released:
-                          description: Whether its deletion was confirmed, or needed
-                            no confirmation.
-                          type: boolean
                       type: object
                     differences:
                       description: In observe mode, the fields in which the live Application
@@ -303,17 +302,16 @@ spec:
                       properties:
                         among:
                           description: How many Applications the set had before this
-                            one stopped being generated. A percentage is of these.
+                            one stopped being generated. A share is of these.
                           type: integer
+                        confirmed:
+                          description: Whether a person has confirmed its deletion.
+                          type: boolean
                         hold:
                           description: Why its deletion needs a confirmation. A hold
                             ends only when the Application is confirmed or generated
                             again.
                           type: string
-                        released:
-                          description: Whether its deletion was confirmed, or needed
-                            no confirmation.
-                          type: boolean
                       type: object
                     differences:
                       description: In observe mode, the fields in which the live Application
@@ -464,13 +462,16 @@ spec:
                     by:
                       description: The Application of this set that takes over.
                       type: string
+                    mismatch:
+                      description: What differs between the two, if they share only
+                        their name. The claimed one is then not handed over.
+                      type: string
                     name:
                       description: The Application. It is absent in a claim that stands
                         for those that did not fit in the list.
                       type: string
                     set:
-                      description: The set. It is absent in a claim that stands for
-                        those that a failure may hide.
+                      description: The set that owns it.
                       type: string
                   type: object
                 type: array
@@ -635,6 +636,27 @@ spec:
                 - count
                 - message
                 type: object
+              lastDeletions:
+                description: The latest deletions that count together under max-deletions
+                  auto.
+                items:
+                  description: DeletionCount is the Applications that were deleted
+                    in one minute without a confirmation.
+                  properties:
+                    among:
+                      description: How many Applications the set had before.
+                      type: integer
+                    count:
+                      type: integer
+                    minute:
+                      format: date-time
+                      type: string
+                  required:
+                  - among
+                  - count
+                  - minute
+                  type: object
+                type: array
               observedGeneration:
                 default: -1
                 description: The generation of the set that this status describes;

@@ -44,7 +44,8 @@ end
 
 -- Argo CD runs the script for a set that is being deleted only from 3.6 on.
 if metadata.deletionTimestamp then
-  local message = "Waiting for the set's Applications to be deleted or released"
+  local ready = byType(status.conditions).Ready or {}
+  local message = ready.reason == "Deleting" and ready.message or "Waiting for the set's Applications to be deleted or released"
   return { status = "Progressing", message = message, deletionMessage = message }
 end
 
