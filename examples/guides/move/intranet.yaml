@@ -9,12 +9,10 @@ spec:
   generators:
     - list:
         elements:
-          - {name: wiki, namespace: wiki, movedFrom: sites/wiki}
+          - {name: wiki, namespace: wiki}
   template:
     metadata:
       name: "{{.name}}"
-      annotations:
-        appsetstatus.io/moved-from: '{{dig "movedFrom" "" .}}'
     spec:
       project: default
       source:
