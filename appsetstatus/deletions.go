@@ -15,6 +15,8 @@ type Deletion struct {
 	Hold Hold `json:"hold,omitempty"`
 	// Whether a person has confirmed its deletion.
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Written only by an earlier release, for a deletion that was confirmed or needed no confirmation.
+	Released bool `json:"released,omitempty"`
 	// How many Applications the set had before this one stopped being generated. A share is of these.
 	Among int `json:"among,omitempty"`
 }

@@ -46,7 +46,7 @@ func TestGuardOutlastsASourceThatGivesNothing(t *testing.T) {
 
 	set := resizeGuardedFleet(w, 0, 50)
 	assert.Equal(t, 50, set.Status.HeldDeletions.Count)
-	w.waitForPhase("fleet", sets.Progressing)
+	w.waitForPhase("fleet", sets.Stalled)
 	w.eventually(func(t assert.TestingT) {
 		assert.Contains(t, asJSON(w.t, w.events("fleet")), "deleting 50 of 50 Applications exceeds max-deletions of 5")
 	})

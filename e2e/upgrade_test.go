@@ -11,8 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
 )
 
 // upgrade is a world in which today's controller has taken over what the released one stored.
@@ -71,6 +74,10 @@ func (u *upgrade) takeOver() {
 	require.Equal(u.t, applications, u.list(kindApplication))
 	require.Subset(u.t, u.lastingFacts(), facts) // It may gain a condition.
 	assert.Equal(u.t, u.pruning, u.set(recordedSet).Status.Controller == nil, "only the released CRDs prune status.controller")
+	assert.Equal(u.t, u.pruning && !observed, slices.Contains(u.set(recordedSet).Status.Warnings, publish.WarningOldCRD))
+	if held := u.set(recordedSet).Status.HeldDeletions; held != nil && held.Digest != "" {
+		u.waitForPhase(recordedSet, sets.Stalled)
+	}
 
 	stored := u.storedVersions()
 	writes := len(u.controller.writes())
@@ -125,8 +132,12 @@ func (u *upgrade) lastingFacts() map[string]string {
 	if held := status.HeldDeletions; held != nil {
 		facts["held deletions"] = fmt.Sprint(held.Count, held.Examples, held.Digest)
 	}
+	verdict := []string{string(appsetstatus.Ready), appsetstatus.ConditionReconciling, appsetstatus.ConditionStalled, appsetstatus.ConditionVerdict}
 	for _, c := range status.Conditions {
-		facts["condition "+c.Type] = fmt.Sprint(c.Status, " since ", c.LastTransitionTime)
+		// A hold did not stall its set then.
+		if held := status.HeldDeletions; held == nil || held.Digest == "" || !slices.Contains(verdict, c.Type) {
+			facts["condition "+c.Type] = fmt.Sprint(c.Status, " since ", c.LastTransitionTime)
+		}
 	}
 	for _, failure := range status.Failures {
 		facts[fmt.Sprint("failure ", failure.Stage, " ", failure.Reason)] = fmt.Sprint(failure.Count, " since ", failure.Since)

@@ -21,8 +21,6 @@ var now = time.Unix(1_800_000_000, 0)
 type cluster struct {
 	Input
 	status appsetstatus.Status
-	// pruning drops the fields that the CRDs of the first release lack.
-	pruning bool
 }
 
 func newCluster() *cluster {
@@ -102,16 +100,10 @@ func (c *cluster) pass(rows string) (*Plan, string) {
 		if outcome.State(appsetstatus.ResourcesApplied).IsTrue() {
 			outcome.Pass(appsetstatus.Ready)
 		}
-		if c.pruning {
-			outcome.Deletion = nil
-		}
 		outcomes = append(outcomes, outcome)
 	}
 	c.status = appsetstatus.Compute(appsetstatus.Input{Generation: c.Set.Generation, Outcomes: outcomes, HeldDeletions: made.Held, Now: now, StallAfter: time.Hour})
 	c.status.LastDeletions = made.LastDeletions(deleted, c.Guard.Limit, c.Now)
-	if !c.pruning {
-		c.status.Controller = &appsetstatus.Controller{}
-	}
 	c.Previous = Previous{SuccessorWaits: made.SuccessorWaits}
 	c.Guard.Confirmed = ""
 	return made, strings.Join(namesOf(deleted), " ")

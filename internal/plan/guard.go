@@ -13,7 +13,11 @@ import (
 )
 
 const (
-	maxHeldExamples   = 10
+	maxHeldExamples = 10
+
+	messageDeleting   = "no longer generated, and about to be deleted"
+	messageBlocked    = "no longer generated; see status.heldDeletions"
+	messageHeld       = "no longer generated; its deletion needs a confirmation"
 	messageUnverified = "not generated, and there is no record that it ever was here; its deletion needs a confirmation"
 )
 
@@ -70,9 +74,9 @@ func (p *planner) guardDeletions() {
 // aboutToBeDeleted lets the set stay ready from the wait for a successor to the deletion.
 func aboutToBeDeleted(step *Step) appsetstatus.State {
 	if step.Deletion.Confirmed {
-		return appsetstatus.Waiting(appsetstatus.ReasonPending, messageReleased)
+		return appsetstatus.Waiting(appsetstatus.ReasonPending, messageDeleting)
 	}
-	return appsetstatus.Waiting(appsetstatus.ReasonWaitingForMove, messageReleased)
+	return appsetstatus.Waiting(appsetstatus.ReasonWaitingForMove, messageDeleting)
 }
 
 // listedForConfirmation leaves out the previews that have no hold of their own.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -73,23 +72,20 @@ func TestDeletions(t *testing.T) {
 		"a status in doubt":                   {"off", []turn{{doubtStatus, "a b c", ""}, {nil, "a b c", ""}}},
 		"a takeover under another policy":     {"off", []turn{{keepAll, "a b c d", ""}, {addForeign, "a b c d", ""}, {allowDeletes, "a b c d", ""}}},
 	} {
-		for _, pruning := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s, pruning %v", name, pruning), func(t *testing.T) {
-				c := newCluster()
-				c.pruning = pruning
-				var err error
-				c.Guard.Limit, err = ParseLimit(test.limit)
-				require.NoError(t, err)
-				c.pass("a b c d")
-				for i, turn := range test.turns {
-					if turn.before != nil {
-						turn.before(c)
-					}
-					_, deleted := c.pass(turn.rows)
-					require.Equal(t, turn.deletes, deleted, "pass %d", i)
+		t.Run(name, func(t *testing.T) {
+			c := newCluster()
+			var err error
+			c.Guard.Limit, err = ParseLimit(test.limit)
+			require.NoError(t, err)
+			c.pass("a b c d")
+			for i, turn := range test.turns {
+				if turn.before != nil {
+					turn.before(c)
 				}
-			})
-		}
+				_, deleted := c.pass(turn.rows)
+				require.Equal(t, turn.deletes, deleted, "pass %d", i)
+			}
+		})
 	}
 }
 

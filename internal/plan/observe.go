@@ -81,7 +81,7 @@ func (p *planner) await(step *Step, waits Waits, patience time.Duration) wait {
 	}
 	if step.Live != nil && schedule.Reached(awaited.deadline, p.Now) {
 		step.Overdue = true
-		step.warn(warningOverdue)
+		step.warn("Argo CD has not made the change that was expected; judged as it is")
 		step.Pass(appsetstatus.ResourcesApplied)
 		return awaited
 	}

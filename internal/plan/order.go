@@ -97,7 +97,7 @@ func (p *planner) orderDeletions() {
 		case due[step.Name]:
 			p.holdFailedWrite(step)
 		default:
-			step.hold(appsetstatus.Waiting(appsetstatus.ReasonWaitingForWave, messageReleased))
+			step.hold(appsetstatus.Waiting(appsetstatus.ReasonWaitingForWave, messageDeleting))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (f Failure) lasts(step *Step, now time.Time) bool {
 // MarkAdopted returns the outcome of an Application that existed without an owner.
 func MarkAdopted(outcome appsetstatus.Outcome) appsetstatus.Outcome {
 	outcome.Adopted = true
-	outcome.Warnings = append(slices.Clip(outcome.Warnings), warningAdopted)
+	outcome.Warnings = append(slices.Clip(outcome.Warnings), "adopted: it existed without an owner, and was overwritten")
 	return outcome
 }
 

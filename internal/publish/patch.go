@@ -30,7 +30,7 @@ func (p *Publisher) statusPatch(wanted argo.SetStatus) (json.RawMessage, error) 
 		return nil, err
 	}
 	patch, err := json.Marshal(changes)
-	// An older CRD prunes the fields that it does not know. What is left of the patch then would only be pruned again.
+	// The CRD of an older Argo CD prunes the fields that it does not know. What is left of the patch then would only be pruned again.
 	if err != nil || p.lastPatch == (patchID{p.set.ResourceVersion, sha256.Sum256(patch)}) {
 		return nil, err
 	}
@@ -46,11 +46,11 @@ func (p *Publisher) patchStatus(ctx context.Context, patch json.RawMessage) erro
 	if err := p.API.Status().Patch(ctx, written, client.RawPatch(types.MergePatchType, body)); err != nil {
 		return p.explainRefusal(ctx, fmt.Errorf("writing the status: %w", err))
 	}
-	crdChanged := holdsOurFields(written) != holdsOurFields(p.set)
+	warning := p.CRDWarning()
 	p.lastPatch = patchID{written.ResourceVersion, sha256.Sum256(patch)}
 	p.remember(written, written.ObjectMeta)
-	if crdChanged && !p.Observing {
-		return ErrOutdated // The status belongs elsewhere now.
+	if p.CRDWarning() != warning {
+		return ErrOutdated // The CRD is not as the status assumed, which may then belong elsewhere.
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func recall(inSet appsetstatus.Status, stored []report, observing bool) *Previou
 	if inBoth {
 		stored = slices.DeleteFunc(slices.Clone(stored), hasStatus)
 	}
-	status := appsetstatus.Assemble(inSet, stored)
+	status := migrate(appsetstatus.Assemble(inSet, stored))
 	otherMode := observing != (status.Comparison != nil)
 	// Argo CD erases our fields from a set, but leaves a report.
 	argoCameBetween := inReport && !observing && !hasOurArgoConditions(status)

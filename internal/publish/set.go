@@ -18,11 +18,23 @@ import (
 const WarningCRDReset = "the ApplicationSet CRD lacks the status fields of appsetstatus, as it does after an upgrade of Argo CD; " +
 	"the entries are in ApplicationSetReport objects until 'appsetstatus crds install' is run"
 
+// WarningOldCRD is what a managed set says while its CRD is that of the first release.
+const WarningOldCRD = "the CRDs are those of an earlier release, so a restart holds more deletions than it need; run 'appsetstatus crds install'"
+
 // holdsOurFields reports whether the set's CRD has our status fields: with them, observedGeneration is never zero.
 func holdsOurFields(set *argo.ApplicationSet) bool { return set.Status.ObservedGeneration != 0 }
 
-// CRDWasReset reports whether the set should have our status fields, and cannot.
-func (p *Publisher) CRDWasReset() bool { return !p.Observing && !holdsOurFields(p.set) }
+// CRDWarning says what the set's CRD keeps it from storing, or nothing.
+func (p *Publisher) CRDWarning() string {
+	switch status := &p.set.Status; {
+	case p.Observing:
+	case !holdsOurFields(p.set):
+		return WarningCRDReset
+	case status.ObservedGeneration > 0 && status.Controller == nil:
+		return WarningOldCRD
+	}
+	return ""
+}
 
 // NoticeRelist says that the cache has listed the set anew.
 func (p *Publisher) NoticeRelist() {

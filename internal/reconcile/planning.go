@@ -97,8 +97,8 @@ func (s *setReconciler) conclude(ctx context.Context, g given, done acted, now s
 
 	in.Generation = g.set.Generation
 	in.Warnings = now.warnings
-	if s.publisher.CRDWasReset() {
-		in.Warnings = append(slices.Clip(in.Warnings), publish.WarningCRDReset)
+	if warning := s.publisher.CRDWarning(); warning != "" {
+		in.Warnings = append(slices.Clip(in.Warnings), warning)
 	}
 	beside := appsetstatus.Status{
 		HeldDeletions: done.plan.Held, LastDeletions: done.plan.LastDeletions(deleted(done.results), g.settings.Guard.Limit, g.now),

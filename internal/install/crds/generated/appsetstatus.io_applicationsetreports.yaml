@@ -109,6 +109,10 @@ spec:
                             ends only when the Application is confirmed or generated
                             again.
                           type: string
+                        released:
+                          description: Written only by an earlier release, for a deletion
+                            that was confirmed or needed no confirmation.
+                          type: boolean
                       type: object
                     differences:
                       description: In observe mode, the fields in which the live Application
@@ -312,6 +316,10 @@ spec:
                             ends only when the Application is confirmed or generated
                             again.
                           type: string
+                        released:
+                          description: Written only by an earlier release, for a deletion
+                            that was confirmed or needed no confirmation.
+                          type: boolean
                       type: object
                     differences:
                       description: In observe mode, the fields in which the live Application
