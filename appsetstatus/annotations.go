@@ -32,6 +32,8 @@ const (
 	AnnotationPaused = "appsetstatus.io/paused"
 	// AnnotationApprove holds a JSON list of [Grant]. The controller removes it.
 	AnnotationApprove = "appsetstatus.io/approve"
+	// AnnotationMissingParameters set to "keep" writes an Application even if its spec lacks a parameter.
+	AnnotationMissingParameters = "appsetstatus.io/missing-parameters"
 	// AnnotationCommitStatus is "true" for statuses on the commits of pull requests, or says how to reach a provider.
 	AnnotationCommitStatus = "appsetstatus.io/commit-status"
 )

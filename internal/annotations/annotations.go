@@ -91,6 +91,8 @@ var readers = map[string]func(s *Settings, value string) error{
 	appsetstatus.AnnotationPaused: func(*Settings, string) error { return nil },
 	// The notifier reads this one, and a mistake in it must not stall the set.
 	appsetstatus.AnnotationCommitStatus: func(*Settings, string) error { return nil },
+	// The pipeline reads this one.
+	appsetstatus.AnnotationMissingParameters: func(_ *Settings, value string) error { return expect(value == "keep", value, "keep") },
 	// The rollout strategy reads this one, together with spec.strategy.
 	appsetstatus.AnnotationSyncWaves: func(*Settings, string) error { return nil },
 }
