@@ -42,7 +42,7 @@ func TestParametersOfACluster(t *testing.T) {
 	got, err := parameters(t, set, "generators[0].clusters[prod]", options)
 	require.NoError(t, err)
 	assert.Equal(t, "https://prod", got["server"])
-	assert.Equal(t, map[string]any{"annotations": map[string]any{"kubectl.kubernetes.io/last-applied-configuration": "***", "region": "eu"}}, got["metadata"])
+	assert.Equal(t, map[string]any{"annotations": map[string]any{"region": "eu"}}, got["metadata"])
 
 	_, err = parameters(t, set, "generators[0].clusters[gone]", options)
 	assert.ErrorContains(t, err, "no longer give a row")

@@ -3,6 +3,8 @@ package argo
 import (
 	"cmp"
 	"context"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,11 +38,21 @@ func (i Installation) Clusters(ctx context.Context) ([]Cluster, error) {
 	for n := range secrets {
 		secret := &secrets[n]
 		clusters[n] = Cluster{
-			SecretName: secret.Name, Version: Version(secret), Labels: secret.Labels, Annotations: secret.Annotations,
+			SecretName: secret.Name, Version: Version(secret), Labels: secret.Labels, Annotations: withoutCopies(secret.Annotations),
 			Name: string(secret.Data["name"]), Server: string(secret.Data["server"]), Project: string(secret.Data["project"]),
 		}
 	}
 	return clusters, nil
+}
+
+// copyAnnotation matches the annotations in which kubectl, kapp, Fleet and operators keep a copy of what they applied.
+var copyAnnotation = regexp.MustCompile(`(?:^|/)last-(?:applied|(?:applied|handled)-configuration)$|^kapp\.k14s\.io/original$|^objectset\.rio\.cattle\.io/applied$`)
+
+// withoutCopies leaves out the annotations that hold the whole Secret, and so its credentials.
+func withoutCopies(annotations map[string]string) map[string]string {
+	kept := maps.Clone(annotations)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return copyAnnotation.MatchString(key) })
+	return kept
 }
 
 // ClusterVersions returns the resource version of each cluster Secret, by its name.

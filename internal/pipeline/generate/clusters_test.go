@@ -3,6 +3,7 @@ package generate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -77,4 +78,18 @@ func (unreachableReader) List(context.Context, client.ObjectList, ...client.List
 func TestUnreadableClustersAreNotNone(t *testing.T) {
 	g := &Generator{Installation: argo.Installation{Reader: unreachableReader{}}}
 	assert.Equal(t, []string{"clusters SourceUnavailable"}, outline(generate(t, g, legacy, `[{clusters: {}}]`)))
+}
+
+func TestNoTemplateSeesACopyOfAClusterSecret(t *testing.T) {
+	secret := cluster("prod")
+	secret.Annotations = map[string]string{"zone": "north", "example.com/last-applied-by": "ci"}
+	for _, key := range []string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"} {
+		secret.Annotations[key] = "hunter2"
+	}
+	for _, dialect := range []string{goTemplate, legacy} {
+		seen := fmt.Sprint(generate(t, newGenerator(nil, secret), dialect, `[{clusters: {}}]`).Rows[0].Params)
+		assert.Contains(t, seen, "zone:north")
+		assert.Contains(t, seen, "last-applied-by:ci")
+		assert.NotContains(t, seen, "hunter2")
+	}
 }
