@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,4 +66,26 @@ func TestHelmChartMountsOneVolumeForTheGitCache(t *testing.T) {
 		}
 		assert.Equal(t, []any{want}, mounted)
 	}
+}
+
+func TestARequestToGitEndsWithItsSet(t *testing.T) {
+	w := newWorld(t)
+	var arrived, open atomic.Int32
+	hanging := w.serveHTTP(func(_ http.ResponseWriter, request *http.Request) {
+		open.Add(1)
+		defer open.Add(-1)
+		arrived.Add(1)
+		<-request.Context().Done()
+	})
+	c := w.startController(func(s *controllerSetup) { s.Limits.SourceTimeout = time.Hour })
+	defer c.stop()
+	for i := range 3 {
+		w.applyDemo(demoFiles(fmt.Sprint(hanging, "/repo", i)))
+		w.eventually(func(t assert.TestingT) {
+			assert.EqualValues(t, i+1, arrived.Load())
+			assert.EqualValues(t, 1, open.Load(), "an edit ends the earlier request")
+		})
+	}
+	w.delete(kindSet, demo)
+	w.eventually(func(t assert.TestingT) { assert.Zero(t, open.Load()) })
 }

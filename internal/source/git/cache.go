@@ -26,7 +26,9 @@ type load struct {
 	started time.Time
 	done    chan struct{}
 
-	// The rest is set under the cache's lock, before done is closed.
+	// The rest is guarded by the cache's lock. The result is set before done is closed.
+	waiters int
+	cancel  context.CancelFunc
 	ended   time.Time
 	value   any
 	err     error
@@ -45,18 +47,24 @@ func newCache(maxBytes int64) *cache {
 	return &cache{loads: map[string]*load{}, maxBytes: maxBytes}
 }
 
-// cached returns the value of a key. The loader also returns the value's size. It outlives a cancelled caller, since
-// others may be waiting, so it must end by itself.
+// cached returns the value of a key. The loader also returns the value's size. It is cancelled when the last caller
+// that waits for it is.
 func cached[V any](ctx context.Context, c *cache, key string, fresh freshness, loader func(context.Context) (V, int64, error)) (V, error) {
 	var none V
 	for {
 		load, own := c.join(key, fresh)
 		if own {
-			go c.run(load, func() (any, int64, error) { return loader(context.WithoutCancel(ctx)) })
+			loading, cancel := context.WithCancel(context.WithoutCancel(ctx))
+			load.cancel = cancel // It is read only after this caller has left.
+			go func() {
+				defer cancel()
+				c.run(load, func() (any, int64, error) { return loader(loading) })
+			}()
 		}
 		select {
 		case <-load.done:
 		case <-ctx.Done():
+			c.leave(load)
 			return none, ctx.Err()
 		}
 		if load.err == nil {
@@ -77,12 +85,26 @@ func (c *cache) join(key string, fresh freshness) (_ *load, own bool) {
 			if current.element != nil {
 				c.finished.MoveToFront(current.element)
 			}
+			current.waiters++
 			return current, false
 		}
 		c.drop(current)
 	}
-	c.loads[key] = &load{key: key, started: time.Now(), done: make(chan struct{})}
+	c.loads[key] = &load{key: key, started: time.Now(), done: make(chan struct{}), waiters: 1}
 	return c.loads[key], true
+}
+
+// leave ends a load that nobody waits for any more. Its failure is not kept.
+func (c *cache) leave(l *load) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.waiters--; l.waiters > 0 || !l.ended.IsZero() {
+		return
+	}
+	l.cancel()
+	if c.loads[l.key] == l {
+		c.drop(l)
+	}
 }
 
 // has reports whether a caller would share a load.

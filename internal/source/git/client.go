@@ -53,6 +53,7 @@ type Client struct {
 	disk         *disk
 	room         *room
 	pacer        *pacer
+	slots        *slots
 	// largeListing is full while git parses one.
 	largeListing       chan struct{}
 	userConfiguresHTTP func() bool
@@ -71,6 +72,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 		disk:               &disk{parent: os.TempDir(), maxBytes: 4 * options.MaxFetchBytes},
 		room:               newRoom(options.MaxFetchBytes),
 		pacer:              newPacer(),
+		slots:              newSlots(),
 		largeListing:       make(chan struct{}, 1),
 		userConfiguresHTTP: sync.OnceValue(userConfiguresHTTP),
 	}
@@ -98,7 +100,7 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy, err := c.policyFor(request, project)
+	policy, err := c.policyFor(ctx, request, project)
 	if err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (c *clone) withBlobs(ctx context.Context, wanted func() []string, use blobU
 			return use(ctx, c.client.gitIn(c.dir), blobs)
 		}
 		err := attempt()
-		if _, explained := errors.AsType[*appsetstatus.Error](err); err != nil && !explained {
+		if _, explained := errors.AsType[*appsetstatus.Error](err); err != nil && !explained && ctx.Err() == nil {
 			c.discard()
 			return attempt()
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/golang-jwt/jwt/v4"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // demanding serves the repositories to whoever shows an Authorization header.
@@ -99,6 +101,12 @@ func TestAzureIdentities(t *testing.T) {
 	for _, credential := range []keys{principal("Id", "s3cret"), principal("ID", "s3cret"), {"url": request.URL, "useAzureWorkloadIdentity": "true"}} {
 		w.only(credential)
 		assert.Equal(t, "1", w.version(request))
+	}
+	w.projects["red"] = argo.ProjectSpec{SourceNamespaces: []string{"team"}}
+	for _, project := range []string{"", "red"} {
+		w.only(keys{"url": request.URL, "useAzureWorkloadIdentity": "true", "project": project})
+		w.open(Request{URL: request.URL, Project: "red", Namespace: "argocd"})
+		w.fails(Request{URL: request.URL, Project: "red", Namespace: "team"}, isUnauthorized, "uses no workload identity")
 	}
 	w.only(principal("Id", "expired"))
 	w.fails(request, isUnauthorized, "azureServicePrincipalClientSecret: the identity provider answered 401")

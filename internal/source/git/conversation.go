@@ -36,9 +36,16 @@ type gitRun func(context.Context, gitcmd.Command) error
 // talk runs git with a server as its origin, within the limits, and makes a failure fit for status. dir is the
 // repository that is fetched into, if any.
 func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir string, run gitRun) (err error) {
-	if c.options.Observe != nil {
-		defer func() { c.options.Observe(kind, err) }()
+	release, err := c.slots.take(ctx, address(&remote.location.URL), remote.access.tenant, c.options.Timeout)
+	if err != nil {
+		return finalError{err}
 	}
+	defer release()
+	defer func(caller context.Context) {
+		if c.options.Observe != nil && caller.Err() == nil {
+			c.options.Observe(kind, err)
+		}
+	}(ctx)
 	scratch, err := c.disk.newDirectory()
 	if err != nil {
 		return finalError{cmp.Or[error](c.disk.checkFull(err), c.disk.explain(err))}

@@ -87,20 +87,47 @@ type access struct {
 	// authorities maps host names to PEM certificates.
 	authorities map[string]string
 	knownHosts  string
-	// withheld ends a message about a missing credential, if the project's own Secrets were left out.
+	// tenant is the set's namespace, unless that is Argo CD's.
+	tenant string
+	// withheld ends a message about a missing credential, if any were left out.
 	withheld string
 }
 
-// accessOf leaves out the Secrets of a project that does not admit the set's namespace. project is nil if unknown.
+// accessOf leaves out what a set outside Argo CD's namespace may not use. project is nil if unknown.
 func (c *Client) accessOf(ctx context.Context, request Request, project *argo.AppProject) (*access, error) {
-	if project == nil || request.Namespace == c.installation.Namespace || project.AdmitsNamespace(request.Namespace) {
+	if request.Namespace == "" || request.Namespace == c.installation.Namespace {
 		return c.accessFor(ctx, request.Project)
 	}
-	access, err := c.accessFor(ctx, "")
-	if err == nil {
-		access.withheld = fmt.Sprintf("; the Secrets of the project %q are left out, since its sourceNamespaces does not admit the set's namespace", request.Project)
+	owner, withheld := request.Project, ""
+	if project != nil && !project.AdmitsNamespace(request.Namespace) {
+		owner = ""
+		withheld = fmt.Sprintf("; the Secrets of the project %q are left out, since its sourceNamespaces does not admit the set's namespace", request.Project)
 	}
-	return access, err
+	access, err := c.accessFor(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
+	access.tenant, access.withheld = request.Namespace, withheld
+	if access.withholdIdentities() {
+		access.withheld += "; outside Argo CD's namespace, a set uses no workload identity, and a GitHub App only if its Secret names the set's project"
+	}
+	return access, nil
+}
+
+// withholdIdentities removes the controller's own identity, and GitHub Apps of no project. It reports whether there were any.
+func (a *access) withholdIdentities() (found bool) {
+	for _, secrets := range [...][]settings{a.repositories, a.templates} {
+		for i, secret := range secrets {
+			keys := []string{"useAzureWorkloadIdentity"}
+			if secret.text("project") == "" {
+				keys = append(keys, "githubAppID", "githubAppPrivateKey")
+			}
+			if slices.ContainsFunc(keys, secret.has) {
+				secrets[i], found = secret.without(keys...), true
+			}
+		}
+	}
+	return found
 }
 
 func (c *Client) accessFor(ctx context.Context, project string) (*access, error) {

@@ -20,6 +20,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 func TestAProjectsCredentialAndWhatItFetchedStayItsOwn(t *testing.T) {
@@ -108,6 +110,12 @@ func TestTokens(t *testing.T) {
 		w.only(credential)
 		assert.Equal(t, "1", w.version(request))
 	}
+	w.projects["red"] = argo.ProjectSpec{SourceNamespaces: []string{"team"}}
+	ofTenant := Request{URL: request.URL, Project: "red", Namespace: "team"}
+	w.fails(ofTenant, isUnauthorized, "a GitHub App only if its Secret names the set's project")
+	w.secrets[0].Data["project"] = []byte("red")
+	assert.Equal(t, "1", w.version(ofTenant))
+
 	w.only(keys{"url": request.URL, "githubAppID": "7", "githubAppPrivateKey": "garbage", "githubAppEnterpriseBaseUrl": host + "/api"})
 	w.fails(request, isUnauthorized, "githubAppPrivateKey")
 	for _, key := range []string{"gcpServiceAccountKey", "azureServicePrincipalClientSecret"} {

@@ -94,6 +94,15 @@ func (l listing) tip(name string) (tip, bool) {
 	return tip{object, object}, ok && !strings.HasSuffix(name, peeledSuffix)
 }
 
+// InRange reports whether a revision is a range of versions that admits one of the refs.
+func InRange(revision string, refs []string) bool {
+	tags := listing{}
+	for _, ref := range refs {
+		tags[ref] = ""
+	}
+	return tags.newestTag(revision) != ""
+}
+
 // newestTag is empty when nothing matches. A plain version is the name of a tag, never a range.
 func (l listing) newestTag(revision string) (ref string) {
 	constraint, err := semver.NewConstraint(revision)

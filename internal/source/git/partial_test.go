@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -76,4 +77,20 @@ func TestALinkOrModulesFileThatCannotBeFetchedFailsTheCommit(t *testing.T) {
 			w.fails(Request{URL: url}, isUnavailable, "502")
 		})
 	}
+}
+
+// Git sends a probe before a request of more than a megabyte.
+func TestManyFilesAreFetchedWithoutTheRestOfTheCommit(t *testing.T) {
+	w := newWorld(t, Options{MaxFetchBytes: 8 << 20})
+	w.server.AllowFilters = true
+	files := map[string][]byte{"asset": noise(9 << 20)}
+	var wanted []string
+	for i := range 22_000 {
+		wanted = append(wanted, fmt.Sprintf("apps/%d/%d.yaml", i/200, i))
+		files[wanted[i]] = fmt.Append(nil, i)
+	}
+	w.push("app", gitserver.Change{Files: files})
+	tree := w.open(Request{URL: w.listen(w.server) + "/app"})
+	require.NoError(t, tree.Prefetch(t.Context(), wanted))
+	assert.Equal(t, "21999", read(t, tree, wanted[21_999]))
 }

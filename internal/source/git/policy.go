@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,13 +49,22 @@ func (c *Client) project(ctx context.Context, name string) (*argo.AppProject, er
 	return project, nil
 }
 
-func (c *Client) policyFor(request Request, project *argo.AppProject) (*policy, error) {
+func (c *Client) policyFor(ctx context.Context, request Request, project *argo.AppProject) (_ *policy, err error) {
+	name := cmp.Or(request.SignedFor, request.Project)
+	if request.SignedFor != "" {
+		switch project, err = c.installation.Project(ctx, name); {
+		case apierrors.IsNotFound(err), errors.Is(err, argo.ErrNotChecked): // No Application is written for it.
+			return nil, nil
+		case err != nil:
+			return nil, within(fmt.Sprintf("reading the project %q", name), err)
+		}
+	}
 	if project == nil || c.options.DisableSignatures {
 		return nil, nil
 	}
 	found, err := choosePolicy(project.Spec, request.URL)
 	if err != nil {
-		return nil, unauthorized("the sourceIntegrity of the project %q cannot be checked: %s", request.Project, typed(err).Message)
+		return nil, unauthorized("the sourceIntegrity of the project %q cannot be checked: %s", name, typed(err).Message)
 	}
 	return found, nil
 }

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	uploadPack = "git-upload-pack"
-	refsQuery  = "service=" + uploadPack
+	uploadPack  = "git-upload-pack"
+	refsQuery   = "service=" + uploadPack
+	flushPacket = "0000"
 	// passHeader keeps other processes of the machine from using the relay.
 	passHeader = "X-Relay-Pass" //nolint:gosec // The name of a header.
 	// largeListingBytes is the size from which listings take turns: git holds one in several times its size.
@@ -76,6 +77,10 @@ func (r *relay) serve(ctx context.Context, w http.ResponseWriter, request *http.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.endTurn()
+	// Before a request of more than a megabyte, git sends an empty one to learn whether it must log in. It need not.
+	if request.Method == http.MethodPost && request.ContentLength == int64(len(flushPacket)) {
+		return
+	}
 	if err := r.forward(ctx, w, request); err != nil {
 		r.fail(err)
 	}

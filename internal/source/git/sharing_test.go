@@ -78,7 +78,26 @@ func TestAListingInFlightDoesNotCountForALaterCaller(t *testing.T) {
 	assert.Equal(t, "new", w.version(Request{URL: url}), "the listing that ended last is the older one")
 }
 
-func TestCacheOutlivesACancelledCaller(t *testing.T) {
+func TestALoadEndsWithItsLastCallerAndLeavesNoFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, ended := newCache(1<<20), make(chan struct{})
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := cached(impatient, c, "key", freshness{}, func(ctx context.Context) (string, int64, error) {
+			<-ctx.Done()
+			close(ended)
+			return "", 0, ctx.Err()
+		})
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		<-ended
+		synctest.Wait()
+		value, err := cached(t.Context(), c, "key", freshness{}, func(context.Context) (string, int64, error) { return "value", 0, nil })
+		require.NoError(t, err)
+		assert.Equal(t, "value", value)
+	})
+}
+
+func TestALoadOutlivesACancelledCallerWhileAnotherWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, loads := newCache(1<<20), 0
 		slow := func(ctx context.Context) (string, int64, error) {
@@ -88,8 +107,11 @@ func TestCacheOutlivesACancelledCaller(t *testing.T) {
 		}
 		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := cached(impatient, c, "key", freshness{}, slow)
-		require.ErrorIs(t, err, context.DeadlineExceeded)
+		go func() {
+			_, err := cached(impatient, c, "key", freshness{}, slow)
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
+		}()
+		synctest.Wait()
 		value, err := cached(t.Context(), c, "key", freshness{}, slow)
 		require.NoError(t, err)
 		assert.Equal(t, "value", value)

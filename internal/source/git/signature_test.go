@@ -52,6 +52,9 @@ func TestSignaturesAreCheckedOnCachedCommitsToo(t *testing.T) {
 
 	w.fails(Request{URL: url, Revision: "unsigned", Project: "red"}, isUnauthorized, "is not signed")
 	w.fails(Request{URL: url, Revision: "other", Project: "red"}, isUnauthorized, otherID+", which the project does not allow")
+	w.fails(Request{URL: url, Revision: "unsigned", SignedFor: "red"}, isUnauthorized, "is not signed")
+	w.open(Request{URL: url, Revision: "unsigned", Project: "red", SignedFor: "blue"})
+	w.open(Request{URL: url, Revision: "unsigned", SignedFor: "absent"})
 	w.open(Request{URL: url, Project: "red"})
 	w.demand("head", fmt.Sprintf("%x", allowed.PrimaryKey.Fingerprint))
 	w.open(Request{URL: url, Project: "red"})

@@ -18,6 +18,8 @@ type Request struct {
 	Revision string
 	// Project selects credentials and signature policies. It is empty when the set's project is templated.
 	Project string
+	// SignedFor, if set, is the project whose signature policy applies instead, unless it does not exist.
+	SignedFor string
 	// Namespace is the set's. Unless it is empty or Argo CD's own, the project's Secrets apply only if the project's
 	// sourceNamespaces admits it.
 	Namespace string

@@ -24,6 +24,9 @@ const (
 // ErrOutputTooLarge ends a command that prints more than its MaxOutput.
 var ErrOutputTooLarge = errors.New("git printed too much")
 
+// localRuns bounds the processes that ask no server. Whoever starts the others knows the servers, and bounds those.
+var localRuns = make(chan struct{}, 16)
+
 // repositoryVariables would point git at the repository whose hook is running us.
 var repositoryVariables = []string{
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
@@ -86,6 +89,14 @@ func (c Command) Run(ctx context.Context, stdout io.Writer, args ...string) erro
 	program, err := Program()
 	if err != nil {
 		return err
+	}
+	if len(c.Protocols) == 0 {
+		select {
+		case localRuns <- struct{}{}:
+			defer func() { <-localRuns }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	stderr := &boundedBuffer{limit: maxStderrBytes, overflow: func() {}}
 	process := exec.CommandContext(ctx, program, args...)
