@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // maxEventBytes bounds what a queued event keeps of its payload.
@@ -67,13 +68,13 @@ func shortRef(ref string) string {
 func (push) generator() generate.Kind { return generate.KindGit }
 
 func (e push) concerns(spec json.RawMessage) bool {
-	var git struct {
+	var source struct {
 		RepoURL  string `json:"repoURL"`
 		Revision string `json:"revision"`
 	}
-	return json.Unmarshal(spec, &git) == nil &&
-		slices.Contains(e.repositories, repositoryKey(git.RepoURL)) &&
-		(e.revisions == nil || slices.Contains(e.revisions, git.Revision))
+	return json.Unmarshal(spec, &source) == nil &&
+		slices.Contains(e.repositories, repositoryKey(source.RepoURL)) &&
+		(e.revisions == nil || slices.Contains(e.revisions, source.Revision) || git.InRange(source.Revision, e.revisions))
 }
 
 // repositoryKey is the same for the HTTP and SSH addresses of a repository, and empty for what is neither.
