@@ -102,6 +102,8 @@ type call struct {
 	sessions []*fetch.Session
 	// anonymityHidesRows is set where asking without a token would not fail, but leave out what is private.
 	anonymityHidesRows bool
+	// withheldVariable has a token that the set would get if it were in Argo CD's namespace.
+	withheldVariable string
 	// writes keeps the controller's own tokens out of the call.
 	writes bool
 }

@@ -39,6 +39,9 @@ func (s *codeCommitRepositories) target() target {
 }
 
 func (s *codeCommitRepositories) connect(ctx context.Context, c *call) (repositoryHost, error) {
+	if c.isTenant() {
+		return nil, unauthorized("the controller's AWS identity serves only the sets in Argo CD's namespace")
+	}
 	config, err := c.awsConfigs.get(ctx, s.Region, s.Role, c.options.Timeout)
 	if err != nil {
 		return nil, err

@@ -92,13 +92,20 @@ type TokenUse struct {
 	OwnTrust bool
 }
 
+// isTenant reports whether the set is outside Argo CD's namespace, and so gets none of the controller's own credentials.
+func (c *call) isTenant() bool { return c.request.Namespace != c.installation.Namespace }
+
 // environmentToken returns "" for one that must not go there.
 func (c *call) environmentToken(use TokenUse) string {
-	if c.writes {
+	token := os.Getenv(use.Variable)
+	if token == "" || c.writes {
 		return ""
 	}
-	token := os.Getenv(use.Variable)
-	if may := c.options.MaySendToken; token != "" && may != nil && !may(use) {
+	if c.isTenant() {
+		c.withheldVariable = use.Variable
+		return ""
+	}
+	if may := c.options.MaySendToken; may != nil && !may(use) {
 		return ""
 	}
 	return token
@@ -110,11 +117,16 @@ func (c *call) token(ctx context.Context, ref *secretRef, fallback string) (stri
 	if err != nil {
 		return "", err
 	}
-	if token = cmp.Or(token, fallback); token == "" && ref != nil && c.anonymityHidesRows {
+	switch token = cmp.Or(token, fallback); {
+	case token != "" || !c.anonymityHidesRows:
+		return token, nil
+	case c.withheldVariable != "": // Argo CD lists with that token, so a shorter list would delete its Applications.
+		return "", unauthorized("%s serves only the sets in Argo CD's namespace; give this generator a token of its own", c.withheldVariable)
+	case ref != nil:
 		return "", unauthorized("key %q of Secret %q is empty; to list only what is public, remove the reference",
 			ref.Key, c.request.Namespace+"/"+ref.SecretName)
 	}
-	return token, nil
+	return "", nil
 }
 
 // secretValue returns "" for no reference.
@@ -145,16 +157,18 @@ func (c *call) secret(ctx context.Context, namespace, name string) (*corev1.Secr
 	return secret, readFailure(err, fmt.Sprintf("Secret %q", namespace+"/"+name), appsetstatus.ReasonUnauthorized)
 }
 
-// admitTenant lets a set outside Argo CD's namespace use a Secret in it only if a project admits the set's namespace:
-// the Secret's project, or else the set's.
+// admitTenant lets a set outside Argo CD's namespace use a Secret in it only if that belongs to the set's project, and
+// the project admits the set's namespace. A set whose project is a template may belong to any that admits it.
 func (c *call) admitTenant(ctx context.Context, secret *corev1.Secret) error {
-	namespace := c.request.Namespace
-	if namespace == c.installation.Namespace {
+	if !c.isTenant() {
 		return nil
 	}
-	project := cmp.Or(strings.TrimSpace(string(secret.Data["project"])), c.request.Project)
-	if project == "" {
-		return unauthorized("it has no key \"project\" and the set's project is a template, so no project admits namespace %q", namespace)
+	namespace, project := c.request.Namespace, strings.TrimSpace(string(secret.Data["project"]))
+	switch {
+	case project == "":
+		return unauthorized("it has no key \"project\", so it serves only the sets in Argo CD's namespace")
+	case c.request.Project != "" && c.request.Project != project:
+		return unauthorized("it belongs to project %q, and the set to %q", project, c.request.Project)
 	}
 	admitted, err := c.installation.Admits(ctx, project, namespace)
 	if err != nil {

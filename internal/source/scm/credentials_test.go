@@ -142,12 +142,30 @@ func TestWhatCannotBeReadIsPassedOn(t *testing.T) {
 func TestAnEmptyTokenFallsBackToTheEnvironment(t *testing.T) {
 	eachProvider(t, pullRequestProviders[:3], func(t *testing.T, provider providerCase) {
 		f := newFixture(t, provider.mock(shop()), "", Options{}, secret(tenant, "wrong", map[string]string{"token": "wrong"}))
+		f.client.installation.Namespace = tenant
 		failure(t, appsetstatus.ReasonUnauthorized)(f.run(t, provider.generator))
 		t.Setenv(strings.ToUpper(provider.title)+"_TOKEN", goodToken)
 		assert.NotEmpty(t, f.keys(t, provider.generator))
 		assert.NotEmpty(t, f.keys(t, provider.generator.withOwn(`"tokenRef":null`)))
 		failure(t, appsetstatus.ReasonUnauthorized)(f.run(t, provider.generator.withOwn(`"tokenRef":{"secretName":"wrong"}`)))
 	})
+}
+
+func TestATenantGetsNoneOfTheControllersCredentials(t *testing.T) {
+	eachProvider(t, pullRequestProviders[:3], func(t *testing.T, provider providerCase) {
+		f := newFixture(t, provider.mock(shop()), "", Options{})
+		t.Setenv(strings.ToUpper(provider.title)+"_TOKEN", goodToken)
+		anonymous := provider.generator.withOwn(`"tokenRef":null`)
+		assert.Contains(t, failure(t, appsetstatus.ReasonUnauthorized)(f.run(t, anonymous)), "HTTP 401")
+		hidingRows := anonymous.with(`"continueOnRepoNotFoundError":true`)
+		assert.Contains(t, failure(t, appsetstatus.ReasonUnauthorized)(f.run(t, hidingRows)), "_TOKEN serves only")
+	})
+	f := newFixture(t, refusing(http.StatusBadGateway), goodToken, Options{})
+	for _, fields := range []string{``, `,"role":"arn:aws:iam::111122223333:role/reader"`} {
+		aws := scmProvider(`{"awsCodeCommit":{"region":"eu-west-1"` + fields + `}}`)
+		assert.Contains(t, failure(t, appsetstatus.ReasonUnauthorized)(runGenerator(t, f.client, f.request, aws)), "AWS identity serves only")
+	}
+	assert.Empty(t, f.seen())
 }
 
 func TestABearerTokenBeatsBasicAuth(t *testing.T) {

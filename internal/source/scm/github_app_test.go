@@ -52,7 +52,7 @@ func appFixture(t *testing.T, keys map[string]string) *fixture {
 }
 
 func TestAGitHubAppOfTheInstallationBeatsAToken(t *testing.T) {
-	f := appFixture(t, nil)
+	f := appFixture(t, map[string]string{"project": "open"})
 	f.fail("access_tokens", refusing(http.StatusNotFound))
 	failure(t, appsetstatus.ReasonUnauthorized)(f.run(t, withApp.with(`"continueOnRepoNotFoundError":true`)))
 	f.failIf(nil, nil)
@@ -76,15 +76,16 @@ func TestWhereAGitHubAppLogsIn(t *testing.T) {
 	}
 }
 
-func TestATenantUsesAGitHubAppOnlyIfAProjectAdmitsIt(t *testing.T) {
+func TestATenantUsesOnlyItsProjectsGitHubApp(t *testing.T) {
 	for name, test := range map[string]struct{ namespace, ofSet, ofSecret, refusal string }{
-		"the set's project admits it":    {tenant, "open", "", ""},
-		"the Secret's project admits it": {tenant, "", "open", ""},
-		"Argo CD's own namespace":        {home, "", "closed", ""},
-		"the set's project does not":     {tenant, "closed", "", `project "closed" does not admit namespace "team"`},
-		"another project's Secret":       {tenant, "open", "closed", `project "closed" does not admit namespace "team"`},
-		"a missing project":              {tenant, "gone", "", `project "gone" does not admit`},
-		"a templated project":            {tenant, "", "", "the set's project is a template"},
+		"its own project's":                {tenant, "open", "open", ""},
+		"a templated project":              {tenant, "", "open", ""},
+		"Argo CD's own namespace":          {home, "", "closed", ""},
+		"an App of no project":             {tenant, "open", "", `it has no key "project"`},
+		"another project's App":            {tenant, "closed", "open", `it belongs to project "open"`},
+		"a project that does not admit it": {tenant, "closed", "closed", `project "closed" does not admit namespace "team"`},
+		"a templated one that does not":    {tenant, "", "closed", `project "closed" does not admit namespace "team"`},
+		"a missing project":                {tenant, "gone", "gone", `project "gone" does not admit`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := appFixture(t, map[string]string{"project": test.ofSecret})

@@ -295,6 +295,10 @@ func newFixture(t *testing.T, handler http.Handler, token string, options Option
 
 func (f *fixture) run(t *testing.T, g generator) ([]Item, error) {
 	t.Helper()
+	if strings.Contains(g.spec, "awsCodeCommit") { // No tenant may use it.
+		f.request.Namespace = home
+		defer func() { f.request.Namespace = tenant }()
+	}
 	return runGenerator(t, f.client, f.request, generator{g.kind, strings.ReplaceAll(g.spec, "API", f.URL)})
 }
 
