@@ -118,7 +118,7 @@ func (a *assembly) item(result rowResult) (row knownRow, _ *Item) {
 	}
 	item.Origin = result.Origin
 	for _, warning := range result.Warnings {
-		if warning.IfRendered == "" || holds(item.Rendered, warning.IfRendered) {
+		if printed := warning.Number.Printed; printed == "" || holds(item.Rendered, printed) {
 			item.warn(place.Warning{Message: warning.Message, Place: warning.Place})
 		}
 	}
@@ -127,7 +127,7 @@ func (a *assembly) item(result rowResult) (row knownRow, _ *Item) {
 
 // item shares what it can with the live Application, which may be nil.
 func (m *made) item(live *argo.Application) Item {
-	item := Item{Outcome: appsetstatus.Outcome{Name: m.Name}, Placement: m.Placement.Shared(), Salvaged: m.Salvaged}
+	item := Item{Outcome: appsetstatus.Outcome{Name: m.Name}, Placement: m.Placement.Shared(), Missing: m.Missing, Salvaged: m.Salvaged}
 	for _, warning := range m.Warnings {
 		item.warn(warning)
 	}

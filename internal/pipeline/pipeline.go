@@ -68,6 +68,8 @@ type Item struct {
 	// Prepared is Rendered as it is written under the set's rollout strategy.
 	Prepared  *argo.Application
 	Placement argo.Placement
+	// Missing are the parameters that Rendered lacks. Whoever writes or reports the item calls [Item.RefuseMissing] first.
+	Missing []render.Missing
 	// Wave is the sync wave or the step of one that failed to render, where that could be rendered alone.
 	Wave *int
 	// Salvaged says whose it is, if it did not render. It is nil unless the pipeline was asked for that.

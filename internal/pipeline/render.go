@@ -78,6 +78,7 @@ type rowResult struct {
 type made struct {
 	Name     string
 	Warnings []place.Warning
+	Missing  []render.Missing
 	Rendered *wire.Application
 	// Prepared is nil if it is the same as Rendered.
 	Prepared  *wire.Application
@@ -94,14 +95,15 @@ type made struct {
 // renderer renders the rows of one order.
 type renderer struct {
 	order
-	send        func(message any)
-	templates   []*render.Template
-	salvagers   []*render.Salvager
-	strategy    rollout.Strategy
-	strategyErr error
-	hasher      rowHasher
-	recognizer  recognizer
-	unsent      knownRun
+	send         func(message any)
+	templates    []*render.Template
+	salvagers    []*render.Salvager
+	strategy     rollout.Strategy
+	strategyErr  error
+	keepsMissing bool
+	hasher       rowHasher
+	recognizer   recognizer
+	unsent       knownRun
 
 	bytes, runaways, overruns int
 	// exhausted, once set, is the failure of every further row that is not known.
@@ -116,6 +118,7 @@ func (o order) run(ctx context.Context, generator *generate.Generator, request g
 		PollAfter: result.PollAfter, UsesClusters: result.UsesClusters, Volatile: result.Volatile,
 	})
 	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), recognizer: recognizer{known: o.Known}}
+	r.keepsMissing = render.KeepsMissing(request.Set)
 	r.strategy, r.strategyErr = rollout.NewStrategy(request.Set, request.Spec, o.ProgressiveSyncs)
 	r.strategyErr = strategyPlace(request.Set, r.strategyErr).Wrap(r.strategyErr)
 	for _, template := range result.Templates {
@@ -159,6 +162,7 @@ func (r *renderer) add(generated *generate.Result, unjoined *generate.Row) {
 	default:
 		r.send(rowStart{Content: result.Key.Content})
 		result.Made = r.render(&row)
+		result.Warnings = row.Warnings
 		r.charge(result.Made.bytes())
 	}
 	r.send(result)
@@ -187,6 +191,7 @@ func (r *renderer) failure(err error) *wire.Error {
 	return failure
 }
 
+// render takes those of the row's warnings away that it turns into [made.Missing].
 func (r *renderer) render(row *generate.Row) *made {
 	if r.exhausted != nil {
 		return &made{Err: wire.FromError(r.exhausted)}
@@ -194,9 +199,21 @@ func (r *renderer) render(row *generate.Row) *made {
 	started := time.Now()
 	template := r.templates[row.Template]
 	result := template.Render(row.Params)
+	if err := missingInName(result); err != nil {
+		result = render.Result{Err: err}
+	}
+	if result.Err == nil && !r.keepsMissing {
+		var respelt []render.Missing
+		respelt, row.Warnings = respeltRevisions(template, row, result.App)
+		result.Missing = append(result.Missing, respelt...)
+	}
 	m := &made{Name: result.Name, Err: wire.FromError(result.Err), Volatile: template.Volatile()}
 	for _, warning := range result.Warnings {
 		m.Warnings = append(m.Warnings, place.Warning{Message: redact.Text(warning.Message), Place: warning.Place})
+	}
+	for _, missing := range result.Missing {
+		missing.Message = redact.Text(missing.Message)
+		m.Missing = append(m.Missing, missing)
 	}
 	if result.Err == nil {
 		m.Rendered = wire.FromApplication(result.App)

@@ -19,6 +19,9 @@ func (m *made) bytes() int {
 	for _, warning := range m.Warnings {
 		bytes += warningOverhead + len(warning.Message) + placeBytes(warning.Place)
 	}
+	for _, missing := range m.Missing {
+		bytes += warningOverhead + len(missing.Message) + len(missing.Text) + placeBytes(missing.Place)
+	}
 	return bytes
 }
 

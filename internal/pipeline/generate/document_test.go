@@ -96,8 +96,8 @@ func TestFileWarningsGoToTheirRows(t *testing.T) {
 	require.Len(t, rows, 3)
 	assert.Empty(t, rows[0].Warnings)
 	assert.Equal(t, []Warning{
-		{Place: place.Place{File: "a", Line: 2}, Message: `a: line 2: "chart.version" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, IfRendered: "1.2"},
-		{Place: place.Place{File: "a", Line: 3}, Message: `a: line 3: "modes[0]" is the number 0644, which renders as 420; quote it to keep its spelling`, IfRendered: "420"},
+		{Place: place.Place{File: "a", Line: 2}, Message: `a: line 2: "chart.version" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, Number: Number{"chart.version", "1.20", "1.2"}},
+		{Place: place.Place{File: "a", Line: 3}, Message: `a: line 3: "modes[0]" is the number 0644, which renders as 420; quote it to keep its spelling`, Number: Number{"modes[0]", "0644", "420"}},
 	}, rows[1].Warnings)
 	assert.Equal(t, []Warning{{Place: place.Place{File: "b", Line: 3}, Message: "b: line 3: further YAML documents are ignored; only the first is read"}}, rows[2].Warnings)
 }

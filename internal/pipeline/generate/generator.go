@@ -100,6 +100,7 @@ func (r *reading) addRows(ctx context.Context, n *node, prefix string) {
 		return
 	}
 	r.commits.scope(n, prefix, rows)
+	r.checkSignatures(ctx, n, rows)
 	if template := r.templateIndex(n.Template); template != 0 {
 		for i := range rows {
 			rows[i].Template = template

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"context"
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -32,7 +31,10 @@ type checkoutKey struct {
 
 // checkout is a revision as one reading sees it.
 type checkout struct {
-	tree git.Tree
+	request git.Request
+	tree    git.Tree
+	// verdicts says of projects why they do not accept its signature, or nil.
+	verdicts map[string]error
 	// lists are sorted bytewise, as selectPaths needs them.
 	lists map[PathQuery][]string
 	err   error
@@ -80,19 +82,27 @@ func commonPrefix(matchers []matcher) string {
 	return prefix
 }
 
-func (r *reading) gitRows(ctx context.Context, n *node, scope string) ([]Row, error) {
+func (r *reading) gitRows(ctx context.Context, n *node, scope string) (rows []Row, err error) {
 	var spec gitSpec
-	switch err := n.decode(&spec); {
+	switch err = n.decode(&spec); {
 	case err != nil:
 		return nil, err
 	case spec.RepoURL == "":
 		return nil, invalidGenerator("%s: repoURL is missing", n.kind)
 	case len(spec.Directories) > 0:
-		return r.directoryRows(ctx, n, &spec, scope+".directories")
+		rows, err = r.directoryRows(ctx, n, &spec, scope+".directories")
 	case len(spec.Files) > 0:
-		return r.fileRows(ctx, n, &spec, scope+".files")
+		rows, err = r.fileRows(ctx, n, &spec, scope+".files")
+	default:
+		return nil, invalidGenerator("%s: set either directories or files", n.kind)
 	}
-	return nil, invalidGenerator("%s: set either directories or files", n.kind)
+	if n.kind == KindGit {
+		read := []*checkout{r.checkouts[checkoutKey{n.kind, spec.RepoURL, spec.Revision}]}
+		for i := range rows {
+			rows[i].checkouts = read
+		}
+	}
+	return rows, err
 }
 
 func (r *reading) checkOut(ctx context.Context, n *node, spec *gitSpec) (*checkout, error) {
@@ -108,32 +118,20 @@ func (r *reading) checkOut(ctx context.Context, n *node, spec *gitSpec) (*checko
 		return known, known.err
 	}
 	url := redact.URL(spec.RepoURL)
-	tree, err := reader.Open(ctx, git.Request{
+	request := git.Request{
 		URL: spec.RepoURL, Revision: spec.Revision, Project: r.project(), Namespace: r.request.Set.Namespace,
 		SkipSubmoduleFiles: !r.options.NewGlobbing, ListedAfter: r.request.ReadAfter,
-	})
+	}
+	tree, err := reader.Open(ctx, request)
 	if err != nil {
 		r.checkouts[key] = &checkout{err: sourceError(url, err)}
 		return nil, r.checkouts[key].err
 	}
-	r.checkouts[key] = &checkout{tree: tree, lists: map[PathQuery][]string{}}
+	r.checkouts[key] = &checkout{request: request, tree: tree, verdicts: map[string]error{}, lists: map[PathQuery][]string{}}
 	if len(r.result.Sources) < maxSources {
 		r.result.Sources = append(r.result.Sources, appsetstatus.Source{Origin: n.path, URL: url, Revision: spec.Revision, Commit: tree.Commit()})
 	}
 	return r.checkouts[key], nil
-}
-
-// project returns the project whose credentials and signature policy apply. A templated one is not known yet.
-func (r *reading) project() string {
-	var template struct {
-		Spec struct {
-			Project string `json:"project"`
-		} `json:"spec"`
-	}
-	if json.Unmarshal(r.request.Spec.Template, &template) != nil || strings.Contains(template.Spec.Project, "{{") {
-		return ""
-	}
-	return template.Spec.Project
 }
 
 // pathParams returns the parameters that describe a directory and, if it is not empty, a file in it.

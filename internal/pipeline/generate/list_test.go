@@ -43,10 +43,10 @@ func TestRespeltElementWarns(t *testing.T) {
 	rows := generate(t, &Generator{}, goTemplate, `[{list: {elements: [{quota: {bytes: 1000000}, replicas: 3}], elementsYaml: "[{v: 1.20}]"}}]`).Rows
 	require.Len(t, rows, 2)
 	assert.Equal(t, []Warning{{
-		Message: `"quota.bytes" is the number 1000000, which renders as 1e+06; quote it to keep its spelling`, IfRendered: "1e+06",
+		Message: `"quota.bytes" is the number 1000000, which renders as 1e+06; quote it to keep its spelling`, Number: Number{"quota.bytes", "1000000", "1e+06"},
 	}}, rows[0].Warnings)
 	assert.Equal(t, []Warning{{
 		Place:   place.Place{Line: 1},
-		Message: `elementsYaml: line 1: "v" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, IfRendered: "1.2",
+		Message: `elementsYaml: line 1: "v" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, Number: Number{"v", "1.20", "1.2"},
 	}}, rows[1].Warnings)
 }

@@ -34,8 +34,8 @@ func (r *reading) matrixRows(ctx context.Context, n *node, scope string) ([]Row,
 			return nil, err
 		}
 	}
-	// A selector, a generator around this one and the log of commits each need the whole row.
-	asPairs := r.request.Pairs && n.depth == 0 && len(n.selector) == 0 && r.commits == nil
+	// A selector, a generator around this one, the log of commits and the check of signatures each need the whole row.
+	asPairs := r.request.Pairs && n.depth == 0 && len(n.selector) == 0 && r.commits == nil && r.projectOfRows(n) == ""
 	return r.joinAll(firsts, seconds, size.rows, asPairs), nil
 }
 
@@ -83,6 +83,7 @@ func (r *reading) joinAll(firsts []Row, seconds [][]Row, count int, asPairs bool
 func join(goTemplate bool, first, second *Row) Row {
 	row := Row{Origin: first.Origin + " + " + second.Origin, Warnings: joinWarnings(first.Warnings, second.Warnings)}
 	row.commits = slices.Concat(first.commits, second.commits)
+	row.checkouts = slices.Concat(first.checkouts, second.checkouts)
 	switch {
 	case second.Err != nil:
 		row.Err = second.Err

@@ -125,6 +125,7 @@ func (r *reading) describeAbsentKey(rows []Row, keys []string) string {
 
 func (r *reading) override(base *Row, override Row) {
 	base.Warnings = joinWarnings(base.Warnings, override.Warnings)
+	base.checkouts = slices.Concat(base.checkouts, override.checkouts)
 	if r.dialect.GoTemplate {
 		base.Params = mergeDeep(override.Params, base.Params)
 		return

@@ -25,6 +25,9 @@ func (r *reading) pluginRows(ctx context.Context, n *node, scope string) ([]Row,
 	generator := map[string]any{"input": map[string]any{"parameters": spec.Input.Parameters}}
 	flattener := r.newFlattener()
 	for i := range rows {
+		if hasNumber(rows[i].Params) {
+			rows[i].Warnings = spellingWarnings("", respeltInJSON(nil, "", rows[i].Params))
+		}
 		if r.dialect.GoTemplate {
 			rows[i].Params["generator"] = generator
 		} else if rows[i].Params, err = flattener.flatten(rows[i].Params); err != nil {

@@ -72,12 +72,14 @@ type Row struct {
 	First, Second *Row
 
 	commits []*Commit
+	// checkouts are the Git revisions that its parameters came from.
+	checkouts []*checkout
 }
 
 // Warning is something in a row that is probably a mistake.
 type Warning struct {
 	Message string
-	// IfRendered, when set, limits the warning to Applications that hold this text, such as a respelt number.
-	IfRendered string
-	Place      place.Place
+	// Number, unless it is zero, limits the warning to Applications that hold it as it is printed.
+	Number Number
+	Place  place.Place
 }

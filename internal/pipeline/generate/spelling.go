@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	yamlnode "go.yaml.in/yaml/v3"
 
@@ -19,6 +21,46 @@ type respelling struct {
 	key, written, printed string
 	// line is zero where it is not known.
 	line int
+}
+
+// Number is a parameter that templates print otherwise than it was written.
+type Number struct{ Key, Written, Printed string }
+
+// dottedIndexes spells a key as the legacy dialect does.
+var dottedIndexes = strings.NewReplacer("[", ".", "]", "")
+
+// Quoted returns the parameters that a row would have if the number had been written in quotes.
+func (n Number) Quoted(params map[string]any) map[string]any {
+	return n.quotedIn("", params).(map[string]any)
+}
+
+func (n Number) quotedIn(key string, value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		quoted := make(map[string]any, len(value))
+		for name, child := range value {
+			quoted[name] = n.quotedIn(joinKey(key, name), child)
+		}
+		return quoted
+	case map[string]string:
+		quoted := make(map[string]string, len(value))
+		for name, child := range value {
+			quoted[name] = n.quotedIn(joinKey(key, name), child).(string)
+		}
+		return quoted
+	case []any:
+		quoted := make([]any, len(value))
+		for i, item := range value {
+			quoted[i] = n.quotedIn(indexed(key, i), item)
+		}
+		return quoted
+	}
+	// A generator's values may have been made of it.
+	isIt := dottedIndexes.Replace(key) == dottedIndexes.Replace(n.Key) || strings.HasPrefix(key, "values.")
+	if isIt && strings.TrimPrefix(stringify(value), "v") == n.Printed {
+		return strings.TrimSuffix(stringify(value), n.Printed) + n.Written
+	}
+	return value
 }
 
 func appendIfRespelt(found []respelling, r respelling, value float64) []respelling {
@@ -53,7 +95,7 @@ func respeltInYAML(found []respelling, key string, node *yamlnode.Node) []respel
 	return found
 }
 
-// respeltInJSON searches a value whose numbers are json.Numbers.
+// respeltInJSON searches a decoded value, whose numbers should be json.Numbers.
 func respeltInJSON(found []respelling, key string, value any) []respelling {
 	switch value := value.(type) {
 	case map[string]any:
@@ -68,6 +110,8 @@ func respeltInJSON(found []respelling, key string, value any) []respelling {
 		if number, err := value.Float64(); err == nil {
 			return appendIfRespelt(found, respelling{key: key, written: value.String()}, number)
 		}
+	case float64: // Its spelling is lost already, but few write an exponent.
+		return appendIfRespelt(found, respelling{key: key, written: strconv.FormatFloat(value, 'f', -1, 64)}, value)
 	}
 	return found
 }
@@ -108,7 +152,7 @@ func spellingWarnings(file string, found []respelling) []Warning {
 		if r.line > 0 {
 			message = fmt.Sprintf("%s: line %d: %s", file, r.line, message)
 		}
-		warnings = append(warnings, Warning{Message: message, IfRendered: r.printed, Place: place.Place{Line: r.line}})
+		warnings = append(warnings, Warning{Message: message, Number: Number{Key: r.key, Written: r.written, Printed: r.printed}, Place: place.Place{Line: r.line}})
 	}
 	return warnings
 }

@@ -89,7 +89,7 @@ func explain(err error, source string, params map[string]any) error {
 	if match == nil {
 		return err
 	}
-	line, column, action := match[1], match[2], strings.ReplaceAll(match[3], " | "+measuredName, "")
+	line, column, action := match[1], match[2], strings.ReplaceAll(match[3], measuredSuffix, "")
 	cause := err.Error()[len(match[0]):] // It may be long, and a pattern would be slow to take it.
 	if missing := missingKey.FindStringSubmatch(cause); missing != nil {
 		if piped := pipedReference.FindStringSubmatch(textBefore(source, line, column)); piped != nil && missing[1] == "" {
@@ -97,7 +97,7 @@ func explain(err error, source string, params map[string]any) error {
 		}
 		switch {
 		case reference.MatchString(action):
-			return missingParameter(action, params, lineNote(source, line))
+			return appsetstatus.Errorf(appsetstatus.ReasonMissingParameter, "%s%s", describeMissing(action, params), lineNote(source, line))
 		case missing[1] != "":
 			return appsetstatus.Errorf(appsetstatus.ReasonMissingParameter, "no key %q in %s%s", missing[1], action, lineNote(source, line))
 		}
@@ -122,22 +122,26 @@ func lineNote(source, line string) string {
 	return ""
 }
 
-// missingParameter reports a reference such as .metadata.labels.team or $item.name.
-func missingParameter(reference string, params map[string]any, note string) error {
+// describeMissing says why a reference such as .metadata.labels.team or $item.name has no value.
+func describeMissing(reference string, params map[string]any) string {
 	name, fromRoot := strings.CutPrefix(strings.TrimPrefix(reference, "$"), ".")
 	if !fromRoot {
-		return appsetstatus.Errorf(appsetstatus.ReasonMissingParameter, "no parameter %q%s", reference, note)
+		return fmt.Sprintf("no parameter %q", reference)
 	}
 	keys := strings.Split(name, ".")
 	for i, key := range keys {
-		if _, found := lookup(params, keys[:i+1]); !found {
+		switch value, found := lookup(params, keys[:i+1]); {
+		case !found:
 			parent, _ := lookup(params, keys[:i])
-			note = suggest(strings.Join(append(keys[:i:i], ""), "."), key, keysOf(parent)) + note
-			break
+			return fmt.Sprintf("no parameter %q%s", name, suggest(strings.Join(append(keys[:i:i], ""), "."), key, keysOf(parent)))
+		case value == nil:
+			return describeNull(strings.Join(keys[:i+1], "."))
 		}
 	}
-	return appsetstatus.Errorf(appsetstatus.ReasonMissingParameter, "no parameter %q%s", name, note)
+	return fmt.Sprintf("no parameter %q", name)
 }
+
+func describeNull(name string) string { return fmt.Sprintf("the parameter %q is null", name) }
 
 // suggest returns a remark that names the candidate that is a slip of the pen away from word, if there is one.
 func suggest(prefix, word string, candidates []string) string {

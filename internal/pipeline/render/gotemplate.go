@@ -11,7 +11,8 @@ import (
 const (
 	rootName = "field"
 	// maxNesting bounds blocks within blocks. Each "else if" is one more.
-	maxNesting = 500
+	maxNesting     = 500
+	measuredSuffix = " | " + measuredName + ` ""`
 )
 
 // text/template cannot be interrupted, but it stops when its writer fails. So these marks are planted in the parse tree
@@ -121,7 +122,7 @@ func (g *goText) instrument(block *parse.ListNode, depth int) error {
 		case *parse.ActionNode:
 			g.instrumentPipe(n.Pipe)
 			if len(n.Pipe.Decl) == 0 {
-				n.Pipe.Cmds = append(n.Pipe.Cmds, measuredCommand(n.Pos))
+				n.Pipe.Cmds = append(n.Pipe.Cmds, measuredCommand(n.Pos, n.Pipe.String()))
 			}
 		case *parse.TemplateNode:
 			g.instrumentPipe(n.Pipe)
@@ -169,8 +170,10 @@ func (g *goText) instrumentArgument(argument parse.Node) {
 	}
 }
 
-func measuredCommand(pos parse.Pos) *parse.CommandNode {
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(measuredName).SetPos(pos)}}
+// measuredCommand passes the text of its action as an argument, which messages spell as measuredSuffix does.
+func measuredCommand(pos parse.Pos, action string) *parse.CommandNode {
+	argument := &parse.StringNode{NodeType: parse.NodeString, Pos: pos, Quoted: `""`, Text: action}
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(measuredName).SetPos(pos), argument}}
 }
 
 // executor binds a text's functions and its output to one run at a time.
@@ -240,11 +243,12 @@ func (e *executor) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-// measured passes a value on if it is small enough to print.
-func (e *executor) measured(value reflect.Value) (reflect.Value, error) {
+// measured passes the value of an action on if it is small enough to print.
+func (e *executor) measured(action string, value reflect.Value) (reflect.Value, error) {
 	if err := e.run.measure("a value", value); err != nil {
 		return value, err
 	}
+	e.run.notePrinted(action, value)
 	if !value.IsValid() { // An empty interface prints as a missing value does.
 		return reflect.Zero(reflect.TypeFor[any]()), nil
 	}

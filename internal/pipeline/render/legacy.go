@@ -2,6 +2,7 @@ package render
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -30,6 +31,11 @@ func compileLegacy(source string) (func(*run) (string, error), error) {
 			value, found := r.params[t.key].(string)
 			if !found || t.key == "" {
 				value = t.spelt
+			}
+			if value == printedNil {
+				r.noteGap(printedNil, describeNull(t.key))
+			} else if strings.HasPrefix(t.key, "values.") && strings.Contains(value, printedNil) {
+				r.noteGap(printedNil, fmt.Sprintf("the parameter %q was made from one that is null", t.key))
 			}
 			parts = append(parts, t.before, value)
 		}

@@ -53,6 +53,9 @@ type run struct {
 	params  map[string]any
 	steps   int
 	written int
+	// field is the path of the text that is being rendered.
+	field string
+	gaps  []gap
 }
 
 func newRun(params map[string]any, t traits, l Limits) *run {

@@ -25,19 +25,19 @@ func (t *Template) applyPatch(r *run, document map[string]any) (patched map[stri
 	}
 	patch, err := parsePatch(r, source)
 	if err != nil {
-		return nil, nil, patchError(err)
+		return nil, nil, t.patchError(r, source, err)
 	}
 	warnings = keepKnownFields("", patch, document, argo.ApplicationShape)
 	warnings = warnings[:min(len(warnings), maxUnknownFields)]
 	if patched, err = mergePatch(document, patch); err != nil {
-		return nil, nil, patchError(err)
+		return nil, nil, t.patchError(r, source, err)
 	}
 	spec := asMap(patched["spec"])
 	if spec != nil {
 		spec["project"] = asMap(document["spec"])["project"]
 	}
 	if hasSource(asMap(document["spec"])) && !hasSource(spec) {
-		warnings = append(warnings, warningAt(patchPath, "spec: the patch removes the only source; a key with nothing under it deletes its field"))
+		return nil, nil, t.patchError(r, "", errors.New("spec: the patch removes the only source; a key with nothing under it deletes its field"))
 	}
 	return patched, warnings, nil
 }
@@ -46,11 +46,17 @@ func hasSource(spec map[string]any) bool {
 	return spec["source"] != nil || spec["sources"] != nil || spec["sourceHydrator"] != nil
 }
 
-func patchError(err error) error {
-	if _, hasReason := errors.AsType[*appsetstatus.Error](err); !hasReason {
-		err = appsetstatus.Errorf(appsetstatus.ReasonInvalidPatch, "%v", err)
+// patchError blames a missing parameter if the rendered patch has one, since its text is seldom of the field's type.
+func (t *Template) patchError(r *run, rendered string, err error) error {
+	if _, hasReason := errors.AsType[*appsetstatus.Error](err); hasReason {
+		return at(patchPath, err)
 	}
-	return at(patchPath, err)
+	for _, found := range slices.Concat(t.placeholdersIn(r, patchPath, rendered), t.tagsIn(r, patchPath, rendered)) {
+		if found.missing {
+			return at(patchPath, appsetstatus.Errorf(appsetstatus.ReasonMissingParameter, "%s; %v", found.why, err))
+		}
+	}
+	return at(patchPath, appsetstatus.Errorf(appsetstatus.ReasonInvalidPatch, "%v", err))
 }
 
 func parsePatch(r *run, source string) (patch map[string]any, err error) {

@@ -28,8 +28,7 @@ func TestPatch(t *testing.T) {
 		{"sets a newer field that the template has", "spec: {newer: 2}", `"newer":2`, ""},
 		{"drops a misspelt field", "spec: {syncPolcy: {automated: {}}}", `"repoURL":"r"}}`,
 			`templatePatch: spec.syncPolcy: unknown field, ignored (did you mean "syncPolicy"?)`},
-		{"deletes a bare key", "spec:\n  source:\n", `"project":"p"}`,
-			"templatePatch: spec: the patch removes the only source; a key with nothing under it deletes its field"},
+		{"deletes a bare key", "spec:\n  source:\n    helm:\n", `"source":{"repoURL":"r"}`, ""},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -53,8 +52,9 @@ func TestPatchSetsAnOperation(t *testing.T) {
 
 func TestBadPatches(t *testing.T) {
 	for patch, message := range map[string]string{
-		"spec:\n":     "templatePatch: spec: has nothing under it",
-		"metadata:\n": "templatePatch: metadata: has nothing under it",
+		"spec:\n":            "templatePatch: spec: has nothing under it",
+		"spec:\n  source:\n": "templatePatch: spec: the patch removes the only source",
+		"metadata:\n":        "templatePatch: metadata: has nothing under it",
 		"spec: {syncPolicy: {automated: {prune: sometimes}}}": "templatePatch: spec.syncPolicy.automated.prune: must be true or false, not a string",
 		"metadata: {labels: {auto: true}}":                    "templatePatch: metadata.labels.auto: must be a string, not a boolean",
 		"spec: {revisionHistoryLimit: 1.5}":                   "must be an integer, not a number",

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 )
@@ -18,6 +19,7 @@ var applicationType = metav1.TypeMeta{APIVersion: argo.GroupVersion.String(), Ki
 type Template struct {
 	namespace    string
 	addFinalizer bool
+	keepsMissing bool
 	dialect      Dialect
 	limits       Limits
 	traits       traits
@@ -27,6 +29,7 @@ type Template struct {
 	// The name is apart from the other metadata, so that it is known when something else fails.
 	name, metadata, spec node
 	patch                node // nil without a templatePatch
+	patchSource          string
 	// err fails every row, and syntaxErr every row that is not empty.
 	err, syntaxErr error
 }
@@ -38,6 +41,8 @@ type Result struct {
 	// App has no owner reference yet. Its spec is spelt as the API server will return it.
 	App      *argo.Application
 	Warnings []place.Warning
+	// Missing are the parameters that App lacks, as far as the set does not put up with that.
+	Missing []Missing
 	// Err holds an *appsetstatus.Error and the place of the field, whose path starts the message.
 	Err error
 }
@@ -48,6 +53,7 @@ func Compile(set *argo.ApplicationSet, spec *argo.SetSpec, generatorTemplate jso
 	t := &Template{
 		namespace: set.Namespace, addFinalizer: !spec.SyncPolicy.PreserveResourcesOnDeletion,
 		dialect: Dialect{GoTemplate: spec.GoTemplate, Options: spec.GoTemplateOptions}, limits: l.withDefaults(),
+		keepsMissing: KeepsMissing(set), patchSource: spec.TemplatePatch,
 	}
 	t.verbatim, t.err = mergeTemplates(spec.Template, generatorTemplate)
 	if t.err == nil {
@@ -58,7 +64,7 @@ func Compile(set *argo.ApplicationSet, spec *argo.SetSpec, generatorTemplate jso
 	delete(metadata, "name")
 
 	c := compiler{dialect: t.dialect}
-	t.name = c.text("metadata.name", name)
+	t.name = c.text(namePath, name)
 	t.metadata = c.value("metadata", metadata, nil)
 	if spec.TemplatePatch == "" {
 		t.spec = c.value("spec", t.verbatim["spec"], argo.SpecShape)
@@ -68,6 +74,11 @@ func Compile(set *argo.ApplicationSet, spec *argo.SetSpec, generatorTemplate jso
 	}
 	t.traits, t.syntaxErr = c.traits, c.err
 	return t
+}
+
+// KeepsMissing reports whether a set asks for its Applications to be written even if they lack a parameter.
+func KeepsMissing(set *argo.ApplicationSet) bool {
+	return set.Annotations[appsetstatus.AnnotationMissingParameters] == "keep"
 }
 
 // Check returns a fault that would fail any row: one of syntax, or one of a patch that has no action.
@@ -99,10 +110,12 @@ func (t *Template) Render(params map[string]any) Result {
 	if size(app) > t.limits.MaxBytes {
 		return Result{Name: app.Name, Err: at("spec", t.limits.tooLarge("the Application"))}
 	}
-	if looksUnfinished(app) {
-		warnings = append(warnings, leftovers(document, params, t.dialect)...)
+	result := Result{Name: app.Name, App: app, Warnings: warnings}
+	if len(r.gaps) > 0 || looksUnfinished(app) {
+		result.Missing, warnings = t.leftovers(r, document)
+		result.Warnings = append(result.Warnings, warnings...)
 	}
-	return Result{Name: app.Name, App: app, Warnings: warnings}
+	return result
 }
 
 // renderFields returns the Application before the patch.

@@ -178,33 +178,6 @@ func TestUnknownFieldsOfTheTemplatePassThrough(t *testing.T) {
 	assert.Equal(t, "Application", result.App.Kind)
 }
 
-func TestWarnings(t *testing.T) {
-	tests := []struct {
-		goTemplate  bool
-		field, want string
-	}{
-		{false, "{{ team }}", `contains the literal {{ team }}: no parameter "team" (did you mean "taem"?)`},
-		{false, "{{.name}}", "contains the literal {{.name}}: this is Go template syntax, but goTemplate is not true"},
-		{false, "{{count}}", "contains the literal {{count}}: the parameter is not a string"},
-		{false, "{{nested}}", `contains the literal {{name}}: it is part of a parameter's value, which is not rendered again`},
-		{false, `{{ .Release.Name }} {{ .password }} {{ if .a }}{{ end }} {{}} {{ include "a" . }}`, ""},
-		{true, "{{.team}}", `contains "<no value>": a parameter is missing (goTemplateOptions: [missingkey=error] would name it)`},
-		{true, "{{.nested}}", `contains the literal {{name}}: it is part of a parameter's value, which is not rendered again`},
-		{true, "{{`{{cluster}}`}}", ""},
-	}
-	for _, test := range tests {
-		result := renderRow(t, fmt.Sprintf(`{goTemplate: %t, template: {spec: {source: {helm: {values: %q}}}}}`, test.goTemplate, test.field),
-			`{name: cart, taem: web, count: 1, nested: "{{name}}"}`)
-		require.NoError(t, result.Err)
-		if test.want == "" {
-			assert.Empty(t, result.Warnings, test.field)
-		} else {
-			want := place.Warning{Message: "spec.source.helm.values: " + test.want, Place: place.InTemplate("spec.source.helm.values")}
-			assert.Equal(t, []place.Warning{want}, result.Warnings)
-		}
-	}
-}
-
 func TestRowsStayUnchangedUnderConcurrentUse(t *testing.T) {
 	template := Compile(testSet, fromYAMLText[*argo.SetSpec](t, `{goTemplate: true, template: {
 		metadata: {name: '{{$_ := set .shared "id" .id}}{{$_ := merge . (dict "more" "x")}}{{sortAlpha .zones | join ""}}{{.id}}'},

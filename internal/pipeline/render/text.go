@@ -49,6 +49,11 @@ func (d Dialect) option() string {
 	return d.Options[len(d.Options)-1]
 }
 
+// lenient reports whether the options ask for a missing key to be printed.
+func (d Dialect) lenient() bool {
+	return d.GoTemplate && len(d.Options) > 0 && d.option() != strictOption
+}
+
 // Value is a decoded JSON value whose strings and map keys are templates. It is safe for concurrent use.
 type Value struct {
 	root   node
@@ -104,6 +109,7 @@ type text struct {
 }
 
 func (t text) render(r *run) (any, error) {
+	r.field = t.path
 	result, err := t.expand(r)
 	if err != nil {
 		return nil, at(t.path, err)
