@@ -1,0 +1,38 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/diff"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+)
+
+// refuseMissingParameters fails a step whose write would put the text of a missing parameter into its Application. Text
+// that is there already, or that an ignore rule or the policy keeps out, only gives a warning.
+//
+// The step keeps its name, so it holds other deletions only as any does whose Application cannot be created.
+func (p *planner) refuseMissingParameters(step *Step) {
+	if len(step.Missing) == 0 {
+		return
+	}
+	var written any = step.Rendered
+	if compared := step.Live != nil && step.Valid(); compared {
+		written = step.Change.Patch
+	}
+	item := *step.Item
+	item.Outcome = step.Outcome
+	refused := item.RefuseMissing(p.Live[step.Name], written)
+	if step.Outcome = item.Outcome; len(refused) == 0 {
+		return
+	}
+	step.Item, step.Action, step.Change = &item, None, diff.Change{}
+	if p.Halt || slices.ContainsFunc(refused, render.Missing.InName) {
+		p.incomplete = true
+	}
+}
+
+// lacksParameter reports whether refuseMissingParameters has failed the step.
+func (s *Step) lacksParameter() bool {
+	return s.Rendered != nil && s.State(appsetstatus.TemplateRendered).IsFalse()
+}
