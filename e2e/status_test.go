@@ -259,11 +259,11 @@ func TestWarningsNameProbableMistakesAndHoldNothingUp(t *testing.T) {
 	for name, tc := range map[string]struct{ generators, change, file, given, want string }{
 		"a literal tag": {
 			generators: demoList("cart"), want: "contains the literal {{typo}}",
-			change: `spec: {goTemplate: false, template: {metadata: {name: "{{name}}", labels: null}, spec: {source: {path: "{{typo}}"}}}}`,
+			change: `spec: {goTemplate: false, template: {metadata: {name: "{{name}}", labels: null, annotations: {a: "{{typo}}"}}, spec: {source: {path: p}}}}`,
 		},
 		"no value": {
 			generators: demoList("cart"), want: `contains "<no value>"`,
-			change: `spec: {goTemplateOptions: null, template: {spec: {source: {path: "{{.typo}}"}}}}`,
+			change: `spec: {goTemplateOptions: [missingkey=default], template: {spec: {source: {path: "{{.typo}}"}}}}`,
 		},
 		"a lost zero":       {file: "name: cart\nteam: 1.20", want: "the number 1.20, which renders as 1.2"},
 		"further documents": {file: "name: cart\nteam: web\n---\nname: lost", want: "further YAML documents are ignored"},

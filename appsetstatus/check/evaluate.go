@@ -80,6 +80,9 @@ func (s *side) review(ctx context.Context) {
 		if e.malformed {
 			continue
 		}
+		for i := range e.items {
+			e.items[i].RefuseMissing(nil, e.items[i].Rendered) // A check does not read the specs of live Applications.
+		}
 		e.parseUnusedTemplates(e.argoCD.pipeline.Generator.Options.Render)
 		e.checkIgnoreRules(ctx)
 		e.checkDependencies(s.neighbours(e, s.evaluations))

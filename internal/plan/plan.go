@@ -150,6 +150,7 @@ func (p *planner) decide(step *Step) {
 		step.Live = live
 		p.compare(step)
 	}
+	p.refuseMissingParameters(step)
 }
 
 func unreadable(live *argo.Application) appsetstatus.State {

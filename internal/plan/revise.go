@@ -26,7 +26,7 @@ func (p *Plan) Revisable() bool {
 		return false
 	}
 	for i := range p.Wanted {
-		if p.Wanted[i].Moved || p.Wanted[i].Deletion != nil {
+		if p.Wanted[i].Moved || p.Wanted[i].Deletion != nil || p.Wanted[i].lacksParameter() {
 			return false
 		}
 	}
@@ -41,6 +41,9 @@ func Revise(in Input, rest Rest) *Plan {
 		return nil
 	}
 	p := newPlanner(in)
+	if p.incomplete && !rest.Incomplete {
+		return nil // A missing parameter holds the other steps too.
+	}
 	p.incomplete = rest.Incomplete
 	p.lastDeletions = p.Previous.LastDeletions
 	for i := range p.Wanted {
