@@ -97,5 +97,6 @@ func TestAnEmptiedTokenDoesNotListOnlyWhatIsPublic(t *testing.T) {
 	assert.Empty(t, f.keys(t, githubRepos.withOwn(`"tokenRef":null`)))
 	assert.Empty(t, f.keys(t, githubPulls))
 	t.Setenv("GITHUB_TOKEN", goodToken)
+	f.client.installation.Namespace = tenant
 	assert.Empty(t, f.keys(t, githubRepos))
 }

@@ -84,7 +84,7 @@ func TestACommitStatusUsesNoTokenButTheSetsOwn(t *testing.T) {
 	}
 	assert.ErrorContains(t, set(""), "it needs a tokenRef")
 	assert.ErrorContains(t, set("tokenRef: {secretName: theirs, key: token}"), "does not exist")
-	assert.ErrorContains(t, set("appSecretName: theirs"), "no project admits namespace")
+	assert.ErrorContains(t, set("appSecretName: theirs"), `it has no key "project"`)
 	assert.Empty(t, f.seen())
 	assert.ErrorContains(t, set("tokenRef: {secretName: empty, key: token}"), "HTTP 422", "the environment's token does not stand in")
 
