@@ -1,6 +1,6 @@
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
-metadata: {name: shop, namespace: argocd}
+metadata: {name: shop, namespace: argocd, annotations: {appsetstatus.io/missing-parameters: keep}}
 spec:
   goTemplate: true
   goTemplateOptions: [missingkey=error]
