@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,17 +69,5 @@ func TestAMissingParameterFailsItsRowUnlessTheSetKeepsIt(t *testing.T) {
 			assert.Len(t, entryOf(set, "cart").Warnings, 1)
 			assert.Empty(t, set.Status.Warnings)
 		})
-	}
-}
-
-func TestCheckFailsAMissingParameter(t *testing.T) {
-	w := newWorld(t)
-	file := t.TempDir() + "/set.yaml"
-	for annotation, exitCode := range map[string]int{"": 1, "keep": 0} {
-		manifest := w.demoManifest(demoList("cart"), missingDialects["Go"].change, demoAnnotation(appsetstatus.AnnotationMissingParameters, annotation))
-		require.NoError(t, os.WriteFile(file, []byte(w.expand(manifest)), 0o600))
-		result := runCommand(t, w.command(cliBinary(t), "check", "--offline", file))
-		assert.Equal(t, exitCode, result.exitCode, result)
-		assert.Contains(t, result.stdout, `no parameter "tier"`)
 	}
 }

@@ -98,9 +98,10 @@ func TestCheckExitCodes(t *testing.T) {
 		want                        int
 	}{
 		"clean":                    {valid, "web", "set.yaml --strict", 0},
-		"a warning":                {valid, "{{.team}}", "set.yaml", 0},
-		"a strict warning":         {valid, "{{.team}}", "set.yaml --strict", exitFailed},
-		"fail on warnings":         {valid, "{{.team}}", "set.yaml --fail-on warnings", exitFailed},
+		"a missing parameter":      {valid, "{{.team}}", "set.yaml", exitFailed},
+		"a warning":                {valid, "{{`<no value>`}}", "set.yaml", 0},
+		"a strict warning":         {valid, "{{`<no value>`}}", "set.yaml --strict", exitFailed},
+		"fail on warnings":         {valid, "{{`<no value>`}}", "set.yaml --fail-on warnings", exitFailed},
 		"nothing unchecked":        {valid, "web", "set.yaml --fail-on not-checked,warnings", 0},
 		"something unchecked":      {"[{clusters: {}}]", "web", "set.yaml --fail-on not-checked", exitFailed},
 		"an unknown cause":         {valid, "web", "set.yaml --fail-on typos", exitCouldNotRun},

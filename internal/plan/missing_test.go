@@ -91,7 +91,7 @@ func TestWhatAMissingParameterHolds(t *testing.T) {
 	before := missingSet{elements: "[{name: b, tag: v1}, {name: c, tag: v1}, {name: a, tag: v1}, {name: d, tag: v1}]", revision: "{{.tag}}"}
 	const others = "[{name: b, tag: v2}, {name: c, tag: v1}, "
 	for name, test := range map[string]struct {
-		rows, name      string
+		rows, name       string
 		eager, halt      bool
 		writes, deletion int
 	}{

@@ -66,11 +66,11 @@ func TestWhereAMissingParameterMatters(t *testing.T) {
 		missing  []string
 		warnings int
 	}{
-		"metadata": {inGo + `, template: {metadata: {annotations: {a: "{{.a}}"}}}`, nil, 1},
+		"metadata":                {inGo + `, template: {metadata: {annotations: {a: "{{.a}}"}}}`, nil, 1},
 		"the template's own text": {inGo + `, template: {spec: {source: {path: '{{"<no value>"}}'}}}`, nil, 1},
-		"the name": {inGo + `, template: {metadata: {name: "{{.a}}"}}`, []string{"metadata.name"}, 0},
-		"a key":    {inGo + `, template: {spec: {source: {helm: {valuesObject: {"{{.a}}": 1}}}}}`, []string{`spec.source.helm.valuesObject["<no value>"]`}, 0},
-		"null":     {inGo + `, template: {spec: {source: {path: "{{toString .none}}"}}}`, []string{"spec.source.path"}, 0},
+		"the name":                {inGo + `, template: {metadata: {name: "{{.a}}"}}`, []string{"metadata.name"}, 0},
+		"a key":                   {inGo + `, template: {spec: {source: {helm: {valuesObject: {"{{.a}}": 1}}}}}`, []string{`spec.source.helm.valuesObject["<no value>"]`}, 0},
+		"null":                    {inGo + `, template: {spec: {source: {path: "{{toString .none}}"}}}`, []string{"spec.source.path"}, 0},
 		"value files": {
 			inGo + `, template: {spec: {sources: [{helm: {ignoreMissingValueFiles: true, valueFiles: ["{{.a}}"]}}, {helm: {valueFiles: ["{{.a}}"]}}]}}`,
 			[]string{"spec.sources[1].helm.valueFiles[0]"}, 1,
