@@ -46,4 +46,5 @@ jobs:
         run: |
           cd dist
           mapfile -t files < <(awk '{print $2}' checksums.txt)
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes checksums.txt krew/appset.yaml "${files[@]}"
+          [[ ${GITHUB_REF_NAME%%+*} == *-* ]] && prerelease=true || prerelease=false
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --prerelease="$prerelease" checksums.txt krew/appset.yaml "${files[@]}"
