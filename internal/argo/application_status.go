@@ -73,4 +73,5 @@ type SyncResult struct {
 	Revisions []string        `json:"revisions,omitempty"`
 	Source    json.RawMessage `json:"source,omitempty"`
 	Sources   json.RawMessage `json:"sources,omitempty"`
+	Resources ResultSummary   `json:"resources,omitzero"`
 }
