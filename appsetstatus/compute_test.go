@@ -57,7 +57,7 @@ func TestVerdict(t *testing.T) {
 		want, message string
 	}{
 		"empty":    {want: "True/Empty False/Empty False/Empty", message: "No Applications are generated"},
-		"too few":  {[]Outcome{readyOutcome("a")}, 2, "Unknown/Progressing True/Progressing False/Progressing", "1 of 1 Application ready. Waiting for at least 2"},
+		"too few":  {[]Outcome{readyOutcome("a")}, 2, "Unknown/TooFewApplications True/TooFewApplications False/TooFewApplications", "1 of 1 Application ready. Waiting for at least 2"},
 		"retained": {[]Outcome{readyOutcome("a"), retained}, 0, "True/Ready False/Ready False/Ready", "1 of 1 Application ready"},
 		"waiting": {
 			[]Outcome{readyOutcome("a"), outcome("b", Ready, Waiting(ReasonOutOfSync, ""))}, 0,

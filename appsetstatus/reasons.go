@@ -102,6 +102,10 @@ const (
 	ReasonWaitingForMove Reason = "WaitingForMove"
 	// ReasonDeleting marks a set that is being deleted.
 	ReasonDeleting Reason = "Deleting"
+	// ReasonNeedsPruning means that only resources which left the source differ, and no automated sync removes them.
+	ReasonNeedsPruning Reason = "NeedsPruning"
+	// ReasonTooFewApplications is that of a set with fewer than [AnnotationMinApplications].
+	ReasonTooFewApplications Reason = "TooFewApplications"
 	// The controls of a release.
 	ReasonWaitingForDependency Reason = "WaitingForDependency"
 	ReasonWaitingForApproval   Reason = "WaitingForApproval"

@@ -44,7 +44,7 @@ func (c causes) verdict(failures []Failure, in Input) Verdict {
 	case len(c.waiting) > 0:
 		return Verdict{Ready: Waiting(c.waiting[0].Reason, progress+". "+describeWaiting(c.waiting))}
 	case c.counted < in.MinReady:
-		return Verdict{Ready: Waiting(ReasonProgressing, fmt.Sprintf("%s. Waiting for at least %d", progress, in.MinReady))}
+		return Verdict{Ready: Waiting(ReasonTooFewApplications, fmt.Sprintf("%s. Waiting for at least %d", progress, in.MinReady))}
 	case c.counted == 0 && c.excused > 0 && c.excusedReady == 0:
 		return Verdict{Ready: Waiting(ReasonExcused, progress)}
 	case c.counted+c.excused+c.moving == 0:
