@@ -43,7 +43,7 @@ var remedies = map[Reason]string{
 	ReasonInvalidGenerator:  "Fix the generator in `spec.generators`. `appsetstatus check` finds most such mistakes without a cluster.",
 	ReasonLimitExceeded:     "Make the input smaller or split the set. If the size is intended, raise the limit with the flag that the message names.",
 
-	ReasonMissingParameter: "Add the parameter at the origin, or fix its spelling in the template. For an optional one, use `dig \"key\" \"default\" .`.",
+	ReasonMissingParameter: "Add the parameter at the origin, with a value that is not null, or fix its spelling in the template. For an optional one, use `default \"value\" (index . \"key\")` in a Go template. `appsetstatus.io/missing-parameters: keep` on the set treats it as Argo CD does.",
 	ReasonInvalidTemplate:  "Fix the field of `spec.template` that the message names.",
 	ReasonInvalidPatch:     "Fix `spec.templatePatch`: for every row it must render to YAML or JSON with the field types of an Application.",
 	ReasonNotGenerated:     "Fix the failure of ParametersGenerated.",
@@ -67,9 +67,11 @@ var remedies = map[Reason]string{
 	ReasonInvalidSettings: "Fix the annotation or the strategy of the set that the message names.",
 
 	ReasonProgressing:          "Wait. If it lasts, `argocd app get NAME` shows which resource is not healthy yet.",
-	ReasonOutOfSync:            "Sync the Application, or turn on automated sync. Where manual sync or drift is intended, set `appsetstatus.io/ready-when: healthy`.",
+	ReasonOutOfSync:            "`argocd app get NAME` shows what differs, and whether a sync window holds it back. Wait for the window, or sync it. Where manual sync or drift is intended, set `appsetstatus.io/ready-when: healthy`.",
+	ReasonNeedsPruning:         "Remove what has left the source with `argocd app sync NAME --prune`, or set `syncPolicy.automated.prune` in the template.",
+	ReasonTooFewApplications:   "Register the clusters or add the elements that the generators still lack, or lower `appsetstatus.io/min-applications`.",
 	ReasonSuspended:            "Resume the paused resource, such as a Rollout or a CronJob.",
-	ReasonMissing:              "Sync the Application: its resources do not exist yet.",
+	ReasonMissing:              "Its resources do not exist yet. `argocd app get NAME` shows whether a sync window holds it back. Wait for the window, or sync it.",
 	ReasonWaitingForWave:       "Wait, or fix the Applications of the earlier wave that the message names.",
 	ReasonDeletionHeld:         "Fix the failures that hold the deletion, or review and approve it with `appsetstatus confirm SET`.",
 	ReasonWaitingForMove:       "Wait. The message names the set or the parent Application that may yet take it over or give it up.",

@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -31,6 +32,15 @@ func syncingMessage(app *argo.Application) string {
 		return syncing + ": " + condition.Type + ": " + quote(condition.Message)
 	}
 	return syncing
+}
+
+// syncFailure names the first hook or resource that failed, which the operation's own message does not.
+func syncFailure(sync *argo.OperationState) string {
+	if sync.SyncResult == nil || sync.SyncResult.Resources.Failed == "" {
+		return sync.Message
+	}
+	resources := sync.SyncResult.Resources
+	return resources.Failed + ": " + cmp.Or(resources.FailedMessage, sync.Message)
 }
 
 func degradedMessage(status *argo.ApplicationStatus) string {

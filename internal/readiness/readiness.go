@@ -5,6 +5,7 @@
 package readiness
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -77,7 +78,7 @@ func (r Rule) Judge(app *argo.Application) appsetstatus.State {
 func (r Rule) verdict(app *argo.Application, facts *Facts) appsetstatus.State {
 	superseded := facts.LastSyncTarget == OtherSources || facts.LastSyncTarget == OtherRevisions
 	if last := facts.LastSync; last != nil && last.Phase != "Succeeded" && !superseded {
-		return failed(appsetstatus.ReasonSyncFailed, last.Message)
+		return failed(appsetstatus.ReasonSyncFailed, syncFailure(last))
 	}
 	if condition := findCondition(app, isError); condition != nil {
 		return failed(appsetstatus.Reason(condition.Type), condition.Message)
@@ -99,12 +100,22 @@ func (r Rule) verdict(app *argo.Application, facts *Facts) appsetstatus.State {
 		return progressing("")
 	}
 	switch {
+	case outOfSync && status.Resources.Leftover != "" && !prunesAutomatically(app):
+		return appsetstatus.Waiting(appsetstatus.ReasonNeedsPruning, status.Resources.Leftover)
 	case outOfSync:
 		return appsetstatus.Waiting(appsetstatus.ReasonOutOfSync, "")
 	case r.When == Synced && status.Sync.Status != "Synced":
 		return progressing("")
 	}
 	return ready()
+}
+
+func prunesAutomatically(app *argo.Application) bool {
+	var spec struct {
+		SyncPolicy struct{ Automated struct{ Prune bool } }
+	}
+	_ = json.Unmarshal(app.Spec, &spec) // The API server has checked the types.
+	return spec.SyncPolicy.Automated.Prune
 }
 
 func ready() appsetstatus.State { return appsetstatus.Passed(appsetstatus.ReasonReady, "") }

@@ -176,21 +176,50 @@ local function staleness()
   end
 end
 
+local function nameOf(resource)
+  local namespace = isZero(resource.namespace) and "" or resource.namespace .. "/"
+  return (resource.kind or "") .. " " .. namespace .. (resource.name or "")
+end
+
+-- Names the first hook or resource that failed, which the operation's own message does not.
+local function syncFailure()
+  for _, result in ipairs((lastSync.syncResult or {}).resources or {}) do
+    if result.status == "SyncFailed" or result.hookPhase == "Failed" or result.hookPhase == "Error" then
+      local hook = isZero(result.hookType) and "" or result.hookType .. " hook "
+      return hook .. nameOf(result) .. ": " .. (isZero(result.message) and (lastSync.message or "") or result.message)
+    end
+  end
+  return lastSync.message
+end
+
 local function failedSync()
   if lastSync and lastSync.phase ~= "Succeeded" and not superseded(lastSync) then
-    return verdict("Degraded", "SyncFailed", lastSync.message)
+    return verdict("Degraded", "SyncFailed", syncFailure())
   end
 end
 
 local function degradedMessage()
   for _, resource in ipairs(status.resources or {}) do
     if (resource.health or {}).status == "Degraded" then
-      local namespace = isZero(resource.namespace) and "" or resource.namespace .. "/"
-      local name = (resource.kind or "") .. " " .. namespace .. (resource.name or "")
-      return isZero(resource.health.message) and name or name .. ": " .. resource.health.message
+      return isZero(resource.health.message) and nameOf(resource) or nameOf(resource) .. ": " .. resource.health.message
     end
   end
   return health.message
+end
+
+-- The verdict if only resources that have left the source are OutOfSync, and no automated sync removes them.
+local function needsPruning()
+  local leftover
+  for _, resource in ipairs(status.resources or {}) do
+    if resource.status == "OutOfSync" then
+      if not resource.requiresPruning then
+        return nil
+      end
+      leftover = leftover or nameOf(resource)
+    end
+  end
+  local prunes = ((spec.syncPolicy or {}).automated or {}).prune
+  return leftover and not prunes and verdict("Progressing", "NeedsPruning", leftover)
 end
 
 local function healthAndSync(mustBeSynced)
@@ -206,7 +235,7 @@ local function healthAndSync(mustBeSynced)
     -- A parent leaves a Missing child out of its own health.
     return verdict("Progressing", "Missing")
   elseif health.status == "Healthy" and outOfSync then
-    return verdict("Progressing", "OutOfSync")
+    return needsPruning() or verdict("Progressing", "OutOfSync")
   elseif health.status ~= "Healthy" or (mustBeSynced and sync.status ~= "Synced") then
     return progressing()
   end

@@ -206,3 +206,23 @@ tests:
   healthStatus:
     status: Degraded
     message: 'InvalidSettings: annotation appsetstatus.io/ready-when: "Synced" is not synced, healthy, applied or ignore'
+- inputPath: testdata/result-names-hook.yaml
+  healthStatus:
+    status: Degraded
+    message: 'SyncFailed: PostSync hook Job shop/smoke: Job has reached the specified backoff limit'
+- inputPath: testdata/result-names-resource.yaml
+  healthStatus:
+    status: Degraded
+    message: 'SyncFailed: ClusterRole reader: one or more synchronization tasks completed unsuccessfully'
+- inputPath: testdata/leftover.yaml
+  healthStatus:
+    status: Progressing
+    message: 'NeedsPruning: ConfigMap shop/old'
+- inputPath: testdata/leftover-about-to-be-pruned.yaml
+  healthStatus:
+    status: Progressing
+    message: 'OutOfSync'
+- inputPath: testdata/leftover-and-change.yaml
+  healthStatus:
+    status: Progressing
+    message: 'OutOfSync'
