@@ -26,6 +26,7 @@ func TestPoliciesLimitUpdatesAndDeletions(t *testing.T) {
 		"create-update":           {"", "create-update", true, true, false},
 		"create-delete":           {"", "create-delete", true, false, true},
 		"the flag":                {"create-update", "null", true, true, false},
+		"less than the flag":      {"sync", "create-only", false, false, false},
 		"the flag, not overruled": {"create-only", "sync", false, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -55,7 +55,7 @@ type Options struct {
 	// MetricLabels are the labels of sets that argocd_appset_labels shows.
 	MetricLabels []string
 
-	// Policy is sync, create-only, create-update or create-delete; with PolicyOverride a set may choose its own.
+	// Policy is sync, create-only, create-update or create-delete. A set may ask for less, and with PolicyOverride for more.
 	Policy                                string
 	PolicyOverride                        bool
 	PreservedAnnotations, PreservedLabels []string
@@ -115,7 +115,7 @@ func DefaultOptions() Options {
 	return Options{
 		Mode: Manage, Namespace: "argocd", Logger: logr.Discard(),
 		MetricsAddr: ":8080", ProbeAddr: ":8081", WebhookAddr: ":7000", WebhookParallelism: 50,
-		PolicyOverride: true, StallAfter: 2 * time.Minute, MaxResourcesInStatus: 5000,
+		MaxDeletions: "auto", StallAfter: 2 * time.Minute, MaxResourcesInStatus: 5000,
 		ConcurrentSets: 10, ConcurrentWrites: 100, ConcurrentRenderings: worker.DefaultConcurrency,
 		PollInterval: generate.DefaultPollInterval, ResyncPeriod: 10 * time.Hour,
 		Git: GitOptions{Submodules: true, Signatures: true},

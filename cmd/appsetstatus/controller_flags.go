@@ -73,9 +73,9 @@ func (f *controllerFlags) addBehaviour() {
 	set.StringVar(&f.onError, "on-error", "continue", "continue applies the good elements of a set while others fail; halt applies none")
 	set.DurationVar(&o.StallAfter, "stall-after", o.StallAfter, "how long a failure that may pass by itself lasts before its set is stalled")
 	set.BoolVar(&o.MirrorVerdict, "mirror-verdict", false, "in manage mode, make the heart on Argo CD's pages green only while a set is ready")
-	set.StringVar(&o.MaxDeletions, "max-deletions", "", "count or percentage of a set's Applications that may be deleted without a confirmation")
+	set.StringVar(&o.MaxDeletions, "max-deletions", o.MaxDeletions, "how many of a set's Applications may be deleted without a confirmation: a count, a percentage, off, or auto, which holds deletions that empty a set or take more than half of it and at least three")
 	set.StringVar(&o.Policy, "policy", "", "sync (the default), create-only, create-update or create-delete")
-	set.BoolVar(&o.PolicyOverride, "enable-policy-override", o.PolicyOverride, "let a set choose its policy; off by default when the policy comes from the environment")
+	set.BoolVar(&o.PolicyOverride, "enable-policy-override", false, "let a set choose a policy that allows more than --policy; it may always ask for less")
 	set.StringSliceVar(&o.PreservedAnnotations, "preserved-annotations", nil, "annotations whose live value wins over the template's")
 	set.StringSliceVar(&o.PreservedLabels, "preserved-labels", nil, "labels whose live value wins over the template's")
 	set.BoolVar(&o.ProgressiveSyncs, "enable-progressive-syncs", false, "follow the RollingSync strategy")
@@ -180,10 +180,6 @@ func (f *controllerFlags) resolve(getenv func(string) string) (controller.Option
 		}
 	})
 	options := f.options
-	// As in Argo CD, the variable turns the override off, and the flag does not.
-	if getenv(variableOf("policy")) != "" && !f.set.Changed("enable-policy-override") {
-		options.PolicyOverride = false
-	}
 	for _, list := range [][]string{options.SetNamespaces, options.PreservedAnnotations, options.PreservedLabels, options.SCM.AllowedProviders} {
 		for i := range list {
 			list[i] = strings.TrimSpace(list[i])

@@ -42,14 +42,15 @@ func TestArgoCDsVariablesAreRead(t *testing.T) {
 	assert.Equal(t, []string{"--argocd-repo-server", "--repo-server-plaintext"}, flags.unusedButGiven())
 }
 
-func TestOnlyThePolicyVariableTurnsTheOverrideOff(t *testing.T) {
+func TestThePolicyOverrideIsOffUnlessItIsTurnedOn(t *testing.T) {
 	const policy, override = "ARGOCD_APPLICATIONSET_CONTROLLER_POLICY", "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_POLICY_OVERRIDE"
 	for name, c := range map[string]struct {
 		variables map[string]string
 		args      []string
 		want      bool
 	}{
-		"flag":           {nil, []string{"--policy=create-update"}, true},
+		"flag":           {nil, []string{"--policy=create-update"}, false},
+		"both flags":     {nil, []string{"--policy=create-update", "--enable-policy-override"}, true},
 		"variable":       {map[string]string{policy: "create-update"}, nil, false},
 		"both variables": {map[string]string{policy: "create-update", override: "true"}, nil, true},
 	} {

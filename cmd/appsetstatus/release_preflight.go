@@ -13,6 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
 // decisiveFlags decide which Applications are made, changed and deleted, and what tenants may reach.
@@ -38,6 +39,9 @@ func (p preflight) run(arguments []string, getenv func(string) string) (controll
 	undecided := slices.DeleteFunc(slices.Clone(decisiveFlags), ours.set.Changed)
 	options, err := ours.resolve(getenv)
 	options.Namespace = p.namespace
+	if policy, _ := plan.ParsePolicy(options.Policy); policy == plan.Sync { // No set can ask for more.
+		undecided = slices.DeleteFunc(undecided, func(name string) bool { return name == "enable-policy-override" })
+	}
 	_, logErr := newLogger(io.Discard, ours.logFormat, ours.logLevel)
 	problems := []error{err, logErr, p.checkOptions(options)}
 	for _, name := range []string{"shard", "shard-selector"} {

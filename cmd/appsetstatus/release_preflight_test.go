@@ -48,6 +48,8 @@ func TestPreflight(t *testing.T) {
 		"a policy in its env":                    {preflight: beside(argodeploy.Process{Variables: policy}), problem: "--policy=create-update"},
 		"the same policy":                        {preflight: given("--policy=create-update"), variables: policy},
 		"another policy, on purpose":             {preflight: given("--policy=create-update"), arguments: []string{"--policy=sync"}},
+		"an override of a policy":                {preflight: given("--enable-policy-override"), variables: policy, problem: "--enable-policy-override=true"},
+		"an override of none":                    {preflight: given("--enable-policy-override")},
 		"a value from a variable":                {preflight: given("--policy=$(POLICY)")},
 		"a bad log level":                        {variables: map[string]string{variableOf("loglevel"): "loud"}, problem: "--loglevel"},
 		"a bad log format":                       {arguments: []string{"--logformat=xml"}, problem: "--logformat"},

@@ -28,13 +28,21 @@ func ParsePolicy(name string) (Policy, error) {
 	return CreateOnly, fmt.Errorf("%q is not sync, create-only, create-update or create-delete", name)
 }
 
-// For returns the policy of a set in an installation that has p. One that is not known allows the least.
+// For returns the policy of a set in an installation that has p. A set may always ask for less than p allows, and for
+// more only if mayOverride is true. A policy that is not known allows the least.
 func (p Policy) For(spec *argo.SetSpec, mayOverride bool) Policy {
-	if !mayOverride || spec.SyncPolicy.ApplicationsSync == "" {
+	if spec.SyncPolicy.ApplicationsSync == "" {
 		return p
 	}
-	policy, _ := ParsePolicy(spec.SyncPolicy.ApplicationsSync) // Argo CD's CRD refuses the unknown.
-	return policy
+	own, _ := ParsePolicy(spec.SyncPolicy.ApplicationsSync) // Argo CD's CRD refuses the unknown.
+	switch {
+	case mayOverride || p == Sync:
+		return own
+	case own == Sync || own == p:
+		return p
+	default:
+		return CreateOnly
+	}
 }
 
 // CanUpdate reports whether the policy allows updates.
