@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 var heldDigest = appsetstatus.DeletionDigest([]string{"old-a", "old-b", "old-c"})
@@ -101,4 +102,47 @@ func TestConfirmAsks(t *testing.T) {
 			assert.Len(t, cluster.patches, test.patches)
 		})
 	}
+}
+
+func TestConfirmAllAsksOnceForExactlyTheListsThatItShows(t *testing.T) {
+	holding := func(name string) *sets.Set {
+		set := managedSet(name, heldApp(name+"-oslo"))
+		set.Status.HeldDeletions = &appsetstatus.HeldDeletions{Count: 1, Digest: appsetstatus.DeletionDigest([]string{name + "-oslo"})}
+		return set
+	}
+	approval := func(name string) metav1.ObjectMeta {
+		set := holding(name)
+		return metav1.ObjectMeta{UID: set.UID, Annotations: map[string]string{appsetstatus.AnnotationConfirmDeletions: set.Status.HeldDeletions.Digest}}
+	}
+	broken, changing, late, foreign := holding("broken"), holding("changing"), managedSet("late", readyApp("a")), holding("foreign")
+	broken.Status.HeldDeletions.Digest, foreign.Namespace = "", "other"
+	cluster := newMockCluster(t, holding("agents"), broken, changing, foreign, late, holding("web"))
+
+	var out, errOut strings.Builder
+	in := slowAnswer{strings.NewReader("y\n"), func() {
+		cluster.change(func() { changing.Status.HeldDeletions.Digest, late.Status = "another", holding("late").Status })
+	}}
+	env := newEnvironment(genericiooptions.IOStreams{In: in, Out: &out, ErrOut: &errOut})
+	env.interactive = true
+	err := runConfirm(t.Context(), env, nil, false)
+
+	assert.Regexp(t, `(?s)agents-oslo.*changing-oslo.*web-oslo.*\nagents: Approved.*\nweb: Approved`, out.String())
+	assert.NotRegexp(t, "broken|late|foreign", out.String())
+	assert.Equal(t, 1, strings.Count(errOut.String(), "[y/N]"))
+	assert.Contains(t, errOut.String(), "Delete 3 Applications of 3 sets")
+	assert.ErrorContains(t, err, "broken: a failure holds")
+	assert.ErrorContains(t, err, "changing: nothing was approved")
+	assert.Equal(t, []metav1.ObjectMeta{approval("agents"), approval("web")}, cluster.patches)
+}
+
+func TestConfirmTakesAllSetsOnlyWhenToldTo(t *testing.T) {
+	cluster := newHoldingCluster(t)
+	for _, args := range []string{"confirm --yes", "confirm shop --all --yes", "confirm --all"} {
+		_, _, code := cli(t, args)
+		assert.Equal(t, exitCouldNotRun, code, args)
+	}
+	assert.Empty(t, cluster.patches)
+	_, errOut, code := cli(t, "confirm --all --yes")
+	assert.Zero(t, code, errOut)
+	assert.Len(t, cluster.patches, 1)
 }

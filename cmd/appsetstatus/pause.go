@@ -18,8 +18,9 @@ func newPauseCommand(env *environment) *cobra.Command {
 		Short: "Stop all changes to the Applications of a set, or to one of them",
 		Long: `Stop the controller from creating, updating, deleting and syncing the Applications of a set, or one of them.
 
-The status goes on, and shows the reason and your name. A sync that has begun is not stopped. The exit code is 1 if
-the pause is recorded but can have no effect, because appsetstatus does not manage the set.`,
+Their automated sync is turned off until you resume, so that you can repair by hand. A sync that has begun is not
+stopped. The status goes on, and shows the reason and your name. The exit code is 1 if the pause is recorded but can
+have no effect, because appsetstatus does not manage the set.`,
 		Example: `  # Stop a release in an incident
   appsetstatus pause shop -n argocd --reason "checkout errors, ticket 4711"
 

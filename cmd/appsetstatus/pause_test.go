@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,10 +24,10 @@ func TestPauseAndResumeASet(t *testing.T) {
 		"pause":        {"pause shop --reason incident", nil, new("incident (alice)"), "The set shop is paused: incident (alice)\n", 0},
 		"no reason":    {"pause shop", nil, new("no reason was given (alice)"), "is paused", 0},
 		"again":        {"pause shop -m later", paused, new("later (alice)"), "It was already paused: earlier", 0},
-		"no rollout":   {"pause shop -m x", func(s *sets.Set) { *s = *managedSet("shop", readyApp("a")) }, new("x (alice)"), "automated syncs by Argo CD go on", 0},
 		"observed":     {"pause shop -m x", func(s *sets.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }, new("x (alice)"), "has no effect", exitFailed},
 		"no status":    {"pause shop -m x", func(s *sets.Set) { s.Status = appsetstatus.Status{} }, new("x (alice)"), "has no effect", exitFailed},
 		"false":        {"pause shop -m false", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
+		"no":           {"pause shop -m No", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
 		"not created":  {"pause shop eu", nil, nil, `owns no Application "eu"`, exitCouldNotRun},
 		"resume":       {"resume shop", paused, new(""), "The set shop is resumed. It was paused: earlier", 0},
 		"resume twice": {"resume shop", nil, nil, "has no pause of its own", 0},
@@ -45,6 +46,29 @@ func TestPauseAndResumeASet(t *testing.T) {
 				patches = []metav1.ObjectMeta{{UID: "uid-shop", Annotations: map[string]string{appsetstatus.AnnotationPaused: *test.written}}}
 			}
 			assert.Equal(t, patches, cluster.patches)
+		})
+	}
+}
+
+func TestGetAndDescribeShowAPause(t *testing.T) {
+	for name, test := range map[string]struct {
+		annotation string
+		comparison *appsetstatus.Comparison
+		want       string
+	}{
+		"paused":     {"incident", nil, `(?s)Ready,Paused\s.*paused: incident`},
+		"not paused": {" Off ", nil, `Ready\s`},
+		"observed":   {"incident", &appsetstatus.Comparison{}, `(?s)Ready\s.*its pause has no effect`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := managedSet("shop", readyApp("cart"))
+			set.Annotations, set.Status.Comparison = map[string]string{appsetstatus.AnnotationPaused: test.annotation}, test.comparison
+			newMockCluster(t, set)
+			for _, command := range []string{"get", "get shop", "describe shop"} {
+				out, _, _ := cli(t, command)
+				assert.Regexp(t, test.want, out, command)
+				assert.Equal(t, name == "paused", strings.Contains(out, "Paused"), out)
+			}
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package sets
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -28,6 +29,11 @@ func ApprovalOf(entry appsetstatus.Entry) *appsetstatus.Approval {
 func AwaitsApproval(entry appsetstatus.Entry) bool {
 	approval := ApprovalOf(entry)
 	return approval != nil && approval.At == nil
+}
+
+// AsksForApprovals reports whether any Application of the set may need approvals.
+func (s *Set) AsksForApprovals() bool {
+	return bytes.Contains(s.Spec, []byte(appsetstatus.AnnotationApproval))
 }
 
 // AwaitingApproval returns the entries that [AwaitsApproval].

@@ -47,8 +47,8 @@ func (s *Set) DependsOn() (names []string) {
 
 // WhyPaused returns the cause that a set or an Application is paused for, or nothing.
 func WhyPaused(object metav1.Object) string {
-	if why := object.GetAnnotations()[appsetstatus.AnnotationPaused]; why != "false" {
-		return why
-	}
-	return ""
+	return appsetstatus.Reasoned(object.GetAnnotations()[appsetstatus.AnnotationPaused])
 }
+
+// Paused reports whether the set has a pause that takes effect. Argo CD's controller ignores one.
+func (s *Set) Paused() bool { return WhyPaused(s) != "" && s.Managed() }

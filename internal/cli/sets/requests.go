@@ -51,10 +51,7 @@ func (c *Client) findPausable(ctx context.Context, set *Set, application string)
 }
 
 // Pauses reports whether the annotation would pause anything with this reason.
-func Pauses(reason string) bool {
-	why := strings.TrimSpace(reason)
-	return why != "" && why != "false"
-}
+func Pauses(reason string) bool { return appsetstatus.Reasoned(reason) != "" }
 
 // Pause pauses the set, or the Application that is named, and returns what to tell the user. The reason must pass [Pauses].
 func (c *Client) Pause(ctx context.Context, set *Set, application, reason string) ([]string, error) {
@@ -75,9 +72,6 @@ func (c *Client) Pause(ctx context.Context, set *Set, application, reason string
 	lines := []string{fmt.Sprintf("%s is paused: %s", target.title, why)}
 	if earlier := WhyPaused(target); earlier != "" && earlier != why {
 		lines = append(lines, "It was already paused: "+earlier)
-	}
-	if !set.HasRollout() {
-		lines = append(lines, "The set has no rollout, so automated syncs by Argo CD go on.")
 	}
 	return lines, nil
 }
@@ -196,6 +190,9 @@ func (c *Client) Confirm(ctx context.Context, set *Set, digest, count string) (s
 	}
 	if set.Upkeep.State == Unmaintained {
 		return "Approved, but nothing happens until a controller is active. It will then delete " + count + ", if the list is still the same.", nil
+	}
+	if set.Paused() {
+		return "Approved, but the set is paused. Once it is resumed, the controller may delete " + count + ".", nil
 	}
 	return "Approved: the controller will delete " + count + ".", nil
 }

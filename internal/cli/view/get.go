@@ -40,7 +40,7 @@ func Sets(found []sets.Set, o Options) string {
 	}}
 	for i := range found {
 		set := &found[i]
-		phase, message := set.Verdict()
+		_, message := set.Verdict()
 		var ready, failed, held span
 		if summary := set.Status.Summary; set.HasEntries() {
 			ready.text, failed.text = fmt.Sprintf("%d/%d", summary.Ready, summary.Total), strconv.Itoa(summary.Failed)
@@ -48,9 +48,9 @@ func Sets(found []sets.Set, o Options) string {
 		if set.Status.HeldDeletions != nil {
 			held = span{strconv.Itoa(set.Status.HeldDeletions.Count), waiting}
 		}
-		t.add(span{text: set.Namespace}, span{text: set.Name}, span{string(phase), phaseTone(phase)}, ready, failed,
+		t.add(span{text: set.Namespace}, span{text: set.Name}, statusOf(set), ready, failed,
 			span{text: currentWave(set.Status.Waves)}, held, agreement(set.Status.Comparison), span{text: o.notReadyFor(set.Status.Conditions)},
-			span{text: o.age(set.CreationTimestamp)}, span{text: commits(set.Status.Sources)}, span{text: message})
+			span{text: o.age(set.CreationTimestamp)}, span{text: commits(set.Status.Sources)}, span{text: join("; ", pauseNote(set), message)})
 	}
 	var out strings.Builder
 	t.render(&out, o.Terminal)

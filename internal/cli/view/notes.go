@@ -19,13 +19,39 @@ func phaseTone(phase sets.Phase) tone {
 	}
 }
 
+// statusOf is the phase of a set, and its pause, which goes with any phase.
+func statusOf(set *sets.Set) span {
+	phase, _ := set.Verdict()
+	status := span{string(phase), phaseTone(phase)}
+	if set.Paused() {
+		status.text += ",Paused"
+		if status.tone == good {
+			status.tone = waiting
+		}
+	}
+	return status
+}
+
+func pauseNote(set *sets.Set) string {
+	switch why := sets.WhyPaused(set); {
+	case why == "":
+		return ""
+	case set.Paused():
+		return "paused: " + why
+	default:
+		return "its pause has no effect, since appsetstatus does not manage it"
+	}
+}
+
 // NoControllerRemedy is for a set whose status nobody keeps true.
 const NoControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log."
 
 // headline is the verdict on a set, its counts, and what keeps the picture from being whole.
 func headline(set *sets.Set) *node {
 	phase, message := set.Verdict()
-	root := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, phase), phaseTone(phase)}}
+	status := statusOf(set)
+	root := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, status.text), status.tone}}
+	root.detail("", pauseNote(set), waiting)
 	root.detail("", message, plain)
 	if phase == sets.NoController {
 		recorded, why := set.RecordedVerdict()
