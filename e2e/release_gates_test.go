@@ -189,7 +189,7 @@ func TestPausesOfASetAndOfAnApplication(t *testing.T) {
 	w.succeed("pause", demo, "kept", "--reason", "debugging")
 	w.patch(kindApplication, "excused", demoAnnotation(appsetstatus.AnnotationExcused, "known to be broken"))
 	w.waitForSeries(address, "appsetstatus_paused_applications", 1)
-	assert.Contains(t, w.succeed("pause", demo, "--reason", "incident"), "automated syncs by Argo CD go on")
+	assert.Contains(t, w.succeed("pause", demo, "--reason", "incident"), "is paused: incident")
 	w.waitForSeries(address, "appsetstatus_paused", 1)
 
 	before := w.list(kindApplication)
