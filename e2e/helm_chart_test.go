@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/argoproj/gitops-engine/pkg/sync/hook"
+	"github.com/argoproj/gitops-engine/pkg/sync/syncwaves"
 	"github.com/argoproj/gitops-engine/pkg/utils/kube"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,6 +67,13 @@ func TestHelmHooksAreSyncHooks(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]string{"appsetstatus-prepare": "PreSync"}, phases)
+	waves := map[string]int{}
+	for _, object := range w.renderChart("--set", "mode=observe") {
+		if object.GetKind() == "Job" && slices.Contains(hook.Types(object), "PreSync") {
+			waves[object.GetName()] = syncwaves.Wave(object)
+		}
+	}
+	assert.Equal(t, map[string]int{"appsetstatus-check-holds": -2, "appsetstatus-prepare": 0}, waves)
 	assert.False(t, slices.ContainsFunc(w.renderChart("--set", "hooks.enabled=false"), hook.IsHook))
 }
 
@@ -73,6 +81,7 @@ func TestHelmChartRefusesBadValues(t *testing.T) {
 	w := newWorld(t)
 	for value, complaint := range map[string]string{
 		"mode=watch":                         "mode",
+		"forceHandBack=true":                 "give it with mode=observe",
 		"replica=2":                          "replica",
 		"shards.names={eu,eu}":               "names",
 		"shards.names={main}":                "names",
@@ -117,6 +126,14 @@ func TestHelmChartCompletesWhatItIsGiven(t *testing.T) {
 	assert.Equal(t, map[string]string{"team": "platform"}, pod.TopologySpreadConstraints[1].LabelSelector.MatchLabels)
 	assert.Nil(t, pod.Containers[0].EnvFrom[0].SecretRef.Optional, "only the hook goes on without it")
 	assert.Len(t, pod.HostAliases, 1)
+	for _, object := range objects {
+		if object.GetKind() == "Job" {
+			labels, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels")
+			annotations, _, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "annotations")
+			assert.Equal(t, map[string]string{"app.kubernetes.io/name": "appsetstatus", "app.kubernetes.io/component": "hook", "team": "platform"}, labels)
+			assert.Equal(t, shard.Spec.Template.Annotations, annotations)
+		}
+	}
 }
 
 func TestHelmAlertsFireWhenTheyShould(t *testing.T) {

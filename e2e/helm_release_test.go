@@ -71,7 +71,7 @@ func releaseWith(values ...string) []string {
 	return args
 }
 
-// assertRefused expects the prepare hook to stop a release, and to say each of the causes.
+// assertRefused expects a hook to stop a release, and to say each of the causes.
 func (n *node) assertRefused(args []string, causes ...string) {
 	n.t.Helper()
 	require.NotZero(n.t, n.tryHelm(args...).exitCode)

@@ -6,6 +6,10 @@ mode: manage
 # Install in manage mode although Argo CD's controller has replicas, and stand by until it has none.
 allowStandby: false
 
+# Change to observe mode although Argo CD's controller will then carry out held deletions, and let out paused and
+# unapproved releases. To uninstall or roll back in spite of these, make that change first. Manage mode refuses it.
+forceHandBack: false
+
 # No image is published. Build one from the Dockerfile, then push it and name it here, or load it into your nodes.
 image:
   repository: localhost/appsetstatus
@@ -17,6 +21,11 @@ imagePullSecrets: []
 
 crds:
   # Install the report CRD and, in manage mode, add the status fields to the ApplicationSet CRD.
+  enabled: true
+
+admissionPolicy:
+  # In manage mode, refuse to delete a paused set together with its Applications. This is a ValidatingAdmissionPolicy,
+  # which is cluster-scoped, and is left out before Kubernetes 1.30.
   enabled: true
 
 healthScripts:
@@ -97,10 +106,10 @@ podDisruptionBudget:
 
 serviceAccount:
   annotations: {}
-podAnnotations: {}
-podLabels: {}
 
 # These apply to the hooks too.
+podAnnotations: {}
+podLabels: {}
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}

@@ -10,11 +10,14 @@ import (
 
 func newHandBackCommand(env *environment) *cobra.Command {
 	var options release.Options
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "hand-back",
 		Short: "Turn automated sync on again where a rollout turned it off",
 		Long: `Turn automated sync on again in each Application where a rollout by sync waves, dependencies or approval turned it off.
 Argo CD then syncs whatever the rollout was holding back. What a person or a template turned off stays off.
+
+It changes nothing, and exits with 1, while a set holds deletions, is paused, or has a release that is not approved.
 
 The chart does this on a change to observe mode and on uninstall. Without its hooks, run it once the controller no
 longer manages: under the policies create-only and create-delete, Argo CD's controller would leave these Applications as they are.`,
@@ -38,9 +41,16 @@ longer manages: under the policies create-only and create-delete, Argo CD's cont
 			if err != nil {
 				return err
 			}
+			if !force {
+				err := target.CheckHandBack(cmd.Context(), "Let the controller manage again to settle these, or go ahead with --force.")
+				if err != nil {
+					return failIfRefused(err)
+				}
+			}
 			return target.HandBack(cmd.Context())
 		},
 	}
 	cmd.Flags().BoolVarP(&options.ClusterWide, "all-namespaces", "A", false, "also in the other namespaces that this Argo CD serves")
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead although deletions are held, or releases are paused or not approved")
 	return cmd
 }

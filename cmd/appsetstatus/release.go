@@ -19,8 +19,28 @@ func newReleaseCommand(env *environment) *cobra.Command {
 	cmd.PersistentFlags().BoolVar(&options.CRDs, "crds", false, "look after the CRDs")
 	cmd.PersistentFlags().BoolVar(&options.Scripts, "health-scripts", false, "look after the health scripts in argocd-cm")
 	cmd.PersistentFlags().BoolVar(&options.ClusterWide, "cluster-wide", false, "the controller has rights in every namespace")
-	cmd.AddCommand(newReleasePrepareCommand(env, &options), newReleaseHandBackCommand(env, &options), newReleaseRemoveCommand(env, &options))
+	cmd.AddCommand(newReleaseCheckHoldsCommand(env, &options), newReleasePrepareCommand(env, &options),
+		newReleaseHandBackCommand(env, &options), newReleaseRemoveCommand(env, &options))
 	return cmd
+}
+
+// howToForceHandBack covers an uninstall and a rollback too, which take no values.
+const howToForceHandBack = "Helm records this attempt as the latest revision: undo that with 'helm rollback RELEASE REVISION', to the one that is running.\n" +
+	"To go ahead anyway, then upgrade with --set mode=observe --set forceHandBack=true. After that you can uninstall or roll back."
+
+func newReleaseCheckHoldsCommand(env *environment, options *release.Options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check-holds",
+		Short: "Fail if the controller manages, and holds back what Argo CD's would delete or deploy",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			target, err := connectRelease(env, options)
+			if err != nil {
+				return err
+			}
+			return failIfRefused(target.CheckStopManaging(cmd.Context(), howToForceHandBack))
+		},
+	}
 }
 
 func newReleasePrepareCommand(env *environment, options *release.Options) *cobra.Command {

@@ -1,12 +1,13 @@
 {{/*
 A Job that runs `appsetstatus release VERB`, with an account and rights that last only as long as it does. Takes root,
-verb, events, args, env, envFrom, rules and clusterRules. Only Helm's annotations are used: Argo CD understands them, and one of
-its own would make it ignore them all.
+verb, name, events, weight, args, env, envFrom, rules and clusterRules. Only Helm's annotations are used: Argo CD
+understands them, and one of its own would make it ignore them all.
 */}}
 {{- define "appsetstatus.hook" }}
-{{- $name := print "appsetstatus-" .verb }}
+{{- $name := print "appsetstatus-" (.name | default .verb) }}
 {{- $values := .root.Values }}
-{{- $annotations := dict "helm.sh/hook" .events "helm.sh/hook-weight" "-1" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" | toYaml }}
+{{- $weight := .weight | default 0 }}
+{{- $annotations := dict "helm.sh/hook" .events "helm.sh/hook-weight" (toString (sub $weight 1)) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" | toYaml }}
 {{- $grant := dict "root" .root "name" $name "annotations" $annotations }}
 apiVersion: v1
 kind: ServiceAccount
@@ -28,6 +29,7 @@ metadata:
   labels: {{- include "appsetstatus.labels" .root | nindent 4 }}
   annotations:
     helm.sh/hook: {{ .events }}
+    helm.sh/hook-weight: {{ quote $weight }}
     # A failed Job stays, for its log.
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
@@ -41,9 +43,11 @@ spec:
         onExitCodes: {operator: In, values: [1]}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: appsetstatus
-        app.kubernetes.io/component: hook
+      {{- $labels := dict "app.kubernetes.io/name" "appsetstatus" "app.kubernetes.io/component" "hook" }}
+      labels: {{- merge $labels $values.podLabels | toYaml | nindent 8 }}
+      {{- with $values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never

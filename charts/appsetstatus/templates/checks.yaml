@@ -10,6 +10,10 @@
 {{- end }}
 {{- end }}
 
+{{- if and .Values.forceHandBack (eq .Values.mode "manage") }}
+{{- fail "forceHandBack is for one change to observe mode, and must not outlast it: give it with mode=observe, and set it to false to manage again" }}
+{{- end }}
+
 {{- /* The prepare hook checks this too. Where lookup works, this stops Helm before it has stored a release. */}}
 {{- if and (eq .Values.mode "manage") (not .Values.allowStandby) }}
 {{- range (lookup "apps/v1" "Deployment" .Release.Namespace "").items }}

@@ -220,12 +220,12 @@ func (f *Facts) checkHeldSyncs() []Finding {
 	case len(held) == 0:
 		return one(finding(OK, "no Application has it turned off by sync waves, dependencies or approval"))
 	case f.activity.value.Managing:
-		return one(finding(OK, "it is off in %s, whose syncs the controller starts", some(held)))
+		return one(finding(OK, "it is off in %s, whose syncs the controller starts or has paused", some(held)))
 	}
 	flags := "-n " + f.namespace
 	if f.scope(f.served().SetNamespaces...) != f.namespace {
 		flags += " -A"
 	}
-	return one(finding(Problem, "a rollout turned it off in %s, and no controller starts their syncs now", some(held)).
+	return one(finding(Problem, "a rollout or a pause turned it off in %s, and no controller starts their syncs now", some(held)).
 		mend("Let the controller manage again, or run 'appsetstatus hand-back %s'.", flags))
 }

@@ -38,7 +38,7 @@ func (f *Facts) livingSets() (living []*sets.Set) {
 // asksForOrder is true of a set with annotations that an observer's comparison leaves out, as Argo CD's controller does.
 func asksForOrder(set *sets.Set) bool {
 	return set.Annotations[appsetstatus.AnnotationSyncWaves] == "true" || set.Annotations[appsetstatus.AnnotationDependsOn] != "" ||
-		bytes.Contains(set.Spec, []byte(appsetstatus.AnnotationApproval))
+		set.AsksForApprovals()
 }
 
 func (f *Facts) checkSets() (findings []Finding) {
@@ -73,7 +73,7 @@ func (f *Facts) checkSets() (findings []Finding) {
 		{differing, finding(Warning, "a takeover would change, or cannot compare, Applications of").mend("'appsetstatus describe SET' names them.")},
 		{ordered, finding(Warning, "a takeover would turn automated sync off, and start each sync in its turn, in").
 			mend("That is what their sync waves, dependencies or approvals ask for. Until then, nothing holds their syncs.")},
-		{holding, finding(Warning, "deletions, which Argo CD's controller would carry out after a rollback, are held in").mend("'appsetstatus confirm SET' shows them.")},
+		{holding, finding(Warning, "deletions are held in").mend("'appsetstatus confirm SET' shows them. While they are held, the chart refuses to go back to Argo CD's controller.")},
 	} {
 		if len(group.names) > 0 {
 			group.Message += " " + some(group.names)

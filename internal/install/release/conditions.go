@@ -46,13 +46,9 @@ func (r *Release) waitUntilStopped(ctx context.Context, matters func(corev1.Pod)
 }
 
 func (r *Release) removeConditions(ctx context.Context, others []appsv1.Deployment) error {
-	namespace := r.options.Namespace
-	if r.options.ClusterWide {
-		namespace = corev1.NamespaceAll
-	}
 	// Names only: all the sets together may not fit the hook's memory.
 	sets := setNames()
-	if err := r.client.List(ctx, sets, client.InNamespace(namespace)); meta.IsNoMatchError(err) {
+	if err := r.client.List(ctx, sets, client.InNamespace(r.scope())); meta.IsNoMatchError(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("listing the sets: %w", err)

@@ -121,17 +121,15 @@ func templateLeavesSyncOn(set *unstructured.Unstructured) bool {
 // HandBack turns automated sync on again wherever a rollout has turned it off. Argo CD's controller would not where the
 // policy or an ignore rule forbids the update, or the Application is no longer generated. No manager may be active.
 func (r *Release) HandBack(ctx context.Context) error {
-	namespace := r.options.Namespace
 	var others []appsv1.Deployment
 	if r.options.ClusterWide {
-		namespace = corev1.NamespaceAll
 		var err error
 		if others, err = r.otherReleases(ctx); err != nil {
 			return err
 		}
 	}
 	held := &HeldSyncs{Reader: r.client}
-	return EachApplication(ctx, r.client, namespace, func(app *unstructured.Unstructured) error {
+	return EachApplication(ctx, r.client, r.scope(), func(app *unstructured.Unstructured) error {
 		servedFrom, _, _ := unstructured.NestedString(app.Object, "status", "controllerNamespace")
 		if slices.ContainsFunc(others, func(d appsv1.Deployment) bool { return d.Namespace == app.GetNamespace() || d.Namespace == servedFrom }) {
 			return nil

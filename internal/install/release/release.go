@@ -99,7 +99,6 @@ func (r *Release) restoreSetCRD(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	manages := func(d appsv1.Deployment) bool { return d.Labels[ModeLabel] == string(crds.Manage) }
 	if i := slices.IndexFunc(others, manages); i >= 0 {
 		r.options.Report("the ApplicationSet CRD stays extended for the release in namespace " + others[i].Namespace)
 		return nil
@@ -138,6 +137,14 @@ func (r *Release) Remove(ctx context.Context) error {
 	changes, err := crds.Uninstall(ctx, r.config)
 	r.reportCRDs(changes...)
 	return err
+}
+
+// scope is the namespace in which to list sets and Applications.
+func (r *Release) scope() string {
+	if r.options.ClusterWide {
+		return corev1.NamespaceAll
+	}
+	return r.options.Namespace
 }
 
 // otherReleases returns the controllers of other Argo CDs in the cluster, with which the CRDs are shared.

@@ -1,0 +1,48 @@
+{{- /* An observer's pause has no effect, so it protects nothing. An upgrade with --reuse-values may lack the value. */}}
+{{- $enabled := dig "enabled" true (.Values.admissionPolicy | default dict) }}
+{{- $served := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
+{{- if and $enabled $served (eq .Values.mode "manage") }}
+{{- $name := print "appsetstatus-paused-sets." .Release.Namespace }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "appsetstatus.labels" . | nindent 4 }}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [argoproj.io], apiVersions: ["*"], resources: [applicationsets], operations: [DELETE]}
+  variables:
+    - name: paused
+      expression: >-
+        !(oldObject.metadata.?annotations[?'appsetstatus.io/paused'].orValue('').trim().lowerAscii() in ['', 'false', 'no', 'off', '0'])
+    # A request that does not say leaves it to the set's finalizers.
+    - name: orphans
+      expression: >-
+        has(request.options.propagationPolicy) ? request.options.propagationPolicy == 'Orphan' :
+        has(request.options.orphanDependents) ? request.options.orphanDependents == true :
+        has(oldObject.metadata.finalizers) && 'orphan' in oldObject.metadata.finalizers
+    # The Applications go with their namespace anyway, and a refusal would only keep it Terminating.
+    - name: namespaceIsDeleted
+      expression: has(namespaceObject.metadata.deletionTimestamp)
+  validations:
+    - expression: "!variables.paused || variables.orphans || variables.namespaceIsDeleted"
+      reason: Forbidden
+      messageExpression: >-
+        'the set is paused, and its Applications would be deleted with it: first run "appsetstatus resume ' +
+        oldObject.metadata.namespace + '/' + oldObject.metadata.name + '", or keep them with "kubectl delete --cascade=orphan"'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "appsetstatus.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+  {{- if not .Values.rbac.clusterWide }}
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote .Release.Namespace }}}
+  {{- end }}
+{{- end }}
