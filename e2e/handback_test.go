@@ -92,7 +92,7 @@ func (w *world) holdBack() {
 	const approval = `metadata: {name: "{{name}}", annotations: {appsetstatus.io/approval: required}}`
 	limited := strings.NewReplacer("labels: {}", `annotations: {appsetstatus.io/max-deletions: "0"}`)
 	w.apply(chartSet("calm", "", "v1", "idle"))
-	w.apply(chartSet("incident", "", "v1", "till"))
+	w.apply(chartSet("incident", "", "v1", "till") + "\n      syncPolicy: {automated: {}}")
 	w.apply(chartSet("repair", "", "v1", "mail"))
 	w.apply(limited.Replace(chartSet("shrunk", "", "v1", "cart", "old")))
 	w.apply(strings.Replace(chartSet("gated", "", "v1", "production"), `metadata: {name: "{{name}}"}`, approval, 1))
@@ -103,6 +103,7 @@ func (w *world) holdBack() {
 	w.apply(limited.Replace(chartSet("shrunk", "", "v1", "cart")))
 	w.patch(kindSet, "incident", demoAnnotation(appsetstatus.AnnotationPaused, "checkout errors"))
 	w.patch(kindApplication, "mail", demoAnnotation(appsetstatus.AnnotationPaused, "debugging"))
+	w.eventually(func(t assert.TestingT) { assert.False(t, w.syncsAutomatically()["till"]) })
 	w.waitForSet("shrunk", func(t assert.TestingT, set *sets.Set) { assert.NotNil(t, set.Status.HeldDeletions) })
 	w.waitForReasons("gated", map[string]appsetstatus.Reason{"production": appsetstatus.ReasonWaitingForApproval})
 }
@@ -179,4 +180,5 @@ func TestHandBackIsRefusedWhileSomethingIsHeld(t *testing.T) {
 	assert.False(t, w.syncsAutomatically()["held"])
 	w.succeed("hand-back", "--force")
 	assert.True(t, w.syncsAutomatically()["held"])
+	assert.True(t, w.syncsAutomatically()["till"], "the pause had turned it off")
 }

@@ -13,9 +13,9 @@ func newHandBackCommand(env *environment) *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "hand-back",
-		Short: "Turn automated sync on again where a rollout turned it off",
-		Long: `Turn automated sync on again in each Application where a rollout by sync waves, dependencies or approval turned it off.
-Argo CD then syncs whatever the rollout was holding back. What a person or a template turned off stays off.
+		Short: "Turn automated sync on again where a rollout or a pause turned it off",
+		Long: `Turn automated sync on again in each Application where a pause, or a rollout by sync waves, dependencies or approval,
+turned it off. Argo CD then syncs whatever was held back. What a person or a template turned off stays off.
 
 It changes nothing, and exits with 1, while a set holds deletions, is paused, or has a release that is not approved.
 

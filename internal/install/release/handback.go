@@ -49,7 +49,7 @@ func EachApplication(ctx context.Context, reader client.Reader, namespace string
 	}
 }
 
-// HeldSyncs finds the Applications whose automated sync a rollout of ours has turned off.
+// HeldSyncs finds the Applications whose automated sync a rollout or a pause has turned off.
 type HeldSyncs struct {
 	Reader client.Reader
 	// verdicts has what [templateLeavesSyncOn] said of each set.
@@ -118,8 +118,8 @@ func templateLeavesSyncOn(set *unstructured.Unstructured) bool {
 	return err == nil && automated != nil && patch == "" && strategy != "RollingSync" && !bytes.Contains(spec, []byte(`"enabled":false`))
 }
 
-// HandBack turns automated sync on again wherever a rollout has turned it off. Argo CD's controller would not where the
-// policy or an ignore rule forbids the update, or the Application is no longer generated. No manager may be active.
+// HandBack turns automated sync on again wherever a rollout or a pause has turned it off. Argo CD's controller would not
+// where the policy or an ignore rule forbids the update, or the Application is no longer generated. No manager may be active.
 func (r *Release) HandBack(ctx context.Context) error {
 	var others []appsv1.Deployment
 	if r.options.ClusterWide {

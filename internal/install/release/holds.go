@@ -29,6 +29,7 @@ const (
 	pausedSet         hold = "is paused: end that with 'appsetstatus resume SET'"
 	pausedApplication hold = "has paused Applications: 'appsetstatus describe SET' names them, and 'appsetstatus resume SET NAME' ends a pause"
 	unapprovedRelease hold = "has a release that is not approved: revert it, or let it out with 'appsetstatus approve SET' in its turn"
+	unfinishedMove    hold = "has Applications that may be moving between sets: wait, or see 'appsetstatus describe SET'"
 	unknownHolds      hold = "has no current status, so what it holds is not known: 'appsetstatus get SET' says why"
 )
 
@@ -131,15 +132,16 @@ func (c *holdCheck) addSet(set *sets.Set) {
 	outdated := set.Status.ObservedGeneration != set.Generation && set.DeletionTimestamp == nil
 	found.addIf(outdated || set.Status.Summary.Omitted > 0, unknownHolds)
 	found.addIf(set.Status.HeldDeletions != nil, heldDeletions)
+	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForMove)), unfinishedMove)
 	found.addIf(found.paused, pausedSet)
-	found.addIf(!found.paused && slices.ContainsFunc(set.Status.Applications, waitsForResume), pausedApplication)
+	found.addIf(!found.paused && slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused)), pausedApplication)
 	// An entry asks for its approval only once nothing else holds it back.
 	mayAskLater := set.AsksForApprovals() && slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
 	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, sets.AwaitsApproval), unapprovedRelease)
 }
 
-func waitsForResume(entry appsetstatus.Entry) bool {
-	return entry.Cause().Reason == appsetstatus.ReasonPaused
+func waitsFor(reason appsetstatus.Reason) func(appsetstatus.Entry) bool {
+	return func(entry appsetstatus.Entry) bool { return entry.Cause().Reason == reason }
 }
 
 // waitsItsTurn is true of an entry that an earlier group, its soak or another set holds back.

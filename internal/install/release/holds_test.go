@@ -39,6 +39,7 @@ func TestWhatKeepsASetFromGoingBack(t *testing.T) {
 		"a pause in the template":         {waiting: appsetstatus.ReasonPaused, want: []hold{pausedApplication}},
 		"a pause with nothing waiting":    {annotations: "appsetstatus.io/paused: debugging", want: []hold{pausedApplication}},
 		"a pause that says no":            {annotations: `appsetstatus.io/paused: "No"`},
+		"a move":                          {waiting: appsetstatus.ReasonWaitingForMove, want: []hold{unfinishedMove}},
 		"a wave without approvals":        {waiting: appsetstatus.ReasonWaitingForWave},
 		"an approval behind a wave":       {edits: []edit{gated}, waiting: appsetstatus.ReasonWaitingForWave, want: []hold{unapprovedRelease}},
 		"drift of an approved release":    {edits: []edit{gated}, annotations: unapproved},
