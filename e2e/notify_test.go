@@ -150,7 +150,7 @@ func TestApprovalsRolloutsAndHeldDeletionsAreTold(t *testing.T) {
 		"v1/cart/a.yaml":   "{apiVersion: v1, kind: ConfigMap, metadata: {name: cart}}",
 		"v1/ledger/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: ledger}}",
 	})
-	w.startSyncer(nil)
+	w.startArgoCD()
 	w.startController(notifying)
 	changes := []string{
 		demoAutomated, demoAnnotation(appsetstatus.AnnotationSyncWaves, "true"), demoAnnotation(appsetstatus.AnnotationMaxDeletions, "0"),

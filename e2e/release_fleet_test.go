@@ -84,7 +84,7 @@ spec:
 		}
 	}
 	first := w.commitRelease("a", names...)
-	w.startSyncer(nil)
+	w.startArgoCD()
 	controller := w.startController(func(c *controllerSetup) { c.ProgressiveSyncs = true })
 	w.applyDemo(demoList(rows...), steps)
 	w.waitForPhase(demo, sets.Ready)

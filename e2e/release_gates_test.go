@@ -72,7 +72,7 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	names, address := []string{"staging", "eu", "us"}, podAddress(t)
 	stages := demoList(demoStage("staging", 0, "", ""), demoStage("eu", 1, "", "required"), demoStage("us", 1, "", "required"))
 	first := w.commitRelease("a", names...)
-	w.startSyncer(nil)
+	w.startArgoCD()
 	controller := w.startController(func(setup *controllerSetup) { setup.MetricsAddr = address })
 	w.applyDemo(stages, demoInWaves, demoAutomated)
 	waiting := []appsetstatus.Entry{w.waitForRequest("eu", first), w.waitForRequest("us", first)}
