@@ -1,36 +1,22 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/argoproj/gitops-engine/pkg/health"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
-
-	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
 
 // markedRevision is the commit in a status that a test wrote itself.
 const markedRevision = "1111111111111111111111111111111111111111"
-
-// startSyncer deploys the world's Applications from its Git server, as Argo CD would. override may be nil.
-func (w *world) startSyncer(override health.HealthOverride) (stop func()) {
-	logs := newLogBuffer(w.t, "syncer")
-	return inBackground(w.t, func(ctx context.Context) error {
-		return syncer.Run(ctx, w.cluster.Config(), syncer.Options{
-			Namespace: w.namespace, Repositories: w.gitURL + "/", Health: override, Logger: logs.logger(),
-		})
-	})
-}
 
 // applicationNames returns the names of the Applications that are not being deleted, sorted.
 func (w *world) applicationNames() []string {
@@ -62,7 +48,7 @@ func (w *world) applicationUIDs() map[string]types.UID {
 	return uids
 }
 
-// refreshApplication makes the syncer look for a new commit.
+// refreshApplication makes Argo CD look for a new commit.
 func (w *world) refreshApplication(name string) {
 	w.t.Helper()
 	w.patch(kindApplication, name, `metadata: {annotations: {argocd.argoproj.io/refresh: normal}}`)
@@ -88,7 +74,7 @@ func (w *world) markStale(name string) {
 	w.markApplication(name, `sync: {comparedTo: {destination: {namespace: an-earlier-namespace}}}`)
 }
 
-// markApplication stands in for the syncer. In one write, it answers any refresh and replaces the status with a healthy
+// markApplication stands in for Argo CD. In one write, it answers any refresh and replaces the status with a healthy
 // one for the present spec, to which changes, a merge patch in YAML, were applied.
 func (w *world) markApplication(name, changes string) {
 	w.t.Helper()

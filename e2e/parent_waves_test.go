@@ -10,20 +10,24 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
-// Here gitops-engine syncs an Application, platform, whose first wave is the demo set and whose second is a ConfigMap.
+// Here Argo CD syncs an Application, platform, whose first wave is the demo set and whose second is a ConfigMap.
 
-// startPlatform starts the controller, and the syncer with our health scripts.
 func startPlatform(w *world) {
+	w.startArgoCD()
 	w.startController()
-	w.startSyncer(w.exportedScripts())
 }
 
 // releasePlatform commits a version of the platform, and has it synced.
 func releasePlatform(w *world, version string, changes ...string) {
 	w.t.Helper()
+	const noRetries = `spec: {template: {spec: {syncPolicy: {retry: {limit: 0}}}}}`
 	w.commit("platform", map[string]string{
-		"app/set.yaml":   "---\n" + w.demoManifest(demoList("db"), append(changes, demoAutomated)...),
-		"app/later.yaml": "---\n" + syncerConfigMap("later", 1, version),
+		"app/set.yaml": "---\n" + w.demoManifest(demoList("db"), append(changes, demoAutomated, noRetries)...),
+		"app/later.yaml": fmt.Sprintf(`
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: "1"}}
+data: {value: %s}`, version),
 	})
 	w.apply(`
 apiVersion: argoproj.io/v1alpha1
@@ -33,7 +37,7 @@ spec:
   project: default
   source: {repoURL: $GIT/platform, targetRevision: main, path: app}
   destination: {server: "https://kubernetes.default.svc", namespace: $NAMESPACE}
-  syncPolicy: {automated: {}}`)
+  syncPolicy: {automated: {}, retry: {limit: 0}}`)
 }
 
 func laterWaveVersion(w *world) string { return stringAt(w.find(kindConfigMap, "later"), "data.value") }
@@ -93,7 +97,7 @@ spec: {restartPolicy: Never, containers: [{name: main, image: smoke}]}`
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			startPlatform(w)
-			w.commit("apps", map[string]string{"v1/db/pod.yaml": tc.manifest, "v1/db/settings.yaml": "---\n" + syncerConfigMap("settings", 0, "one")})
+			w.commit("apps", map[string]string{"v1/db/pod.yaml": tc.manifest, "v1/db/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}"})
 			releasePlatform(w, "one")
 			w.markPodFailed("db", "no answer")
 			w.eventually(func(t assert.TestingT) {

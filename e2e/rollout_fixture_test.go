@@ -29,7 +29,7 @@ type rolloutShop struct {
 func newRolloutShop(w *world, rolling bool, groups ...[]string) *rolloutShop {
 	s := &rolloutShop{world: w, groups: groups, rolling: rolling, history: w.recordHistory(kindApplication), folder: "v1"}
 	s.push("a")
-	w.startSyncer(nil)
+	w.startArgoCD()
 	return s
 }
 

@@ -166,7 +166,7 @@ func (u *upgrade) confirm(doomed ...string) {
 }
 
 // answerAsArgoCD carries out an Application's operation, or compares it if it has changed or asks for that. It reports
-// whether it synced. The syncer would need the very repository and commit of the recording.
+// whether it synced. Argo CD would need the very repository and commit of the recording.
 func (u *upgrade) answerAsArgoCD(app *unstructured.Unstructured) bool {
 	const refresh = "argocd.argoproj.io/refresh"
 	path := stringAt(app, "spec.source.path")
