@@ -89,6 +89,7 @@ func (w *world) runStep(step guideStep) {
 	})
 }
 
+// The guides show what happens in cmd/sandbox, so they run with its syncer in place of Argo CD.
 func TestTheGuidesRunAsTheyAreWritten(t *testing.T) {
 	t.Parallel()
 	requireTool(t, "kubectl")
@@ -107,8 +108,7 @@ func TestTheGuidesRunAsTheyAreWritten(t *testing.T) {
 			w.startController()
 			inBackground(t, func(ctx context.Context) error {
 				return syncer.Run(ctx, cluster.Config(), syncer.Options{
-					Namespace: w.namespace, Repositories: w.gitURL + "/",
-					Mirrors: map[string]string{examples.RepoURL: w.gitURL + "/" + sandbox.ExampleRepository},
+					Namespace: w.namespace, Mirrors: map[string]string{examples.RepoURL: w.gitURL + "/" + sandbox.ExampleRepository},
 				})
 			})
 			for _, step := range readGuide(t, guide) {

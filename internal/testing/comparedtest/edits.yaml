@@ -1,5 +1,5 @@
 # What Argo CD v3.5.1 was seen to write to status.sync.comparedTo after an edit of a source, alone and in a list of sources.
-# The Go rule, the script and the sandbox's syncer are tested against this.
+# The Go rule and the script are tested against this.
 #
 #   from, to:  fields of the source, or with `inSpec` of the spec, before and after the edit
 #   recorded:  what comparedTo holds afterwards, where that is not `to`

@@ -3,7 +3,6 @@ package syncer
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
@@ -32,11 +31,11 @@ type application struct {
 
 type spec struct {
 	comparedTo
+	Sources    []json.RawMessage `json:"sources,omitempty"`
 	SyncPolicy struct {
 		Automated *struct {
-			Enabled  *bool `json:"enabled"`
-			Prune    bool  `json:"prune"`
-			SelfHeal bool  `json:"selfHeal"`
+			Enabled *bool `json:"enabled"`
+			Prune   bool  `json:"prune"`
 		} `json:"automated"`
 		SyncOptions []string `json:"syncOptions"`
 	} `json:"syncPolicy"`
@@ -44,7 +43,8 @@ type spec struct {
 
 // comparedTo is the part of the spec that the status repeats.
 type comparedTo struct {
-	sourceSet
+	// Source stays undecoded, so that the status repeats also the fields that the syncer ignores.
+	Source      json.RawMessage `json:"source,omitempty"`
 	Destination struct {
 		Server    string `json:"server,omitempty"`
 		Name      string `json:"name,omitempty"`
@@ -53,59 +53,10 @@ type comparedTo struct {
 	IgnoreDifferences json.RawMessage `json:"ignoreDifferences,omitempty"`
 }
 
-// sourceSet keeps the sources undecoded, so that the status repeats also the fields that the syncer ignores.
-type sourceSet struct {
-	Source  json.RawMessage   `json:"source,omitempty"`
-	Sources []json.RawMessage `json:"sources,omitempty"`
-}
-
-func (s sourceSet) all() []json.RawMessage {
-	if len(s.Sources) > 0 || s.Source == nil {
-		return s.Sources
-	}
-	return []json.RawMessage{s.Source}
-}
-
-// effective drops the source that a list of sources overrides.
-func (s sourceSet) effective() sourceSet {
-	if len(s.Sources) > 0 {
-		s.Source = nil
-	}
-	return s
-}
-
-func (s sourceSet) equal(other sourceSet) bool {
-	return slices.EqualFunc(s.all(), other.all(), slices.Equal)
-}
-
-// at spells commits, one for each source, as Argo CD does for this kind of spec.
-func (s sourceSet) at(commits []string) revisionSet {
-	if len(s.Sources) > 0 || len(commits) == 0 {
-		return revisionSet{Revisions: commits}
-	}
-	return revisionSet{Revision: commits[0]}
-}
-
-type revisionSet struct {
-	Revision  string   `json:"revision,omitempty"`
-	Revisions []string `json:"revisions,omitempty"`
-}
-
-func (r revisionSet) commits() []string {
-	if r.Revision == "" {
-		return r.Revisions
-	}
-	return []string{r.Revision}
-}
-
 type source struct {
 	RepoURL        string `json:"repoURL"`
 	TargetRevision string `json:"targetRevision"`
 	Path           string `json:"path"`
-	Ref            string `json:"ref"`
-	Directory      struct {
-		Recurse bool `json:"recurse"`
-	} `json:"directory"`
 }
 
 func (s source) revision() string { return cmp.Or(s.TargetRevision, "HEAD") }
@@ -121,7 +72,7 @@ type operation struct {
 }
 
 type syncOperation struct {
-	revisionSet
+	Revision    string   `json:"revision,omitempty"`
 	Prune       bool     `json:"prune,omitempty"`
 	DryRun      bool     `json:"dryRun,omitempty"`
 	SyncOptions []string `json:"syncOptions,omitempty"`
@@ -137,7 +88,7 @@ type status struct {
 }
 
 type syncStatus struct {
-	revisionSet
+	Revision   string      `json:"revision,omitempty"`
 	Status     string      `json:"status"`
 	ComparedTo *comparedTo `json:"comparedTo,omitempty"`
 }
@@ -175,8 +126,8 @@ type operationState struct {
 func (s *operationState) running() bool { return s != nil && !s.Phase.Completed() }
 
 type syncResult struct {
-	sourceSet
-	revisionSet
+	Source    json.RawMessage  `json:"source,omitempty"`
+	Revision  string           `json:"revision,omitempty"`
 	Resources []resourceResult `json:"resources,omitempty"`
 }
 

@@ -24,8 +24,8 @@ func specProblem(spec spec) string {
 	if !strings.HasPrefix(spec.Destination.Server+"/", "https://kubernetes.default.svc/") && spec.Destination.Name != "in-cluster" {
 		return "the sandbox deploys only to its own cluster"
 	}
-	if len(spec.all()) == 0 {
-		return "spec.source or spec.sources is required"
+	if spec.Source == nil || len(spec.Sources) > 0 {
+		return "the sandbox deploys only Applications with a single source"
 	}
 	return ""
 }
@@ -39,16 +39,14 @@ func (s *status) reject(problem string) {
 
 // compare brings the sync status, the health and the conditions up to date.
 func (s *syncer) compare(ctx context.Context, app *application, at resolution) error {
-	compared := app.Spec.comparedTo
-	compared.sourceSet = compared.effective()
 	status := &app.Status
-	status.Sync = syncStatus{revisionSet: compared.at(at.commits), Status: synced, ComparedTo: &compared}
+	status.Sync = syncStatus{Revision: at.commit, Status: synced, ComparedTo: new(app.Spec.comparedTo)}
 	status.Conditions = nil
 
 	var targets []*unstructured.Unstructured
 	sourceErr := at.err
 	if sourceErr == nil {
-		targets, sourceErr = s.repositories.manifests(ctx, app.Spec.sourceSet, at.commits)
+		targets, sourceErr = s.repositories.manifests(ctx, app.Spec.Source, at.commit)
 	}
 	pairs, err := s.pair(ctx, app, targets)
 	if err != nil {
@@ -59,7 +57,7 @@ func (s *syncer) compare(ctx context.Context, app *application, at resolution) e
 		if live != nil && hook.IsHook(live) {
 			continue
 		}
-		resource, err := s.compareObject(pairs.Target[i], live)
+		resource, err := compareObject(pairs.Target[i], live)
 		if err != nil {
 			status.Conditions = []condition{{comparisonError, err.Error()}}
 		}
@@ -85,14 +83,14 @@ func (r reference) compare(other reference) int {
 }
 
 // compareObject returns a usable status also with an error.
-func (s *syncer) compareObject(target, live *unstructured.Unstructured) (resourceStatus, error) {
+func compareObject(target, live *unstructured.Unstructured) (resourceStatus, error) {
 	resource := resourceStatus{reference: referenceTo(cmp.Or(target, live)), Status: outOfSync, RequiresPruning: target == nil}
 	if live == nil {
 		resource.Health = &health.HealthStatus{Status: health.HealthStatusMissing}
 		return resource, nil
 	}
 	var healthErr error
-	resource.Health, healthErr = health.GetResourceHealth(live, s.health)
+	resource.Health, healthErr = health.GetResourceHealth(live, nil)
 	if target == nil {
 		return resource, healthErr
 	}

@@ -20,55 +20,35 @@ import (
 
 // repositories reads sources from small, public Git repositories.
 type repositories struct {
-	// prefix starts every URL that may be read.
-	prefix  string
 	mirrors map[string]string
 	// commits maps a hash to its *commit.
 	commits sync.Map
 }
 
-// resolve returns the commit that each source's revision stands for now.
-func (r *repositories) resolve(ctx context.Context, sources sourceSet) ([]string, error) {
-	var commits []string
-	for _, raw := range sources.all() {
-		var from source
-		if err := json.Unmarshal(raw, &from); err != nil {
-			return nil, err
-		}
-		commit, err := r.fetch(ctx, from.RepoURL, from.revision())
-		if err != nil {
-			return nil, err
-		}
-		commits = append(commits, commit.hash)
+// resolve returns the commit that a source's revision stands for now.
+func (r *repositories) resolve(ctx context.Context, raw json.RawMessage) (string, error) {
+	var from source
+	if err := json.Unmarshal(raw, &from); err != nil {
+		return "", err
 	}
-	return commits, nil
+	commit, err := r.fetch(ctx, from.RepoURL, from.revision())
+	if err != nil {
+		return "", err
+	}
+	return commit.hash, nil
 }
 
-// manifests returns the objects that the sources hold, each at its commit.
-func (r *repositories) manifests(ctx context.Context, sources sourceSet, commits []string) ([]*unstructured.Unstructured, error) {
-	if len(commits) != len(sources.all()) {
-		return nil, fmt.Errorf("%d revisions for %d sources", len(commits), len(sources.all()))
+// manifests returns the objects that a source holds at a commit.
+func (r *repositories) manifests(ctx context.Context, raw json.RawMessage, hash string) ([]*unstructured.Unstructured, error) {
+	var from source
+	if err := json.Unmarshal(raw, &from); err != nil {
+		return nil, err
 	}
-	var objects []*unstructured.Unstructured
-	for i, raw := range sources.all() {
-		var from source
-		if err := json.Unmarshal(raw, &from); err != nil {
-			return nil, err
-		}
-		if from.Ref != "" && from.Path == "" {
-			continue // It only lends files to another source.
-		}
-		commit, err := r.fetch(ctx, from.RepoURL, commits[i])
-		if err != nil {
-			return nil, err
-		}
-		found, err := readManifests(commit, from)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, found...)
+	commit, err := r.fetch(ctx, from.RepoURL, hash)
+	if err != nil {
+		return nil, err
 	}
-	return objects, nil
+	return readManifests(commit, from)
 }
 
 type commit struct {
@@ -78,9 +58,6 @@ type commit struct {
 
 func (r *repositories) fetch(ctx context.Context, url, revision string) (*commit, error) {
 	url = cmp.Or(r.mirrors[url], url)
-	if !strings.HasPrefix(url, r.prefix) {
-		return nil, fmt.Errorf("the sandbox reads only repositories under %s", r.prefix)
-	}
 	if known, ok := r.commits.Load(revision); ok {
 		return known.(*commit), nil
 	}
@@ -143,8 +120,7 @@ func readManifests(commit *commit, from source) ([]*unstructured.Unstructured, e
 	for _, file := range slices.Sorted(maps.Keys(commit.files)) {
 		name, inside := strings.CutPrefix(file, prefix)
 		exists = exists || inside
-		tooDeep := strings.Contains(name, "/") && !from.Directory.Recurse
-		if !inside || tooDeep || !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
+		if !inside || strings.Contains(name, "/") || !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
 			continue
 		}
 		found, err := kube.SplitYAML(commit.files[file])

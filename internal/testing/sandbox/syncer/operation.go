@@ -1,10 +1,10 @@
 package syncer
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/argoproj/gitops-engine/pkg/sync"
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
@@ -13,51 +13,40 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// selfHealDelay keeps drift that cannot be healed from causing a busy loop.
-const selfHealDelay = 2 * time.Second
-
-// automate asks for a sync where the policy wants one. Like Argo CD, it tries each revision once unless it self-heals.
-func (a *application) automate() (again time.Duration) {
+// automate asks for a sync where the policy wants one. It tries each revision once.
+func (a *application) automate() {
 	policy := a.Spec.SyncPolicy.Automated
 	if policy == nil || policy.Enabled != nil && !*policy.Enabled || a.Operation != nil || a.Status.OperationState.running() {
-		return 0
+		return
 	}
 	if !slices.ContainsFunc(a.Status.Resources, func(r resourceStatus) bool {
 		return r.Status == outOfSync && (policy.Prune || !r.RequiresPruning)
 	}) {
-		return 0
+		return
 	}
 	if last := a.Status.OperationState; last != nil && last.FinishedAt != nil && !last.Operation.Sync.DryRun &&
-		last.SyncResult.equal(a.Spec.sourceSet) && slices.Equal(last.SyncResult.commits(), a.Status.Sync.commits()) {
+		bytes.Equal(last.SyncResult.Source, a.Spec.Source) && last.SyncResult.Revision == a.Status.Sync.Revision {
 		if !last.Phase.Successful() {
 			a.Status.Conditions = append(a.Status.Conditions, condition{"SyncError", "the last sync failed: " + last.Message})
-			return 0
 		}
-		if !policy.SelfHeal {
-			return 0
-		}
-		if rest := selfHealDelay - time.Since(last.FinishedAt.Time); rest > 0 {
-			return rest
-		}
+		return
 	}
 	a.Operation = &operation{Sync: syncOperation{
-		revisionSet: a.Status.Sync.revisionSet, Prune: policy.Prune, SyncOptions: a.Spec.SyncPolicy.SyncOptions,
+		Revision: a.Status.Sync.Revision, Prune: policy.Prune, SyncOptions: a.Spec.SyncPolicy.SyncOptions,
 	}}
 	a.Operation.InitiatedBy.Automated = true
-	return 0
 }
 
-// begin turns the requested operation into the running one, and pins its sources and commits.
+// begin turns the requested operation into the running one, and pins its source and commit.
 func (s *syncer) begin(ctx context.Context, app *application) {
 	state := &operationState{Operation: *app.Operation, Phase: common.OperationRunning, StartedAt: metav1.Now()}
 	app.Operation, app.Status.OperationState = nil, state
-	state.SyncResult = syncResult{sourceSet: app.Spec.effective(), revisionSet: state.Operation.Sync.revisionSet}
-	if len(state.SyncResult.commits()) > 0 {
+	state.SyncResult = syncResult{Source: app.Spec.Source, Revision: state.Operation.Sync.Revision}
+	if state.SyncResult.Revision != "" {
 		return
 	}
-	commits, err := s.repositories.resolve(ctx, app.Spec.sourceSet)
-	state.SyncResult.revisionSet = app.Spec.at(commits)
-	if err != nil {
+	var err error
+	if state.SyncResult.Revision, err = s.repositories.resolve(ctx, app.Spec.Source); err != nil {
 		state.advance(common.OperationError, fmt.Sprintf("%s: %v", comparisonError, err))
 	}
 }
@@ -65,8 +54,7 @@ func (s *syncer) begin(ctx context.Context, app *application) {
 // step lets gitops-engine take the running operation one wave further, if the wave before is healthy.
 func (s *syncer) step(ctx context.Context, app *application) error {
 	state := app.Status.OperationState
-	commits := state.SyncResult.commits()
-	targets, err := s.repositories.manifests(ctx, state.SyncResult.sourceSet, commits)
+	targets, err := s.repositories.manifests(ctx, state.SyncResult.Source, state.SyncResult.Revision)
 	if err != nil {
 		state.advance(common.OperationError, fmt.Sprintf("%s: %v", comparisonError, err))
 		return nil
@@ -75,8 +63,8 @@ func (s *syncer) step(ctx context.Context, app *application) error {
 	if err != nil {
 		return err
 	}
-	engine, cleanup, err := sync.NewSyncContext(commits[0], pairs, s.config, s.config, newApplier(s.client),
-		app.Spec.Destination.Namespace, nil, s.syncOptions(state)...)
+	engine, cleanup, err := sync.NewSyncContext(state.SyncResult.Revision, pairs, s.config, s.config, newApplier(s.client),
+		app.Spec.Destination.Namespace, nil, syncOptions(state)...)
 	if err != nil {
 		return err
 	}
@@ -100,7 +88,7 @@ func (s *syncer) step(ctx context.Context, app *application) error {
 	return nil
 }
 
-func (s *syncer) syncOptions(state *operationState) []sync.SyncOpt {
+func syncOptions(state *operationState) []sync.SyncOpt {
 	var results []common.ResourceSyncResult
 	for i, r := range state.SyncResult.Resources {
 		results = append(results, common.ResourceSyncResult{
@@ -111,7 +99,6 @@ func (s *syncer) syncOptions(state *operationState) []sync.SyncOpt {
 	request := state.Operation.Sync
 	options := []sync.SyncOpt{
 		sync.WithLogr(logr.Discard()),
-		sync.WithHealthOverride(s.health),
 		sync.WithInitialState(state.Phase, state.Message, results, state.StartedAt),
 		sync.WithOperationSettings(request.DryRun, request.Prune, false, false),
 	}

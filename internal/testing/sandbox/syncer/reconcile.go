@@ -23,11 +23,11 @@ const (
 	retryInterval = 2 * time.Second
 )
 
-// resolution is what an Application's sources pointed at when they were last looked up.
+// resolution is what an Application's source pointed at when it was last looked up.
 type resolution struct {
 	uid     types.UID
-	sources sourceSet
-	commits []string
+	source  json.RawMessage
+	commit  string
 	err     error
 	expires time.Time
 }
@@ -42,9 +42,6 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	var app application
 	data, err := live.MarshalJSON()
 	if err := cmp.Or(err, json.Unmarshal(data, &app)); err != nil {
-		return reconcile.Result{}, reconcile.TerminalError(err)
-	}
-	if app.Spec.comparedTo, err = app.Spec.recorded(); err != nil {
 		return reconcile.Result{}, reconcile.TerminalError(err)
 	}
 	// The patch holds the version only if one side lacks it.
@@ -104,7 +101,7 @@ func (s *syncer) update(ctx context.Context, app *application) (time.Duration, e
 	if err := s.compare(ctx, app, at); err != nil {
 		return 0, err
 	}
-	again := cmp.Or(app.automate(), max(time.Until(at.expires), time.Millisecond))
+	app.automate()
 	if app.Operation != nil && !app.Status.OperationState.running() {
 		s.begin(ctx, app)
 		refresh = refresh || !app.Status.OperationState.running()
@@ -112,10 +109,10 @@ func (s *syncer) update(ctx context.Context, app *application) (time.Duration, e
 	if refresh || !previous.sameInputs(app.Status.Sync) {
 		app.Status.ReconciledAt = new(metav1.Now())
 	}
-	return again, nil
+	return max(time.Until(at.expires), time.Millisecond), nil
 }
 
-// sameInputs reports whether two comparisons were of the same spec and commits.
+// sameInputs reports whether two comparisons were of the same spec and commit.
 func (s syncStatus) sameInputs(other syncStatus) bool {
 	s.Status = other.Status
 	a, errA := json.Marshal(s)
@@ -126,12 +123,12 @@ func (s syncStatus) sameInputs(other syncStatus) bool {
 func (s *syncer) resolve(ctx context.Context, app *application, refresh bool) resolution {
 	key := types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
 	if stored, ok := s.resolutions.Load(key); ok && !refresh {
-		if last := stored.(resolution); last.uid == app.UID && last.sources.equal(app.Spec.sourceSet) && time.Now().Before(last.expires) {
+		if last := stored.(resolution); last.uid == app.UID && bytes.Equal(last.source, app.Spec.Source) && time.Now().Before(last.expires) {
 			return last
 		}
 	}
-	at := resolution{uid: app.UID, sources: app.Spec.sourceSet, expires: time.Now().Add(pollInterval)}
-	if at.commits, at.err = s.repositories.resolve(ctx, at.sources); at.err != nil {
+	at := resolution{uid: app.UID, source: app.Spec.Source, expires: time.Now().Add(pollInterval)}
+	if at.commit, at.err = s.repositories.resolve(ctx, at.source); at.err != nil {
 		at.expires = time.Now().Add(retryInterval)
 	}
 	s.resolutions.Store(key, at)

@@ -1,7 +1,8 @@
-// Package syncer stands in for Argo CD's Application controller. It deploys plain YAML from Git to its own cluster with
-// gitops-engine, which orders the waves and hooks as it does in Argo CD, and writes the same status.
+// Package syncer stands in for Argo CD's Application controller in cmd/sandbox, which has to run without Argo CD. It
+// deploys one folder of plain YAML from Git to its own cluster with gitops-engine, and writes the status that Argo CD would.
 //
-// It knows nothing of Helm, Kustomize, credentials, project permissions, ignoreDifferences or retries.
+// It knows nothing of Helm, Kustomize, several sources, credentials, project permissions, ignoreDifferences, self-healing
+// or retries. Tests of how the controller works with Argo CD use the package argocd.
 package syncer
 
 import (
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -33,12 +33,8 @@ const (
 type Options struct {
 	// Namespace holds the Applications.
 	Namespace string
-	// Repositories, if set, starts every URL that may be read.
-	Repositories string
 	// Mirrors has, for a repository's URL, the one to read in its place.
 	Mirrors map[string]string
-	// Health, if set, judges objects before gitops-engine's own checks do, as the scripts in argocd-cm would.
-	Health health.HealthOverride
 	// Logger gets the errors. The zero value drops them.
 	Logger logr.Logger
 }
@@ -47,7 +43,6 @@ type syncer struct {
 	namespace    string
 	config       *rest.Config
 	client       client.Client
-	health       health.HealthOverride
 	repositories *repositories
 	// resolutions maps an Application's name to its resolution.
 	resolutions sync.Map
@@ -60,10 +55,7 @@ type syncer struct {
 
 // Run syncs Applications until ctx ends. Several syncers may run in one process, each for its own namespace.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	s := &syncer{
-		namespace: options.Namespace, config: config, health: options.Health,
-		repositories: &repositories{prefix: options.Repositories, mirrors: options.Mirrors},
-	}
+	s := &syncer{namespace: options.Namespace, config: config, repositories: &repositories{mirrors: options.Mirrors}}
 	var err error
 	if s.client, err = client.New(config, client.Options{}); err != nil {
 		return err
