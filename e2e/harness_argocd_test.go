@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/health"
@@ -14,11 +15,17 @@ kind: Secret
 metadata: {name: in-cluster, labels: {argocd.argoproj.io/secret-type: cluster}}
 stringData: {name: in-cluster, server: "https://kubernetes.default.svc", namespaces: $NAMESPACE}`
 
+// These are changes to the demo set.
+const (
+	demoSelfHealing = `spec: {template: {spec: {syncPolicy: {automated: {prune: true, selfHeal: true}}}}}`
+	// demoNoRetries makes a failed sync final. Argo CD would retry it for minutes.
+	demoNoRetries = `spec: {template: {spec: {syncPolicy: {retry: {limit: 0}}}}}`
+)
+
 // startArgoCD runs the real Application controller and repo-server for the world, with our health scripts and otherwise
 // their default settings. They deploy only to the world's namespace. It skips the test if Argo CD is not installed.
 //
-// Argo CD finds a commit after minutes, or on refreshApplication. It retries a failed automated sync for minutes too,
-// unless the Application has a retry limit of 0.
+// Argo CD finds a commit after minutes, or on refreshApplication.
 func (w *world) startArgoCD() {
 	w.t.Helper()
 	repoServer := argocd.StartRepoServer(w.t)
@@ -27,4 +34,27 @@ func (w *world) startArgoCD() {
 	kubeconfig, err := w.cluster.Kubeconfig(w.namespace)
 	require.NoError(w.t, err)
 	repoServer.StartApplicationController(kubeconfig)
+}
+
+// releaseParent commits the files, and has an Application named platform sync them once.
+func (w *world) releaseParent(files map[string]string) {
+	w.t.Helper()
+	w.commit("platform", files)
+	w.apply(`
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: platform, annotations: {argocd.argoproj.io/refresh: normal}}
+spec:
+  project: default
+  source: {repoURL: $GIT/platform, targetRevision: main, path: .}
+  destination: {server: "https://kubernetes.default.svc", namespace: $NAMESPACE}
+  syncPolicy: {automated: {}, retry: {limit: 0}}`)
+}
+
+// waitForParentHealth waits for the health that Argo CD gives platform, which is that of its worst resource.
+func (w *world) waitForParentHealth(want string) {
+	w.t.Helper()
+	w.eventually(func(t assert.TestingT) {
+		assert.Equal(t, want, stringAt(w.get(kindApplication, "platform"), "status.health.status"))
+	})
 }

@@ -45,16 +45,20 @@ func TestTheMostlyReadyHook(t *testing.T) {
 
 func TestTheCriticalOnlyHook(t *testing.T) {
 	w := newWorld(t)
+	w.startArgoCD()
 	w.startController()
-	w.applyDemo(demoList("{name: db, team: critical}", "blog"),
-		`spec: {template: {metadata: {labels: {tier: "{{.team}}"}}}}`, useExampleHook(w, appsetstatus.AnnotationHealth, "critical-only"))
-	w.markDegraded("blog", "crashing")
+	w.commit("apps", map[string]string{"v1/db/pod.yaml": podManifest("db"), "v1/blog/pod.yaml": podManifest("blog")})
+	w.releaseParent(map[string]string{"set.json": w.demoManifest(demoList("{name: db, team: critical}", "blog"), demoAutomated,
+		`spec: {template: {metadata: {labels: {tier: "{{.team}}"}}}}`, useExampleHook(w, appsetstatus.AnnotationHealth, "critical-only"))})
+	w.markPodFailed("blog", "crashing")
 	w.waitForReasons(demo, demoReasons{"db": "Progressing", "blog": "Degraded"})
 	assert.EqualValues(t, "Progressing", w.demoHealth().Status)
-	w.markHealthy("db")
-	w.waitForDemoHealth("Healthy")
-	w.markDegraded("db", "disk full")
-	assert.Contains(t, w.waitForDemoHealth("Degraded").Message, "db: Degraded: disk full")
+	w.waitForParentHealth("Progressing")
+	w.markPodReady("db")
+	w.waitForParentHealth("Healthy")
+	w.markPodFailed("db", "disk full")
+	w.waitForParentHealth("Degraded")
+	assert.Contains(t, w.demoHealth().Message, "db: Degraded")
 }
 
 func TestTheSuspendedIsReadyHook(t *testing.T) {

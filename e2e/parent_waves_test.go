@@ -20,24 +20,14 @@ func startPlatform(w *world) {
 // releasePlatform commits a version of the platform, and has it synced.
 func releasePlatform(w *world, version string, changes ...string) {
 	w.t.Helper()
-	const noRetries = `spec: {template: {spec: {syncPolicy: {retry: {limit: 0}}}}}`
-	w.commit("platform", map[string]string{
-		"app/set.yaml": "---\n" + w.demoManifest(demoList("db"), append(changes, demoAutomated, noRetries)...),
-		"app/later.yaml": fmt.Sprintf(`
+	w.releaseParent(map[string]string{
+		"set.json": w.demoManifest(demoList("db"), append(changes, demoAutomated, demoNoRetries)...),
+		"later.yaml": fmt.Sprintf(`
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: "1"}}
 data: {value: %s}`, version),
 	})
-	w.apply(`
-apiVersion: argoproj.io/v1alpha1
-kind: Application
-metadata: {name: platform, annotations: {argocd.argoproj.io/refresh: normal}}
-spec:
-  project: default
-  source: {repoURL: $GIT/platform, targetRevision: main, path: app}
-  destination: {server: "https://kubernetes.default.svc", namespace: $NAMESPACE}
-  syncPolicy: {automated: {}, retry: {limit: 0}}`)
 }
 
 func laterWaveVersion(w *world) string { return stringAt(w.find(kindConfigMap, "later"), "data.value") }

@@ -2,18 +2,83 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
 	engine "github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
+func TestEachStateOfARealApplicationHasItsReason(t *testing.T) {
+	w := newWorld(t)
+	w.startArgoCD()
+	w.startController(func(s *controllerSetup) { s.StallAfter = time.Hour })
+	w.commit("apps", map[string]string{
+		"v1/ready/pod.yaml":    podManifest("ready"),
+		"v1/starting/pod.yaml": podManifest("starting"),
+		"v1/crashed/pod.yaml":  podManifest("crashed"),
+		"v1/manual/pod.yaml":   podManifest("manual"),
+		"v1/refused/pod.yaml":  podManifest("Not_A_Name"),
+		"v1/suspended/job.yaml": `
+apiVersion: batch/v1
+kind: Job
+metadata: {name: suspended}
+spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: main, image: store}]}}}`,
+	})
+	w.apply(`
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: closed}
+spec: {sourceRepos: ["*"]}`)
+	const exceptions = `
+spec:
+  template: {spec: {project: '{{if eq .name "forbidden"}}closed{{else}}default{{end}}'}}
+  templatePatch: 'spec: {syncPolicy: {automated: {enabled: {{ne .name "manual"}}}}}'`
+	want := demoReasons{
+		"ready": "Ready", "starting": "Progressing", "crashed": "Degraded", "suspended": "Suspended", "manual": "Missing",
+		"refused": "SyncFailed", "absent": "ComparisonError", "forbidden": "InvalidSpecError",
+	}
+	w.applyDemo(demoList(slices.Sorted(maps.Keys(want))...), demoAutomated, demoNoRetries, exceptions)
+	w.markPodReady("ready")
+	w.markPodFailed("crashed", "out of memory")
+	w.get(kindPod, "starting")
+	kindJob := batchv1.SchemeGroupVersion.WithKind("Job")
+	w.get(kindJob, "suspended")
+	w.patchStatus(kindJob, "suspended", `status: {conditions: [{type: Suspended, status: "True"}]}`)
+	w.waitForReasons(demo, want)
+}
+
+// Argo CD rewrites a spec without its empty fields, and repeats it in the status in its own way.
+func TestTheControllerRestsBesideArgoCD(t *testing.T) {
+	w := newWorld(t)
+	w.startArgoCD()
+	c := w.startController()
+	w.commitRelease("a", "cart")
+	w.applyDemo(demoList("cart"), `
+spec: {template: {spec: {source: {directory: {recurse: false}}, ignoreDifferences: [], syncPolicy: {automated: {prune: false}, syncOptions: []}}}}`)
+	w.waitForPhase(demo, sets.Ready)
+	w.waitForRest()
+
+	writes := len(c.writes())
+	c.restart()
+	w.refreshApplication("cart")
+	w.eventually(func(t assert.TestingT) {
+		assert.NotContains(t, w.get(kindApplication, "cart").GetAnnotations(), "argocd.argoproj.io/refresh")
+	})
+	w.waitForRest()
+	w.waitForPhase(demo, sets.Ready)
+	assert.NotContains(t, fmt.Sprint(c.writes()[writes:]), "/applications/")
+}
+
+// The statuses here are written by the test, since Argo CD passes through many of them only for a moment.
 func TestReadyMeansReadyNow(t *testing.T) {
 	failedSync := func(revision string) string {
 		return fmt.Sprintf(`operationState: {phase: Failed, message: denied, startedAt: "2020-01-01T00:00:00Z", finishedAt: "2020-01-01T00:00:01Z",

@@ -46,6 +46,28 @@ func TestRolloutKeepsItsOrder(t *testing.T) {
 	}
 }
 
+func TestASetWithWavesHealsAndPrunes(t *testing.T) {
+	w := newWorld(t)
+	w.startArgoCD()
+	w.startController()
+	w.commitRelease("a", "db", "web")
+	w.applyDemo(demoList(demoStage("db", 0, "", ""), demoStage("web", 1, "", "")), demoInWaves, demoSelfHealing)
+	w.waitForPhase(demo, sets.Ready)
+
+	w.patch(kindConfigMap, "web", `data: {release: drifted}`)
+	w.eventually(func(t assert.TestingT) { assert.Equal(t, "v1-a", w.deployedRelease("web")) })
+
+	w.commit("apps", map[string]string{"v1/db/pod.yaml": podManifest("db"), "v1/web/pod.yaml": podManifest("web")})
+	w.refreshApplication("db")
+	w.markPodReady("db")
+	w.markPodReady("web")
+	w.eventually(func(t assert.TestingT) {
+		assert.Nil(t, w.find(kindConfigMap, "db"))
+		assert.Nil(t, w.find(kindConfigMap, "web"))
+	})
+	w.waitForPhase(demo, sets.Ready)
+}
+
 func TestRolloutSaysWhatItWaitsFor(t *testing.T) {
 	s := newRolloutShop(newWorld(t), false, []string{"db"}, []string{"api", "auth"}, []string{"web"})
 	s.startController()
