@@ -22,10 +22,10 @@ const (
 	demoNoRetries = `spec: {template: {spec: {syncPolicy: {retry: {limit: 0}}}}}`
 )
 
-// startArgoCD runs the real Application controller and repo-server for the world, with our health scripts and otherwise
-// their default settings. They deploy only to the world's namespace. It skips the test if Argo CD is not installed.
+// startArgoCD runs the real Application controller and repo-server for the world, with our health scripts. They deploy
+// only to the world's namespace. It skips the test if Argo CD is not installed.
 //
-// Argo CD finds a commit after minutes, or on refreshApplication.
+// Argo CD finds a commit after minutes, or on refreshApplication. It writes to each Application every 20 to 40 seconds.
 func (w *world) startArgoCD() {
 	w.t.Helper()
 	repoServer := argocd.StartRepoServer(w.t)
@@ -34,6 +34,14 @@ func (w *world) startArgoCD() {
 	kubeconfig, err := w.cluster.Kubeconfig(w.namespace)
 	require.NoError(w.t, err)
 	repoServer.StartApplicationController(kubeconfig)
+	w.t.Cleanup(func() {
+		if w.t.Failed() {
+			for _, app := range w.list(kindApplication) {
+				app.SetManagedFields(nil)
+				w.t.Logf("Application %s ended as %s", app.GetName(), asJSON(w.t, app.Object))
+			}
+		}
+	})
 }
 
 // releaseParent commits the files, and has an Application named platform sync them once.

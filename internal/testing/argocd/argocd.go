@@ -51,7 +51,10 @@ func StartRepoServer(t testing.TB) *RepoServer {
 // kubeconfig file names the cluster that it knows as in-cluster, and the namespace with its settings and Applications.
 func (s *RepoServer) StartApplicationController(kubeconfig string) {
 	s.t.Helper()
-	controller := s.component("application-controller", "--repo-server="+s.Address, "--repo-server-plaintext", "--metrics-port=0")
+	// Argo CD puts the answer to each of its patches into its cache, even over a newer version. It then overlooks a change
+	// that closely followed its own until its next periodic comparison, which by default comes after a test has given up.
+	controller := s.component("application-controller", "--app-resync=20", "--app-resync-jitter=0",
+		"--repo-server="+s.Address, "--repo-server-plaintext", "--metrics-port=0")
 	controller.Env = append(controller.Env, "KUBECONFIG="+kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true")
 	// It serves its metrics on every interface, and has no setting for that.
 	start(s.t, "application-controller", controller, mayNotListen)
