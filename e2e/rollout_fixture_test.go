@@ -72,7 +72,7 @@ func (s *rolloutShop) applySet(groups [][]string) {
 	s.apply(fmt.Sprintf(`
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
-metadata: {name: shop, annotations: {%s}}
+metadata: {name: shop, annotations: {appsetstatus.io/max-deletions: "off", %s}}
 spec:
   generators: [{list: {elements: [%s]}}]
   %s
