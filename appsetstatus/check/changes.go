@@ -26,7 +26,7 @@ func (e *evaluation) changesSince(ctx context.Context, base *evaluation, policy 
 		return nil, nil // The API server would keep the set as it was.
 	}
 	in := e.planInput(base, policy)
-	in.Diff = e.diffWith(ctx, in.Live)
+	in.Compare(e.diffWith(ctx, in.Live))
 	made := plan.Make(in)
 	var changes []Change
 	for i := range made.Wanted {
@@ -53,7 +53,7 @@ func update(in plan.Input, step *plan.Step) (change Change, err error) {
 	if step.Action != plan.Update {
 		change.Action = ActionKeep
 		change.Why = cmp.Or(step.State(appsetstatus.ResourcesApplied).Message, "the policy "+string(in.Policy)+" forbids updates")
-		difference, err = in.Diff(step.Live, step.Prepared)
+		difference, err = in.Diffs[step.Name].Change, in.Diffs[step.Name].Err
 	}
 	if err == nil && difference.Patch != nil {
 		change.Diff, err = unifiedDiff(step.Live, difference.Patch)

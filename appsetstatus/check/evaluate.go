@@ -116,7 +116,7 @@ func (e *evaluation) checkIgnoreRules(ctx context.Context) {
 		return
 	}
 	live := map[string]*argo.Application{}
-	for app := range pipeline.Applications(e.desired.Items, false) {
+	for app := range pipeline.Applications(e.desired.Items) {
 		live[app.Name] = app
 	}
 	compare := e.diffWith(ctx, live)
@@ -133,7 +133,7 @@ func (e *evaluation) checkIgnoreRules(ctx context.Context) {
 func (e *evaluation) diffWith(ctx context.Context, live map[string]*argo.Application) diff.Func {
 	return new(diff.Cache).FuncFor(ctx, diff.Input{
 		Set: e.set, Spec: e.desired.Spec, Live: live, Workers: e.argoCD.pipeline.Workers,
-		Desired: pipeline.Applications(e.desired.Items, false), Lifetime: ctx,
+		Desired: pipeline.Applications(e.desired.Items), Lifetime: ctx,
 	})
 }
 

@@ -78,7 +78,7 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	webhook := refresher{c, mgr.GetCache(), unfenced, reconciler}.handler(options.Pipeline)
 	current := &term{metrics: options.Publishing.Metrics.Registry, webhook: webhook}
 	err = errors.Join(
-		mgr.GetFieldIndexer().IndexField(ctx, &argo.ApplicationSet{}, reconcile.RelatedIndex, reconcile.RelatedKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &argo.ApplicationSet{}, reconcile.DependencyIndex, reconcile.Dependencies),
 		addWatches(mgr, reconciler, queue, applications, c.ConcurrentSets),
 		mgr.Add(onEveryReplica(webhook.Start)),
 		mgr.Add(scriptWatch{

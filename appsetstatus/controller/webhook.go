@@ -41,7 +41,7 @@ func (r refresher) refreshableSets(ctx context.Context) ([]argo.ApplicationSet, 
 // requestRefresh is what the webhook does for a set that it matches.
 func (r refresher) requestRefresh(ctx context.Context, set *argo.ApplicationSet) error {
 	if r.config.Mode == Observe {
-		r.reconciler.Reread(client.ObjectKeyFromObject(set)) // An observer writes no annotation.
+		r.reconciler.RefreshSources(client.ObjectKeyFromObject(set)) // An observer writes no annotation.
 		return nil
 	}
 	return publish.RequestRefresh(ctx, r.api, client.ObjectKeyFromObject(set), time.Now())

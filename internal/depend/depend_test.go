@@ -66,7 +66,7 @@ func TestAwaited(t *testing.T) {
 		for _, key := range annotations {
 			metav1.SetMetaDataAnnotation(&app.ObjectMeta, key, "why")
 		}
-		return func(u *Upstream) { u.Applications = func() []*argo.Application { return []*argo.Application{app} } }
+		return func(u *Upstream) { u.Add(Decode(app), nil, false) }
 	}
 	everywhere := func(u *Upstream) { u.Everywhere = true }
 	type changes = []func(*Upstream)
@@ -85,6 +85,7 @@ func TestAwaited(t *testing.T) {
 		}}, "waits for the set crds, which has read another commit of git"},
 		"one that is still to be created": {changes{func(u *Upstream) {
 			u.Object.Status.Clusters.Waiting = []appsetstatus.Cluster{{Server: oslo.Server, WaitsFor: "oslo-crds"}}
+			*u = *NewUpstream(u.Dependency, u.Object, nil)
 		}}, "waits for oslo-crds of the set crds"},
 		"a failure without a cluster":       {changes{func(u *Upstream) { u.Object.Status.Clusters.Unplaced = "row" }}, "waits for row of the set crds"},
 		"unready, whatever the status says": {changes{unreadyOn(oslo.Server)}, "waits for sick of the set crds"},
@@ -94,17 +95,11 @@ func TestAwaited(t *testing.T) {
 		"which hold their own cluster":      {changes{unreadyOn(oslo.Server, appsetstatus.AnnotationExcused), everywhere}, "waits for sick of the set crds"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := &Upstream{
-				Dependency: Dependency{Set: "crds"}, Object: current("crds", ""),
-				Applications: func() []*argo.Application { return nil },
-				Judge: func(*argo.Application) appsetstatus.State {
-					return appsetstatus.Failed(appsetstatus.ReasonDegraded, "")
-				},
-			}
+			u := NewUpstream(Dependency{Set: "crds"}, current("crds", ""), nil)
 			for _, change := range test.changes {
 				change(u)
 			}
-			assert.Equal(t, test.want, u.Awaited(oslo, nil))
+			assert.Equal(t, test.want, Upstreams{u}.Awaited(oslo, nil))
 		})
 	}
 }
@@ -112,7 +107,7 @@ func TestAwaited(t *testing.T) {
 func TestAClusterThatHasJustVanishedCountsAsUnseen(t *testing.T) {
 	u := &Upstream{Dependency: Dependency{Set: "crds"}, Object: current("crds", "")}
 	gone := new(argo.Destinations).Resolve(argo.Destination{Server: "https://oslo"})
-	assert.Contains(t, u.Awaited(gone, nil), "has not seen the cluster")
+	assert.Contains(t, Upstreams{u}.Awaited(gone, nil), "has not seen the cluster")
 }
 
 func TestReportHoldsAllClustersPastItsLimit(t *testing.T) {

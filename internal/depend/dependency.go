@@ -65,11 +65,6 @@ func CheckCycle(set *argo.ApplicationSet, lookup func(name string) *argo.Applica
 	return visit(set, []string{set.Name})
 }
 
-// Related reports whether a set has a bearing on others even if they delete nothing.
-func Related(set *argo.ApplicationSet) bool {
-	return set.Annotations[appsetstatus.AnnotationDependsOn] != ""
-}
-
 // staleness says why the status of another set may lag behind the one that read the given sources, or nothing.
 func staleness(other *argo.ApplicationSet, sources []appsetstatus.Source) string {
 	_, refreshing := other.Annotations[argo.AnnotationSetRefresh]

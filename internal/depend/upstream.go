@@ -3,15 +3,15 @@ package depend
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
+
+// Upstreams are the sets that one depends on.
+type Upstreams []*Upstream
 
 // Upstream is a set that another depends on, as one plan sees it. Its status tells what it still has to write. Whether
 // its Applications are ready is judged anew, since a status is a moment behind and may have lost its controller.
@@ -20,41 +20,60 @@ type Upstream struct {
 	// Object is nil if the set does not exist.
 	Object *argo.ApplicationSet
 	// Sources are those that the dependent set has read.
-	Sources      []appsetstatus.Source
-	Applications func() []*argo.Application
-	Destinations *argo.Destinations
-	Judge        func(*argo.Application) appsetstatus.State
-	// Memory is optional. Without it, each plan decodes every Application.
-	Memory *Memory
+	Sources []appsetstatus.Source
 
-	// byCluster is nil until it is needed, and everywhere has what is not excused.
-	byCluster  map[string]*standing
-	everywhere standing
+	// byCluster is by server, and everywhere has what is not excused.
+	byCluster  map[string]*progress
+	everywhere progress
 }
 
-// standing is the state of some of a set's Applications.
-type standing struct {
+// progress is how far some of a set's Applications are.
+type progress struct {
 	// unready is the first that is not ready.
 	unready string
 	// at has the first Application at each head.
 	at map[rollout.Head]string
 }
 
+// NewUpstream returns one whose Applications are yet to be added. The set may be nil.
+func NewUpstream(dependency Dependency, set *argo.ApplicationSet, sources []appsetstatus.Source) *Upstream {
+	u := &Upstream{Dependency: dependency, Object: set, Sources: sources, byCluster: map[string]*progress{}}
+	if set != nil && set.Status.Clusters != nil {
+		for _, cluster := range set.Status.Clusters.Waiting {
+			u.note(cluster.Server, cluster.Excused, cluster.WaitsFor, false, nil)
+		}
+	}
+	return u
+}
+
+// Add notes one of the set's Applications.
+func (u *Upstream) Add(app Decoded, destinations *argo.Destinations, ready bool) {
+	cluster := destinations.Resolve(app.destination)
+	excused := cluster.Excused != "" || appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationExcused]) != ""
+	u.note(cluster.Server, excused, app.Name, ready, app.heads)
+}
+
 // Awaited returns what an Application must wait for before it goes out to a cluster at the given heads, or nothing.
-func (u *Upstream) Awaited(cluster argo.Target, heads []rollout.Head) string {
+func (all Upstreams) Awaited(cluster argo.Target, heads []rollout.Head) (awaited string) {
+	for i := 0; i < len(all) && awaited == ""; i++ {
+		awaited = all[i].awaited(cluster, heads)
+	}
+	return awaited
+}
+
+func (u *Upstream) awaited(cluster argo.Target, heads []rollout.Head) string {
 	if obstacle := u.obstacle(cluster); obstacle != "" {
 		return fmt.Sprintf("waits for the set %s, which %s", u.Set, obstacle)
 	}
-	u.survey()
-	standings := []*standing{u.on(cluster.Server)}
+	concerned := []*progress{cmp.Or(u.byCluster[cluster.Server], &progress{})}
 	if u.Everywhere {
-		standings = append(standings, &u.everywhere)
+		concerned = append(concerned, &u.everywhere)
 	}
-	for _, s := range standings {
-		if name := cmp.Or(u.Object.Status.Clusters.Unplaced, s.unready); name != "" {
+	for _, p := range concerned {
+		if name := cmp.Or(u.Object.Status.Clusters.Unplaced, p.unready); name != "" {
 			return fmt.Sprintf("waits for %s of the set %s", name, u.Set)
 		}
-		if name := s.elsewhere(heads); name != "" {
+		if name := p.elsewhere(heads); name != "" {
 			return fmt.Sprintf("waits to be at the same revision as %s of the set %s", name, u.Set)
 		}
 	}
@@ -82,56 +101,31 @@ func (u *Upstream) obstacle(cluster argo.Target) string {
 	return ""
 }
 
-func (u *Upstream) survey() {
-	if u.byCluster != nil {
-		return
-	}
-	u.byCluster = map[string]*standing{}
-	for _, cluster := range u.Object.Status.Clusters.Waiting {
-		u.note(cluster.Server, cluster.Excused, cluster.WaitsFor, false, nil)
-	}
-	apps, memory := u.Applications(), cmp.Or(u.Memory, &Memory{})
-	memory.limitTo(len(apps))
-	for _, app := range apps {
-		if app.DeletionTimestamp != nil {
-			continue
-		}
-		decoded := memory.decode(app)
-		cluster := u.Destinations.Resolve(decoded.destination)
-		excused := cluster.Excused != "" || appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationExcused]) != ""
-		u.note(cluster.Server, excused, app.Name, u.Judge(app).IsTrue(), decoded.heads)
-	}
-}
-
 func (u *Upstream) note(server string, excused bool, name string, ready bool, heads []rollout.Head) {
-	u.on(server).note(name, ready, heads)
+	if u.byCluster[server] == nil {
+		u.byCluster[server] = &progress{}
+	}
+	u.byCluster[server].note(name, ready, heads)
 	if !excused {
 		u.everywhere.note(name, ready, heads)
 	}
 }
 
-func (u *Upstream) on(server string) *standing {
-	if u.byCluster[server] == nil {
-		u.byCluster[server] = &standing{}
-	}
-	return u.byCluster[server]
-}
-
-func (s *standing) note(name string, ready bool, heads []rollout.Head) {
+func (p *progress) note(name string, ready bool, heads []rollout.Head) {
 	if !ready {
-		s.unready = first(s.unready, name)
-	}
-	if s.at == nil {
-		s.at = map[rollout.Head]string{}
+		p.unready = first(p.unready, name)
 	}
 	for _, head := range heads {
-		s.at[head] = first(s.at[head], name)
+		if p.at == nil {
+			p.at = map[rollout.Head]string{}
+		}
+		p.at[head] = first(p.at[head], name)
 	}
 }
 
 // elsewhere returns the first Application that has one of the sources at another revision.
-func (s *standing) elsewhere(heads []rollout.Head) (name string) {
-	for head, other := range s.at {
+func (p *progress) elsewhere(heads []rollout.Head) (name string) {
+	for head, other := range p.at {
 		if rollout.Differ([]rollout.Head{head}, heads) {
 			name = first(name, other)
 		}
@@ -148,49 +142,15 @@ func ClusterOf(app *argo.Application, destinations *argo.Destinations) argo.Targ
 	return destinations.Resolve(placement.Destination)
 }
 
-// maxWaiting keeps a status small. The clusters beyond it hold all the others.
-const maxWaiting = 500
-
-// Report collects what a set tells those that depend on it. The zero Report is ready to use.
-type Report struct {
-	// unfinished is by the name of the entry.
-	unfinished map[string]appsetstatus.Cluster
+// Decoded is an Application with what an [Upstream] needs of its spec.
+type Decoded struct {
+	*argo.Application
+	destination argo.Destination
+	heads       []rollout.Head
 }
 
-// Unfinished notes an entry that is not done. The server is empty if it could be on any cluster.
-func (r *Report) Unfinished(name, server string, excused bool) {
-	if r.unfinished == nil {
-		r.unfinished = map[string]appsetstatus.Cluster{}
-	}
-	r.unfinished[name] = appsetstatus.Cluster{Server: server, WaitsFor: name, Excused: excused}
-}
-
-// Finished notes an entry that is done.
-func (r *Report) Finished(name string) { delete(r.unfinished, name) }
-
-// Clusters returns the report. The versions are those of the cluster Secrets that the generators saw, if they use any.
-func (r *Report) Clusters(usesClusters bool, versions map[string]string) *appsetstatus.Clusters {
-	waiting := map[string]appsetstatus.Cluster{}
-	for _, entry := range r.unfinished {
-		if known, found := waiting[entry.Server]; found {
-			entry.WaitsFor = min(entry.WaitsFor, known.WaitsFor)
-			entry.Excused = entry.Excused && known.Excused
-		}
-		waiting[entry.Server] = entry
-	}
-	told := &appsetstatus.Clusters{Unplaced: waiting[""].WaitsFor}
-	delete(waiting, "")
-	told.Waiting = slices.SortedFunc(maps.Values(waiting), func(a, b appsetstatus.Cluster) int { return strings.Compare(a.Server, b.Server) })
-	if len(told.Waiting) > maxWaiting {
-		told.Unplaced, told.Waiting = first(told.Unplaced, told.Waiting[0].WaitsFor), nil
-	}
-	if usesClusters {
-		var seen uint64
-		for _, version := range versions {
-			number, _ := strconv.ParseUint(version, 10, 64)
-			seen = max(seen, number)
-		}
-		told.Seen = strconv.FormatUint(seen, 10)
-	}
-	return told
+// Decode is worth doing once for each version of an Application.
+func Decode(app *argo.Application) Decoded {
+	placement, _ := app.Placement() // The API server has checked the types.
+	return Decoded{app, placement.Destination, rollout.HeadsOf(app)}
 }

@@ -131,15 +131,11 @@ func StateOf(err error, fallback appsetstatus.Reason) appsetstatus.State {
 	return state
 }
 
-// Applications yields those that can be written, as they are prepared or else as they were rendered.
-func Applications(items []*Item, asRendered bool) iter.Seq[*argo.Application] {
+// Applications yields those that can be written.
+func Applications(items []*Item) iter.Seq[*argo.Application] {
 	return func(yield func(*argo.Application) bool) {
 		for _, item := range items {
-			app := item.Prepared
-			if asRendered {
-				app = item.Rendered
-			}
-			if item.Valid() && !yield(app) {
+			if item.Valid() && !yield(item.Prepared) {
 				return
 			}
 		}

@@ -19,20 +19,20 @@ type Controls struct {
 }
 
 // locate finds the cluster of a step, and whether it is excused. One that failed to render never is: it may stand for more.
-func (p *planner) locate(step *Step) {
+func (d *draft) locate(step *Step) {
 	if step.Rendered == nil {
 		if step.Live != nil {
-			step.Cluster = depend.ClusterOf(step.Live, p.Destinations)
+			step.Cluster = depend.ClusterOf(step.Live, d.Destinations)
 		}
 		return
 	}
-	step.Cluster = p.Destinations.Resolve(step.Placement.Destination)
+	step.Cluster = d.Destinations.Resolve(step.Placement.Destination)
 	step.Excused = cmp.Or(step.why(appsetstatus.AnnotationExcused), step.Cluster.Excused)
 }
 
-func (p *planner) siteOf(app *argo.Application, cluster argo.Target, excused bool) rollout.Site {
+func (d *draft) siteOf(app *argo.Application, cluster argo.Target, excused bool) rollout.Site {
 	site := rollout.Site{Cluster: cluster, Excused: excused}
-	switch lanes := p.Controls.Lanes; {
+	switch lanes := d.Controls.Lanes; {
 	case lanes.ByCluster:
 		site.Lane, site.LaneUnknown = cluster.Name, cluster.Name == ""
 	case lanes.Label != "" && app == nil:
@@ -54,23 +54,23 @@ func (s *Step) why(annotation string) string {
 }
 
 // holdOf returns why nothing may be written to the step's Application, or the zero State.
-func (p *planner) holdOf(step *Step) appsetstatus.State {
-	if why := step.why(appsetstatus.AnnotationPaused); why != "" && p.Controls.Hold.Status == "" {
+func (d *draft) holdOf(step *Step) appsetstatus.State {
+	if why := step.why(appsetstatus.AnnotationPaused); why != "" && d.Controls.Hold.Status == "" {
 		return appsetstatus.Waiting(appsetstatus.ReasonPaused, "the Application is paused: "+why)
 	}
-	return p.Controls.Hold
+	return d.Controls.Hold
 }
 
 // applyHolds cancels all that the steps would write to an Application which is held.
-func (p *planner) applyHolds(steps []Step) {
+func (d *draft) applyHolds(steps []Step) {
 	for i := range steps {
 		step := &steps[i]
-		hold := p.holdOf(step)
+		hold := d.holdOf(step)
 		if hold.Status == "" {
-			p.resumeSync(step)
+			d.resumeSync(step)
 			continue
 		}
-		if p.Controls.Hold.Status == "" {
+		if d.Controls.Hold.Status == "" {
 			step.warn(hold.Message) // Or a forgotten pause would show only once it holds something.
 		}
 		step.Operation = nil
@@ -78,29 +78,29 @@ func (p *planner) applyHolds(steps []Step) {
 		if step.Action != None {
 			step.hold(hold)
 		}
-		if hold.Reason == appsetstatus.ReasonPaused && p.Set.Owns(step.Live) {
-			p.switchSync(step, step.Live.PauseSwitch())
+		if hold.Reason == appsetstatus.ReasonPaused && d.Set.Owns(step.Live) {
+			d.switchSync(step, step.Live.PauseSwitch())
 		}
 	}
 }
 
 // resumeSync undoes a pause. A rollout that has begun meanwhile keeps automated sync off until it writes the Application.
-func (p *planner) resumeSync(step *Step) {
+func (d *draft) resumeSync(step *Step) {
 	if step.Live == nil || step.Action == Delete || step.Action == Abandon {
 		return
 	}
 	waits := step.Action == None && !step.State(appsetstatus.ResourcesApplied).IsTrue()
-	if !waits || p.Set.Owns(step.Live) && !p.Strategy.Active() {
-		p.switchSync(step, step.Live.ResumeSwitch())
+	if !waits || d.Set.Owns(step.Live) && !d.Strategy.Active() {
+		d.switchSync(step, step.Live.ResumeSwitch())
 	}
 }
 
 // switchSync happens under every policy and whatever else fails, but a switch that was refused waits for its retry.
-func (p *planner) switchSync(step *Step, to *argo.SyncSwitch) {
+func (d *draft) switchSync(step *Step, to *argo.SyncSwitch) {
 	if to == nil || step.Live.Unreadable != "" || step.Live.DeletionTimestamp != nil {
 		return
 	}
-	if p.holdFailedWrite(step); !p.Failures[step.Name].lasts(step, p.Now) {
+	if d.holdFailedWrite(step); !d.Failures[step.Name].lasts(step, d.Now) {
 		step.SyncSwitch = to
 	}
 }

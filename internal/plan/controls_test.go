@@ -8,6 +8,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -15,7 +16,7 @@ import (
 func (c *cluster) planWith(rows, key, value string) *Plan {
 	in := c.input(rows)
 	in.Items[len(in.Items)-1].Rendered.Annotations = map[string]string{key: value}
-	return Make(in)
+	return Make(compared(in))
 }
 
 func actionsOf(p *Plan) map[string]Action {
@@ -71,7 +72,7 @@ func TestWhatWaitsOnAnExcusedClusterHoldsNoDeletionElsewhere(t *testing.T) {
 			c.Set.Annotations = map[string]string{appsetstatus.AnnotationDependsOn: "crds"}
 			in := c.input("new")
 			in.Strategy, _ = rollout.NewStrategy(c.Set, &argo.SetSpec{}, false)
-			in.Upstream = func(argo.Target, []rollout.Head) string { return "waits for crds" }
+			in.Upstreams = depend.Upstreams{{Dependency: depend.Dependency{Set: "crds"}}}
 			in.Items[0].Placement.Destination.Server = test.server
 			in.Items[0].Rendered.Annotations = map[string]string{appsetstatus.AnnotationExcused: test.excuse}
 			assert.Equal(t, test.want, actionsOf(Make(in)))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"strings"
@@ -74,7 +73,11 @@ func (c *cluster) input(rows string) Input {
 	in.Live = maps.Clone(c.Live)
 	in.Previous = Recall(&c.status, c.Set.Generation)
 	in.Previous.Doubted, in.Previous.SuccessorWaits = c.Previous.Doubted, c.Previous.SuccessorWaits
-	in.Diff = new(diff.Cache).FuncFor(context.Background(), diff.Input{Spec: &argo.SetSpec{}})
+	return compared(in)
+}
+
+func compared(in Input) Input {
+	in.Compare(diff.NewRules(&argo.SetSpec{}, argo.PreservedFields{}).Diff)
 	return in
 }
 

@@ -33,37 +33,37 @@ type Guard struct {
 // guardDeletions decides which deletions go ahead. Three things can stop one: a block, which lasts as long as the
 // failure behind it; the wait for a successor; and a hold, which stays with its Application until that is confirmed or
 // generated again.
-func (p *planner) guardDeletions() {
-	doomed := p.Deletions()
+func (d *draft) guardDeletions() {
+	doomed := d.Deletions()
 	if len(doomed) == 0 {
 		return
 	}
-	p.beginWaits(doomed)
+	d.beginWaits(doomed)
 	// Holds are made during a block or a wait too, or a list could shrink below the limit unnoticed.
-	cause := cmp.Or(p.holdForEmptyGenerator(doomed), p.holdContested(doomed), p.applyLimit(doomed))
-	if blocked := p.blockedReason(doomed); blocked != "" {
-		p.SuccessorWaits = nil // What ends the failure may be a move.
-		p.showHeld(doomed, blocked, "")
+	cause := cmp.Or(d.holdForEmptyGenerator(doomed), d.holdContested(doomed), d.applyLimit(doomed))
+	if blocked := d.blockedReason(doomed); blocked != "" {
+		d.SuccessorWaits = nil // What ends the failure may be a move.
+		d.showHeld(doomed, blocked, "")
 		return
 	}
-	if listed := listedForConfirmation(doomed); appsetstatus.DeletionDigest(namesOf(listed)) == p.Guard.Confirmed {
+	if listed := listedForConfirmation(doomed); appsetstatus.DeletionDigest(namesOf(listed)) == d.Guard.Confirmed {
 		for _, step := range listed {
 			step.Deletion = &appsetstatus.Deletion{Confirmed: true, Among: step.Deletion.Among}
 		}
 	}
 	awaited := map[*Step]string{}
 	for _, step := range doomed {
-		awaited[step] = p.awaited(step)
+		awaited[step] = d.awaited(step)
 	}
 	if listed := listedForConfirmation(doomed); slices.ContainsFunc(listed, hasHold) {
-		p.holdList(listed, awaited, cause)
+		d.holdList(listed, awaited, cause)
 	}
-	preserve := sync.OnceValue(p.preservesResources)
+	preserve := sync.OnceValue(d.preservesResources)
 	for _, step := range doomed {
 		switch {
 		case step.Action != Delete:
 		case awaited[step] != "":
-			p.awaitSuccessor(step, awaited[step])
+			d.awaitSuccessor(step, awaited[step])
 		default:
 			step.KeepResources = preserve()
 			step.Record(appsetstatus.ResourcesApplied, aboutToBeDeleted(step))
@@ -86,30 +86,30 @@ func listedForConfirmation(doomed []*Step) []*Step {
 
 // holdList asks for one confirmation of a list that has a hold in it, once none of the list waits for a successor.
 // A list that was shown stays so.
-func (p *planner) holdList(listed []*Step, awaited map[*Step]string, cause string) {
+func (d *draft) holdList(listed []*Step, awaited map[*Step]string, cause string) {
 	at := slices.IndexFunc(listed, func(step *Step) bool { return awaited[step] != "" })
-	if at >= 0 && !slices.ContainsFunc(listed, p.awaitsConfirmation) {
+	if at >= 0 && !slices.ContainsFunc(listed, d.awaitsConfirmation) {
 		for _, step := range listed {
-			p.awaitSuccessor(step, cmp.Or(awaited[step], awaited[listed[at]]))
+			d.awaitSuccessor(step, cmp.Or(awaited[step], awaited[listed[at]]))
 		}
 		return
 	}
-	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", p.heldReason(listed, cause), p.Set.Name, p.Set.Namespace)
+	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", d.heldReason(listed, cause), d.Set.Name, d.Set.Namespace)
 	for _, step := range listed {
 		step.addHold(appsetstatus.HoldListed)
 	}
-	p.showHeld(listed, message, appsetstatus.DeletionDigest(namesOf(listed)))
+	d.showHeld(listed, message, appsetstatus.DeletionDigest(namesOf(listed)))
 }
 
-func (p *planner) showHeld(steps []*Step, message, digest string) {
-	p.Held = &appsetstatus.HeldDeletions{Count: len(steps), Examples: namesOf(steps[:min(len(steps), maxHeldExamples)]), Message: message, Digest: digest}
+func (d *draft) showHeld(steps []*Step, message, digest string) {
+	d.Held = &appsetstatus.HeldDeletions{Count: len(steps), Examples: namesOf(steps[:min(len(steps), maxHeldExamples)]), Message: message, Digest: digest}
 	for _, step := range steps {
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonDeletionHeld, heldMessage(step.Deletion.Hold)))
 	}
 }
 
-func (p *planner) holdForEmptyGenerator(doomed []*Step) (reason string) {
-	empty := generate.OutlineOf(p.Spec).Empty
+func (d *draft) holdForEmptyGenerator(doomed []*Step) (reason string) {
+	empty := generate.OutlineOf(d.Spec).Empty
 	if empty == "" {
 		return ""
 	}
@@ -123,11 +123,11 @@ func (p *planner) holdForEmptyGenerator(doomed []*Step) (reason string) {
 
 // holdContested holds an Application whose name another set wants, if that may be a move gone wrong. Otherwise it is
 // deleted as usual, unless this set waits for the other, which waits for the name.
-func (p *planner) holdContested(doomed []*Step) (reason string) {
+func (d *draft) holdContested(doomed []*Step) (reason string) {
 	for _, step := range doomed {
-		claim := p.Downstream.Claims[step.Name]
-		deadlocked := claim.Mismatch != "" && slices.ContainsFunc(p.Wanted, waitsForDependency)
-		p.deadlocked = p.deadlocked || deadlocked
+		claim := d.Claims[step.Name]
+		deadlocked := claim.Mismatch != "" && slices.ContainsFunc(d.Wanted, waitsForDependency)
+		d.deadlocked = d.deadlocked || deadlocked
 		if (deadlocked || claim.Mismatch == appsetstatus.MismatchProject) && !step.Deletion.Confirmed {
 			step.addHold(appsetstatus.HoldMayBeMoved)
 			reason = cmp.Or(reason, fmt.Sprintf("the set %s wants %s too, but with another %s", claim.Claimant, step.Name, claim.Mismatch))
@@ -142,41 +142,41 @@ func waitsForDependency(step Step) bool {
 
 // preservesResources reports whether the set wants its Applications without the resources finalizer. An unwanted one
 // gets no update, so it may still have that.
-func (p *planner) preservesResources() bool {
+func (d *draft) preservesResources() bool {
 	cascades := func(finalizers []string) bool { return slices.ContainsFunc(finalizers, argo.IsResourcesFinalizer) }
-	return p.Spec.SyncPolicy.PreserveResourcesOnDeletion && !cascades(p.Spec.TemplateMetadata().Finalizers) &&
-		!slices.ContainsFunc(p.Items, func(item *pipeline.Item) bool { return item.Rendered != nil && cascades(item.Rendered.Finalizers) })
+	return d.Spec.SyncPolicy.PreserveResourcesOnDeletion && !cascades(d.Spec.TemplateMetadata().Finalizers) &&
+		!slices.ContainsFunc(d.Items, func(item *pipeline.Item) bool { return item.Rendered != nil && cascades(item.Rendered.Finalizers) })
 }
 
 // blockedReason says why an unwanted Application may be wanted after all. It marks the writes whose failure would be one.
-func (p *planner) blockedReason(doomed []*Step) (reason string) {
-	if p.incomplete {
+func (d *draft) blockedReason(doomed []*Step) (reason string) {
+	if d.incomplete {
 		return "an element failed to generate or render, and may be one of these"
 	}
 	losesOne := map[string]bool{}
 	for _, step := range doomed {
 		losesOne[step.Cluster.Server] = true
 	}
-	for i := range p.Wanted {
-		step := &p.Wanted[i]
+	for i := range d.Wanted {
+		step := &d.Wanted[i]
 		// One that waits its turn on an excused cluster holds up only that cluster.
 		if waitsAlone := step.Excused != "" && step.Waiting.Status != ""; waitsAlone && !losesOne[step.Cluster.Server] {
 			continue
 		}
 		// Neither of these would come to exist while this set holds its deletions.
-		if p.deadlocked && waitsForDependency(*step) || step.State(appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonWaitingForMove {
+		if d.deadlocked && waitsForDependency(*step) || step.State(appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonWaitingForMove {
 			continue
 		}
-		exists := p.Set.Owns(step.Live) && step.Live.DeletionTimestamp == nil
-		mustExist := !exists && (!p.Guard.Eager || step.Moved)
-		step.Assumed = mustExist || p.Halt
+		exists := d.Set.Owns(step.Live) && step.Live.DeletionTimestamp == nil
+		mustExist := !exists && (!d.Guard.Eager || step.Moved)
+		step.BlocksPruneOnFailure = mustExist || d.Halt
 		switch {
-		case p.Halt && step.failedLately:
+		case d.Halt && step.failedLately:
 			return "a write failed (--on-error=halt)"
-		case step.duplicate() && !p.Guard.Eager:
+		case step.duplicate() && !d.Guard.Eager:
 			reason = "several elements have one name, and may be these renamed"
-		case mustExist && step.Action == None && p.Controls.Hold.Status != "":
-			reason = cmp.Or(reason, p.Controls.Hold.Message)
+		case mustExist && step.Action == None && d.Controls.Hold.Status != "":
+			reason = cmp.Or(reason, d.Controls.Hold.Message)
 		case mustExist && step.Action == None:
 			reason = cmp.Or(reason, "a wanted Application does not exist yet, and may be one of these renamed")
 		}
@@ -198,7 +198,7 @@ func namesOf(steps []*Step) []string {
 	return names
 }
 
-func (p *planner) heldReason(listed []*Step, cause string) string {
+func (d *draft) heldReason(listed []*Step, cause string) string {
 	has := func(hold appsetstatus.Hold) bool {
 		return slices.ContainsFunc(listed, func(step *Step) bool { return step.Deletion.Hold == hold })
 	}
@@ -207,8 +207,8 @@ func (p *planner) heldReason(listed []*Step, cause string) string {
 		return "Argo CD made Applications that are not generated here, or the record of them was lost"
 	case cause != "":
 		return cause
-	case has(appsetstatus.HoldMayBeMoved) && p.Search != nil && p.Search.Undecided != "":
-		return "another set may be meant to take them over, and " + p.Search.Undecided
+	case has(appsetstatus.HoldMayBeMoved) && d.Search != nil && d.Search.Undecided != "":
+		return "another set may be meant to take them over, and " + d.Search.Undecided
 	default:
 		return "they were held for a confirmation, and have not been generated since"
 	}

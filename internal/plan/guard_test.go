@@ -95,7 +95,7 @@ func TestADeletionAssumesTheCreateThatMayReplaceIt(t *testing.T) {
 	in := c.input("a c")
 	made := Make(in)
 	require.Len(t, made.Writes(), 1)
-	assert.True(t, made.Writes()[0].Assumed)
+	assert.True(t, made.Writes()[0].BlocksPruneOnFailure)
 	assert.Len(t, made.Deletions(), 1)
 
 	refusal := appsetstatus.Failed(appsetstatus.ReasonRejected, "no")

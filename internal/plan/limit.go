@@ -62,12 +62,12 @@ func (l Limit) exceeded(deletions, among int) bool {
 func (l Limit) counts(origin string) bool { return !l.auto() || !generate.FromPullRequest(origin) }
 
 // applyLimit puts a hold on a list that is too long, and says by how much.
-func (p *planner) applyLimit(doomed []*Step) (reason string) {
-	limit, remaining := p.Guard.Limit, 0
+func (d *draft) applyLimit(doomed []*Step) (reason string) {
+	limit, remaining := d.Guard.Limit, 0
 	// A row that failed before it had a name says nothing about the Application that it made before.
 	failedOrigins := map[string]bool{}
-	for i := range p.Wanted {
-		step := &p.Wanted[i]
+	for i := range d.Wanted {
+		step := &d.Wanted[i]
 		if step.Name == "" {
 			failedOrigins[step.Origin] = true
 		}
@@ -83,8 +83,8 @@ func (p *planner) applyLimit(doomed []*Step) (reason string) {
 	}
 	among := slices.MinFunc(gone, func(a, b *Step) int { return a.Deletion.Among - b.Deletion.Among }).Deletion.Among
 	earlier := 0
-	for _, deleted := range p.lastDeletions {
-		if limit.auto() && isRecent(deleted, p.Now) {
+	for _, deleted := range d.lastDeletions {
+		if limit.auto() && isRecent(deleted, d.Now) {
 			earlier += deleted.Count
 			among = max(among, deleted.Among)
 		}
@@ -112,22 +112,22 @@ func isRecent(deleted appsetstatus.DeletionCount, now time.Time) bool {
 }
 
 // recallDeletions adds to the last status the deletions that it lacks, as after a crash between the two.
-func (p *planner) recallDeletions() {
-	p.lastDeletions = p.Previous.LastDeletions
+func (d *draft) recallDeletions() {
+	d.lastDeletions = d.Previous.LastDeletions
 	gone := map[string]*appsetstatus.Entry{}
-	for name, entry := range p.Previous.Entries {
-		if live := p.Live[name]; (live == nil || live.DeletionTimestamp != nil) && !p.Previous.HandedOver[name] {
+	for name, entry := range d.Previous.Entries {
+		if live := d.Live[name]; (live == nil || live.DeletionTimestamp != nil) && !d.Previous.HandedOver[name] {
 			gone[name] = entry
 		}
 	}
-	for i := 0; i < len(p.Wanted) && len(gone) > 0; i++ {
-		delete(gone, p.Wanted[i].Name)
+	for i := 0; i < len(d.Wanted) && len(gone) > 0; i++ {
+		delete(gone, d.Wanted[i].Name)
 	}
 	for _, entry := range gone {
-		deletion := cmp.Or(entry.Deletion, &appsetstatus.Deletion{Among: len(p.Previous.Entries)})
+		deletion := cmp.Or(entry.Deletion, &appsetstatus.Deletion{Among: len(d.Previous.Entries)})
 		existed := entry.Deletion != nil || appsetstatus.FindCondition(entry.Conditions, appsetstatus.ResourcesApplied).State().IsTrue()
 		if existed && !entry.Retained() && deletion.Hold == "" && !deletion.Confirmed {
-			p.lastDeletions = p.Guard.Limit.count(p.lastDeletions, entry.Origin, *deletion, p.Now)
+			d.lastDeletions = d.Guard.Limit.count(d.lastDeletions, entry.Origin, *deletion, d.Now)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // that is there already, or that an ignore rule or the policy keeps out, only gives a warning.
 //
 // The step keeps its name, so it holds other deletions only as any does whose Application cannot be created.
-func (p *planner) refuseMissingParameters(step *Step) {
+func (d *draft) refuseMissingParameters(step *Step) {
 	if len(step.Missing) == 0 {
 		return
 	}
@@ -22,13 +22,13 @@ func (p *planner) refuseMissingParameters(step *Step) {
 	}
 	item := *step.Item
 	item.Outcome = step.Outcome
-	refused := item.RefuseMissing(p.Live[step.Name], written)
+	refused := item.RefuseMissing(d.Live[step.Name], written)
 	if step.Outcome = item.Outcome; len(refused) == 0 {
 		return
 	}
 	step.Item, step.Action, step.Change = &item, None, diff.Change{}
-	if p.Halt || slices.ContainsFunc(refused, render.Missing.InName) {
-		p.incomplete = true
+	if d.Halt || slices.ContainsFunc(refused, render.Missing.InName) {
+		d.incomplete = true
 	}
 }
 

@@ -40,39 +40,39 @@ func Predecessor(app *argo.Application) (set, name string, err error) {
 }
 
 // findPredecessors notes what each step takes over from, and fails the steps that cannot.
-func (p *planner) findPredecessors() {
-	renamed := p.revertedRenames()
+func (d *draft) findPredecessors() {
+	renamed := d.revertedRenames()
 	claimedBefore := map[string]bool{}
-	for _, claim := range p.Previous.Claims {
+	for _, claim := range d.Previous.Claims {
 		claimedBefore[claim.By] = true
 	}
-	for i := range p.Wanted {
-		step := &p.Wanted[i]
+	for i := range d.Wanted {
+		step := &d.Wanted[i]
 		set, name, err := Predecessor(step.Rendered)
 		if later := renamed[step.Name]; later != "" {
 			set, name = "", later
 		}
-		set = cmp.Or(set, p.Set.Name)
+		set = cmp.Or(set, d.Set.Name)
 		step.Moved = err != nil || name != ""
 		step.Overwrites = step.Overwrites && !step.Moved && !claimedBefore[step.Name]
-		live := p.Live[step.Name]
+		live := d.Live[step.Name]
 		switch {
 		case err != nil:
 			step.hold(appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, err.Error()))
-			p.claimsHidden = true
-		case live != nil && argo.OwnerName(live) != "" && !p.Set.Owns(live):
-			p.claimSameName(step, live, name == step.Name && set == argo.OwnerName(live))
+			d.claimsHidden = true
+		case live != nil && argo.OwnerName(live) != "" && !d.Set.Owns(live):
+			d.claimSameName(step, live, name == step.Name && set == argo.OwnerName(live))
 		case name != "" && name != step.Name:
-			p.claimOtherName(step, set, name)
+			d.claimOtherName(step, set, name)
 		}
 	}
 }
 
 // revertedRenames returns the unwanted Applications of the set by the name that they moved from, if that is to be created.
-func (p *planner) revertedRenames() map[string]string {
+func (d *draft) revertedRenames() map[string]string {
 	renamed := map[string]string{}
-	for _, step := range p.Deletions() {
-		if set, name, _ := Predecessor(step.Live); name != "" && cmp.Or(set, p.Set.Name) == p.Set.Name && p.Live[name] == nil {
+	for _, step := range d.Deletions() {
+		if set, name, _ := Predecessor(step.Live); name != "" && cmp.Or(set, d.Set.Name) == d.Set.Name && d.Live[name] == nil {
 			renamed[name] = cmp.Or(renamed[name], step.Name)
 		}
 	}
@@ -80,7 +80,7 @@ func (p *planner) revertedRenames() map[string]string {
 }
 
 // claimSameName leaves the step OwnedByOther, unless the owner is named or may be about to let go.
-func (p *planner) claimSameName(step *Step, live *argo.Application, named bool) {
+func (d *draft) claimSameName(step *Step, live *argo.Application, named bool) {
 	owner := argo.OwnerName(live)
 	if live.DeletionTimestamp != nil {
 		if step.Valid() {
@@ -92,7 +92,7 @@ func (p *planner) claimSameName(step *Step, live *argo.Application, named bool) 
 	if !step.Valid() || live.Unreadable != "" {
 		return
 	}
-	mismatch := p.mismatch(live, step.Placement)
+	mismatch := d.mismatch(live, step.Placement)
 	if named && mismatch != "" && !sameProject(live, step.Placement) {
 		step.hold(otherProject(step.Name))
 		return
@@ -101,18 +101,18 @@ func (p *planner) claimSameName(step *Step, live *argo.Application, named bool) 
 		step.claim.Mismatch = mismatch
 		return
 	}
-	step.claim.Blocked = p.holdOf(step).Status != ""
-	known := appsetstatus.FindCondition(p.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonOwnedByOther
-	if named || p.Search != nil && (p.Search.Unapplied[owner] || p.Search.Lagging[owner] && !known) {
-		p.awaitPredecessor(step, fmt.Sprintf("takes over from the set %s once that no longer generates it", owner))
+	step.claim.Blocked = d.holdOf(step).Status != ""
+	known := appsetstatus.FindCondition(d.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonOwnedByOther
+	if named || d.Search != nil && (d.Search.Unapplied[owner] || d.Search.Lagging[owner] && !known) {
+		d.awaitPredecessor(step, fmt.Sprintf("takes over from the set %s once that no longer generates it", owner))
 	}
 }
 
-func (p *planner) mismatch(live *argo.Application, wanted argo.Placement) appsetstatus.Mismatch {
+func (d *draft) mismatch(live *argo.Application, wanted argo.Placement) appsetstatus.Mismatch {
 	placement, _ := live.Placement() // The API server has checked the types.
 	from, to := placement.Destination, wanted.Destination
 	switch {
-	case from.Namespace != to.Namespace || p.Destinations.Resolve(from).Server != p.Destinations.Resolve(to).Server:
+	case from.Namespace != to.Namespace || d.Destinations.Resolve(from).Server != d.Destinations.Resolve(to).Server:
 		return appsetstatus.MismatchDestination
 	case placement.Project != wanted.Project:
 		return appsetstatus.MismatchProject
@@ -131,10 +131,10 @@ func otherProject(name string) appsetstatus.State {
 }
 
 // claimOtherName leaves the create as it is, so that the rollout decides on it before the predecessor goes.
-func (p *planner) claimOtherName(step *Step, set, name string) {
+func (d *draft) claimOtherName(step *Step, set, name string) {
 	step.claim = &appsetstatus.Claim{Set: set, Name: name, By: step.Name}
 	var fault appsetstatus.State
-	switch predecessor := p.Live[name]; {
+	switch predecessor := d.Live[name]; {
 	case predecessor == nil:
 		return
 	case argo.OwnerName(predecessor) != set:
@@ -151,48 +151,48 @@ func (p *planner) claimOtherName(step *Step, set, name string) {
 }
 
 // makeClaims tells of the predecessors, and holds back each create until its predecessor is gone.
-func (p *planner) makeClaims() {
-	p.Downstream.Claims = maps.Collect(maps.All(p.Downstream.Claims))
+func (d *draft) makeClaims() {
+	d.Claims = maps.Collect(maps.All(d.Claims))
 	// A claim stands after it has been served, since a revert may bring the predecessor back unnoticed.
 	var served []appsetstatus.Claim
-	for i := range p.Wanted {
-		step := &p.Wanted[i]
+	for i := range d.Wanted {
+		step := &d.Wanted[i]
 		if step.claim == nil {
 			continue
 		}
-		claim, own := *step.claim, step.claim.Set == p.Set.Name
-		if p.Live[claim.Name] == nil {
+		claim, own := *step.claim, step.claim.Set == d.Set.Name
+		if d.Live[claim.Name] == nil {
 			if !own {
 				served = append(served, claim)
 			}
 			continue
 		}
-		p.AwaitsPredecessor = true
+		d.AwaitsPredecessor = true
 		if claim.Name != claim.By {
-			claim.Blocked = claim.Blocked || p.holdOf(step).Status != "" || step.Live == nil && step.Action != Create
+			claim.Blocked = claim.Blocked || d.holdOf(step).Status != "" || step.Live == nil && step.Action != Create
 			if step.Action == Create {
-				p.awaitPredecessor(step, fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", claim.Name, claim.Set))
+				d.awaitPredecessor(step, fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", claim.Name, claim.Set))
 			}
 		}
 		if own {
-			p.Downstream.Add(depend.Claim{Claim: claim, Claimant: claim.Set})
+			d.Claims.Add(depend.Claim{Claim: claim, Claimant: claim.Set})
 		} else {
-			p.Claims = append(p.Claims, claim)
+			d.OwnClaims = append(d.OwnClaims, claim)
 		}
 	}
-	if p.incomplete || p.claimsHidden {
-		p.keepClaims(served)
+	if d.incomplete || d.claimsHidden {
+		d.keepClaims(served)
 	}
 	slices.SortFunc(served, claimOrder)
-	room := max(0, maxClaims-len(p.Claims))
-	p.Claims = limitClaims(append(p.Claims, served[:min(room, len(served))]...))
+	room := max(0, maxClaims-len(d.OwnClaims))
+	d.OwnClaims = limitClaims(append(d.OwnClaims, served[:min(room, len(served))]...))
 }
 
 // awaitPredecessor lets the set be ready while the parent has yet to apply the other, which may be in a later wave.
-func (p *planner) awaitPredecessor(step *Step, message string) {
+func (d *draft) awaitPredecessor(step *Step, message string) {
 	reason := appsetstatus.ReasonWaitingForDependency
-	if owner := step.claim.Set; p.Search != nil && (p.Search.Unapplied[owner] || p.Search.Lagging[owner]) {
-		if p.lookAgainSoon(); p.Search.Unapplied[owner] {
+	if owner := step.claim.Set; d.Search != nil && (d.Search.Unapplied[owner] || d.Search.Lagging[owner]) {
+		if d.lookAgainSoon(); d.Search.Unapplied[owner] {
 			reason = appsetstatus.ReasonWaitingForMove
 		}
 	}
@@ -201,15 +201,15 @@ func (p *planner) awaitPredecessor(step *Step, message string) {
 }
 
 // keepClaims blocks those of the last status that a failure may now hide.
-func (p *planner) keepClaims(served []appsetstatus.Claim) {
+func (d *draft) keepClaims(served []appsetstatus.Claim) {
 	made := map[string]bool{}
-	for _, claim := range slices.Concat(p.Claims, served) {
+	for _, claim := range slices.Concat(d.OwnClaims, served) {
 		made[claim.Name] = true
 	}
-	for _, claim := range p.Previous.Claims {
+	for _, claim := range d.Previous.Claims {
 		if claim.Set != "" && (claim.Name == "" || !made[claim.Name]) {
 			claim.Blocked = true
-			p.Claims = append(p.Claims, claim)
+			d.OwnClaims = append(d.OwnClaims, claim)
 		}
 	}
 }
@@ -229,22 +229,22 @@ func claimOrder(a, b appsetstatus.Claim) int {
 }
 
 // handOver takes the claimed Applications off the list of deletions. Their workloads stay, so they need no confirmation.
-func (p *planner) handOver() {
-	for i := range p.Unwanted {
-		step := &p.Unwanted[i]
-		claim, claimed := p.Downstream.Claims[step.Name]
+func (d *draft) handOver() {
+	for i := range d.Unwanted {
+		step := &d.Unwanted[i]
+		claim, claimed := d.Claims[step.Name]
 		if !claimed || claim.Mismatch != "" {
-			claim, claimed = p.revertedClaim(step)
+			claim, claimed = d.revertedClaim(step)
 		}
 		sameName := claim.By == step.Name
-		if !claimed || step.Live.Unreadable != "" || !sameName && !p.Policy.CanDelete() {
+		if !claimed || step.Live.Unreadable != "" || !sameName && !d.Policy.CanDelete() {
 			continue
 		}
-		p.foundMoves = p.foundMoves || !p.Previous.HandedOver[step.Name]
-		p.HandedOver = append(p.HandedOver, step.Name)
+		d.foundMoves = d.foundMoves || !d.Previous.HandedOver[step.Name]
+		d.HandedOver = append(d.HandedOver, step.Name)
 		successor := claim.Claimant + "/" + claim.By
 		switch {
-		case p.incomplete:
+		case d.incomplete:
 			step.hold(appsetstatus.Waiting(appsetstatus.ReasonWaitingForDependency, "is handed over to "+successor+" once no element fails"))
 		case claim.Blocked:
 			step.hold(appsetstatus.Waiting(appsetstatus.ReasonWaitingForDependency, "is kept for "+successor+", which cannot take over yet"))
@@ -253,19 +253,19 @@ func (p *planner) handOver() {
 			if step.Action = Abandon; sameName {
 				step.Action = Disown
 			}
-			p.holdFailedWrite(step)
+			d.holdFailedWrite(step)
 		}
 	}
 }
 
 // revertedClaim stands for the Application that the step's moved from, if that exists again and so has the workloads.
-func (p *planner) revertedClaim(step *Step) (claim depend.Claim, exists bool) {
+func (d *draft) revertedClaim(step *Step) (claim depend.Claim, exists bool) {
 	set, name, _ := Predecessor(step.Live)
-	set = cmp.Or(set, p.Set.Name)
-	back := p.Live[name]
+	set = cmp.Or(set, d.Set.Name)
+	back := d.Live[name]
 	if back == nil || name == step.Name || back.DeletionTimestamp != nil || argo.OwnerName(back) != set {
 		return claim, false
 	}
-	_, unwanted := slices.BinarySearchFunc(p.Unwanted, name, func(other Step, name string) int { return strings.Compare(other.Name, name) })
+	_, unwanted := slices.BinarySearchFunc(d.Unwanted, name, func(other Step, name string) int { return strings.Compare(other.Name, name) })
 	return depend.Claim{Claim: appsetstatus.Claim{Name: step.Name, By: name}, Claimant: set}, !unwanted
 }

@@ -23,9 +23,9 @@ func (c *cluster) putForeign(name, spec string) {
 }
 
 func (c *cluster) claimedBy(set string, claims ...appsetstatus.Claim) {
-	c.Downstream.Claims = map[string]depend.Claim{}
+	c.Claims = map[string]depend.Claim{}
 	for _, claim := range claims {
-		c.Downstream.Add(depend.Claim{Claim: claim, Claimant: set})
+		c.Claims.Add(depend.Claim{Claim: claim, Claimant: set})
 	}
 }
 
@@ -97,7 +97,7 @@ func TestASetClaimsWhatItGeneratesAlike(t *testing.T) {
 		c := newCluster()
 		c.putForeign("web", spec)
 		made := Make(c.input("web"))
-		assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "web", Blocked: want != "", Mismatch: want}}, made.Claims, spec)
+		assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "web", Blocked: want != "", Mismatch: want}}, made.OwnClaims, spec)
 		assert.Equal(t, appsetstatus.ReasonOwnedByOther, made.Wanted[0].State(appsetstatus.ResourcesApplied).Reason)
 	}
 }
@@ -131,10 +131,8 @@ func TestANameThatAnotherSetWantsForSomethingElse(t *testing.T) {
 			c.pass("a web")
 			c.Set.Annotations = map[string]string{appsetstatus.AnnotationDependsOn: "base"}
 			c.Strategy, _ = rollout.NewStrategy(c.Set, c.Spec, false)
-			c.Upstream = func(argo.Target, []rollout.Head) string { return "waits for base" }
-			c.Judge = func(*argo.Application, string) appsetstatus.State {
-				return appsetstatus.Passed(appsetstatus.ReasonReady, "")
-			}
+			c.Upstreams = depend.Upstreams{{Dependency: depend.Dependency{Set: "base"}}}
+			c.Health = map[string]appsetstatus.State{"a": appsetstatus.Passed(appsetstatus.ReasonReady, "")}
 			c.claimedBy("base", appsetstatus.Claim{Name: "web", By: "web", Blocked: true, Mismatch: test.mismatch})
 			_, deleted := c.pass(test.rows)
 			if test.held {
@@ -206,7 +204,7 @@ func TestHandOver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster()
 			c.pass("web")
-			c.Downstream.Claims = map[string]depend.Claim{"web": {Claim: test.claim, Claimant: "new"}}
+			c.Claims = map[string]depend.Claim{"web": {Claim: test.claim, Claimant: "new"}}
 			assert.Empty(t, actionsOf(Make(c.input("web"))), "it is still generated")
 			assert.Equal(t, test.want, actionsOf(Make(c.input(""))))
 		})
@@ -216,7 +214,7 @@ func TestHandOver(t *testing.T) {
 func TestAClaimStandsOnceItIsServed(t *testing.T) {
 	made := newCluster().planWith("www", appsetstatus.AnnotationMovedFrom, "old/web")
 	assert.Equal(t, map[string]Action{"www": Create}, actionsOf(made))
-	assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "www"}}, made.Claims)
+	assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "www"}}, made.OwnClaims)
 }
 
 func TestServedClaimsMakeRoom(t *testing.T) {
@@ -233,7 +231,7 @@ func TestServedClaimsMakeRoom(t *testing.T) {
 	for i := range in.Items {
 		in.Items[i].Rendered.Annotations = map[string]string{appsetstatus.AnnotationMovedFrom: "old/" + strings.TrimPrefix(in.Items[i].Name, "new-")}
 	}
-	claims := Make(in).Claims
+	claims := Make(in).OwnClaims
 	assert.Len(t, claims, maxClaims)
 	assert.Contains(t, claims, appsetstatus.Claim{Set: "old", Name: "waiting", By: "new-waiting"})
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
@@ -28,58 +30,64 @@ type Observation struct {
 	Surprising bool
 }
 
-// Observe plans for a set that Argo CD manages. An Application whose write is overdue by patience is judged as it is.
-func Observe(in Input, waits Waits, patience time.Duration) Observation {
-	if in.Strategy.Annotated() {
-		// Argo CD knows nothing of the annotations, and writes what was rendered.
-		in.Items = slices.Clone(in.Items)
-		for i := range in.Items {
-			if item := *in.Items[i]; item.Prepared != nil {
-				item.Prepared = item.Rendered
-				in.Items[i] = &item
-			}
+// AsArgoCDWrites returns the items for an observer. Argo CD knows nothing of our annotations, and writes what was rendered.
+func AsArgoCDWrites(items []*pipeline.Item, strategy rollout.Strategy) []*pipeline.Item {
+	if !strategy.Annotated() {
+		return items
+	}
+	items = slices.Clone(items)
+	for i := range items {
+		if item := *items[i]; item.Prepared != nil {
+			item.Prepared = item.Rendered
+			items[i] = &item
 		}
 	}
-	p := newPlanner(in)
-	for i := range p.Wanted {
-		p.keepDoubtedOrigin(&p.Wanted[i])
-		p.holdFailedWrite(&p.Wanted[i])
+	return items
+}
+
+// Observe plans for a set that Argo CD manages, with items from [AsArgoCDWrites]. An Application whose write is overdue
+// by patience is judged as it is.
+func Observe(in Input, waits Waits, patience time.Duration) Observation {
+	d := newDraft(in)
+	for i := range d.Wanted {
+		d.keepDoubtedOrigin(&d.Wanted[i])
+		d.holdFailedWrite(&d.Wanted[i])
 	}
-	p.findUnwanted()
-	p.Comparison = &appsetstatus.Comparison{}
-	observation := Observation{Plan: &p.Plan, Waits: Waits{}}
-	for step := range p.Steps {
+	d.findUnwanted()
+	d.Comparison = &appsetstatus.Comparison{}
+	observation := Observation{Plan: &d.Plan, Waits: Waits{}}
+	for step := range d.Steps {
 		step.Deletion = nil // Only a manager's record counts.
-		p.compareWithTakeover(step)
+		d.compareWithTakeover(step)
 		if step.Action == None {
 			continue
 		}
-		observation.Surprising = observation.Surprising || !p.wasAwaited(step)
-		if p.incomplete {
+		observation.Surprising = observation.Surprising || !d.wasAwaited(step)
+		if d.incomplete {
 			step.Record(appsetstatus.ResourcesApplied, appsetstatus.Waiting(appsetstatus.ReasonBlockedBySibling, "Argo CD applies nothing while another element fails"))
 			continue
 		}
-		observation.Waits[step.Name] = p.await(step, waits, patience)
+		observation.Waits[step.Name] = d.await(step, waits, patience)
 	}
 	return observation
 }
 
-func (p *planner) wasAwaited(step *Step) bool {
-	applied := appsetstatus.FindCondition(p.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied)
+func (d *draft) wasAwaited(step *Step) bool {
+	applied := appsetstatus.FindCondition(d.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied)
 	wasPending := applied.Status != "" && !applied.State().IsTrue()
-	return wasPending || p.Previous.overdue(step.Name)
+	return wasPending || d.Previous.overdue(step.Name)
 }
 
 // await gives each new write the full patience. After a restart, one that had already used it up gets no more.
-func (p *planner) await(step *Step, waits Waits, patience time.Duration) wait {
-	if waits == nil && p.Previous.overdue(step.Name) {
+func (d *draft) await(step *Step, waits Waits, patience time.Duration) wait {
+	if waits == nil && d.Previous.overdue(step.Name) {
 		patience = 0
 	}
 	awaited := waits[step.Name]
 	if awaited.desired != step.Prepared || awaited.action != step.Action {
-		awaited = wait{desired: step.Prepared, action: step.Action, deadline: p.Now.Add(patience)}
+		awaited = wait{desired: step.Prepared, action: step.Action, deadline: d.Now.Add(patience)}
 	}
-	if step.Live != nil && schedule.Reached(awaited.deadline, p.Now) {
+	if step.Live != nil && schedule.Reached(awaited.deadline, d.Now) {
 		step.Overdue = true
 		step.warn("Argo CD has not made the change that was expected; judged as it is")
 		step.Pass(appsetstatus.ResourcesApplied)
@@ -88,36 +96,36 @@ func (p *planner) await(step *Step, waits Waits, patience time.Duration) wait {
 	verb := [...]string{Create: "created", Update: "updated", Delete: "deleted"}[step.Action]
 	step.Record(appsetstatus.ResourcesApplied, appsetstatus.Waiting(appsetstatus.ReasonPending, "Argo CD has not "+verb+" it yet"))
 	if step.Live != nil {
-		p.ExpiresAt = schedule.Earliest(p.ExpiresAt, awaited.deadline)
+		d.ExpiresAt = schedule.Earliest(d.ExpiresAt, awaited.deadline)
 	}
 	return awaited
 }
 
 // compareWithTakeover counts what a takeover would do to the step's Application.
-func (p *planner) compareWithTakeover(step *Step) {
+func (d *draft) compareWithTakeover(step *Step) {
 	settled := step.Action == None && step.State(appsetstatus.ResourcesApplied).IsTrue()
 	switch {
 	case step.Action == Create:
-		p.Comparison.Missing++
+		d.Comparison.Missing++
 	case step.Action == Update:
 		step.Differences = step.Change.Fields
-		p.Comparison.Different++
-	case step.Action == Delete && !p.incomplete:
-		p.Comparison.Extra++
-	case settled && p.takeoverStopsAutomatedSync(step):
+		d.Comparison.Different++
+	case step.Action == Delete && !d.incomplete:
+		d.Comparison.Extra++
+	case settled && d.takeoverStopsAutomatedSync(step):
 		step.Differences = []string{"spec.syncPolicy.automated.enabled"}
-		p.Comparison.Different++
+		d.Comparison.Different++
 	case settled:
-		p.Comparison.Same++
+		d.Comparison.Same++
 	default:
-		p.Comparison.Unknown++
+		d.Comparison.Unknown++
 	}
 }
 
-func (p *planner) takeoverStopsAutomatedSync(step *Step) bool {
-	if !p.Strategy.Annotated() || step.Rendered == nil || !p.Policy.CanUpdate() {
+func (d *draft) takeoverStopsAutomatedSync(step *Step) bool {
+	if !d.Strategy.Annotated() || step.Rendered == nil || !d.Policy.CanUpdate() {
 		return false
 	}
-	prepared, err := p.Strategy.Prepare(step.Rendered)
+	prepared, err := d.Strategy.Prepare(step.Rendered)
 	return err == nil && !bytes.Equal(prepared.Spec, step.Rendered.Spec)
 }

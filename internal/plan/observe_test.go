@@ -48,9 +48,9 @@ func TestAnObserverJudgesSyncWavesByWhatArgoCDWrites(t *testing.T) {
 	item.Prepared, err = c.Strategy.Prepare(item.Rendered)
 	require.NoError(t, err)
 	c.put(item.Rendered)
-	in.Live = c.Live
+	in.Live, in.Items = c.Live, AsArgoCDWrites(in.Items, c.Strategy)
 
-	observed := Observe(in, nil, time.Minute)
+	observed := Observe(compared(in), nil, time.Minute)
 	assert.Equal(t, map[string]appsetstatus.Reason{"web": "Applied"}, reasons(observed.Plan))
 	assert.Equal(t, []string{"spec.syncPolicy.automated.enabled"}, observed.Wanted[0].Differences, "a takeover would change it")
 	assert.False(t, observed.Comparison.Agrees())

@@ -11,49 +11,11 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/depend"
-	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
-// Input is all that a plan depends on.
-type Input struct {
-	Set      *argo.ApplicationSet
-	Spec     *argo.SetSpec
-	Items    []*pipeline.Item
-	Strategy rollout.Strategy
-	// Live has the Applications that the set owns and those that have a wanted name or are a predecessor.
-	Live     map[string]*argo.Application
-	Previous Previous
-	// Failures has the last write of each Application, where that failed.
-	Failures map[string]Failure
-	Policy   Policy
-	Guard    Guard
-	// Halt forbids every write while anything fails to generate or render.
-	Halt  bool
-	Stamp Stamp
-	Now   time.Time
-
-	// Only a rollout or a move needs these, and each may be zero.
-	Controls     Controls
-	Destinations *argo.Destinations
-	Downstream   depend.Downstream
-	// Search is nil if no other set can have a bearing. No deletion waits for a successor then.
-	Search *depend.Search
-	// Users names an Application that a dependent set has on a cluster, or nothing.
-	Users func(server string) string
-	// Upstream and Windows are those of [rollout.Input].
-	Upstream func(argo.Target, []rollout.Head) string
-	Windows  func(project string) []argo.SyncWindow
-
-	Diff diff.Func
-	// Judge says whether an Application is ready. Only a rollout asks, and only a rollout uses RolloutCache.
-	Judge        func(app *argo.Application, origin string) appsetstatus.State
-	RolloutCache *rollout.Cache
-}
-
-// Plan has a step for every entry of the set, unless it is from [Revise].
+// Plan has a step for every entry of the set, unless it is from [Planner.Revise].
 type Plan struct {
 	// Wanted are generated, or may be: it includes the Applications of a generator that failed.
 	Wanted []Step
@@ -64,8 +26,8 @@ type Plan struct {
 
 	Held    *appsetstatus.HeldDeletions
 	Rollout rollout.Decision
-	// Claims are on the Applications of other sets. AwaitsPredecessor says that one of any set has yet to go.
-	Claims            []appsetstatus.Claim
+	// OwnClaims are on the Applications of other sets. AwaitsPredecessor says that one of any set has yet to go.
+	OwnClaims         []appsetstatus.Claim
 	AwaitsPredecessor bool
 	// HandedOver names the unwanted Applications that have a successor, and SuccessorWaits has those that look for one.
 	HandedOver     []string
@@ -80,8 +42,17 @@ type Plan struct {
 	lastDeletions []appsetstatus.DeletionCount
 }
 
-// planner makes one plan.
-type planner struct {
+// Planner makes the plans of one set, and keeps of each what a revision needs. The zero Planner is ready to use.
+type Planner struct {
+	rollout rollout.Cache
+	// undecided has each step as it was before the rollout decided on it. It is empty without a rollout.
+	undecided map[string]Step
+	// incomplete is that of the last whole plan.
+	incomplete bool
+}
+
+// draft is a plan in the making.
+type draft struct {
 	Input
 	Plan
 	// incomplete says that a failure to generate or render may hide a wanted Application.
@@ -94,45 +65,50 @@ type planner struct {
 }
 
 // Make returns the plan of a controller that manages the set.
-func Make(in Input) *Plan {
-	p := newPlanner(in)
-	p.findUnwanted()
-	p.findPredecessors()
-	for i := range p.Wanted {
-		p.holdUnsafeWrite(&p.Wanted[i])
+func Make(in Input) *Plan { return new(Planner).Make(in) }
+
+// Make is the function [Make], for a set whose later plans may be revisions.
+func (p *Planner) Make(in Input) *Plan {
+	d := newDraft(in)
+	d.findUnwanted()
+	d.findPredecessors()
+	for i := range d.Wanted {
+		d.holdUnsafeWrite(&d.Wanted[i])
 	}
-	p.obey(p.Strategy.Decide(p.rolloutInput()))
-	p.refreshForStamp()
-	p.applyHolds(p.Wanted)
-	p.makeClaims()
-	p.handOver()
-	p.recallDeletions()
-	p.guardDeletions()
-	p.orderDeletions()
-	p.applyHolds(p.Unwanted)
-	return &p.Plan
+	p.incomplete, p.undecided = d.incomplete, map[string]Step{}
+	p.keepUndecided(d)
+	d.obey(d.Strategy.Decide(d.rolloutInput(&p.rollout)))
+	d.refreshForStamp()
+	d.applyHolds(d.Wanted)
+	d.makeClaims()
+	d.handOver()
+	d.recallDeletions()
+	d.guardDeletions()
+	d.orderDeletions()
+	d.applyHolds(d.Unwanted)
+	return &d.Plan
 }
 
-// newPlanner starts with the write that would bring each item in line.
-func newPlanner(in Input) *planner {
-	p := &planner{Input: in, Plan: Plan{Wanted: make([]Step, len(in.Items))}}
+// newDraft starts with the write that would bring each item in line.
+func newDraft(in Input) *draft {
+	d := &draft{Input: in, Plan: Plan{Wanted: make([]Step, len(in.Items))}}
 	for i := range in.Items {
-		p.incomplete = p.incomplete || in.Items[i].Rendered == nil
-		if p.Wanted[i] = stepFor(in.Items[i]); in.Items[i].Name != "" {
-			p.decide(&p.Wanted[i])
+		d.incomplete = d.incomplete || in.Items[i].Rendered == nil
+		if d.Wanted[i] = stepFor(in.Items[i]); in.Items[i].Name != "" {
+			d.decide(&d.Wanted[i])
 		}
 	}
-	return p
+	return d
 }
 
-func (p *planner) decide(step *Step) {
-	live := p.Live[step.Name]
-	owned := p.Set.Owns(live)
+func (d *draft) decide(step *Step) {
+	live := d.Live[step.Name]
+	owned := d.Set.Owns(live)
 	if owned {
 		step.Live = live
 	}
-	p.locate(step)
-	if p.Previous.adopted(step.Name) {
+	d.locate(step)
+	if d.Previous.adopted(step.Name) {
 		step.Outcome = MarkAdopted(step.Outcome)
 	}
 	switch {
@@ -148,56 +124,56 @@ func (p *planner) decide(step *Step) {
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonPending, "being deleted; it is created again afterwards"))
 	default:
 		step.Live = live
-		p.compare(step)
+		d.compare(step)
 	}
-	p.refuseMissingParameters(step)
+	d.refuseMissingParameters(step)
 }
 
 func unreadable(live *argo.Application) appsetstatus.State {
 	return appsetstatus.Failed(appsetstatus.ReasonUnreadable, "the Application cannot be read: "+live.Unreadable)
 }
 
-func (p *planner) compare(step *Step) {
-	change, err := p.Diff(step.Live, step.Prepared)
+func (d *draft) compare(step *Step) {
+	change, err := d.Diffs[step.Name].Change, d.Diffs[step.Name].Err
 	if err != nil {
 		step.hold(pipeline.StateOf(err, appsetstatus.ReasonRejected))
 		return
 	}
-	if p.Policy.CanUpdate() {
+	if d.Policy.CanUpdate() {
 		step.Change = change
-		step.Overwrites = !p.Set.Owns(step.Live)
+		step.Overwrites = !d.Set.Owns(step.Live)
 	} else if change.Patch != nil {
 		step.warn("differs from the template, and the policy forbids updates")
 	}
-	if step.Change.Patch != nil || !metav1.IsControlledBy(step.Live, p.Set) {
+	if step.Change.Patch != nil || !metav1.IsControlledBy(step.Live, d.Set) {
 		step.Action = Update
 	} else {
 		step.Pass(appsetstatus.ResourcesApplied)
 	}
 }
 
-func (p *planner) holdUnsafeWrite(step *Step) {
+func (d *draft) holdUnsafeWrite(step *Step) {
 	origin := step.Origin
-	switch doubted := p.keepDoubtedOrigin(step); {
+	switch doubted := d.keepDoubtedOrigin(step); {
 	case doubted && step.Action == Update:
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonPending,
 			"now comes from "+origin+"; not updated while another element fails, which may hide a duplicate name"))
-	case p.incomplete && p.Halt && step.Action != None:
+	case d.incomplete && d.Halt && step.Action != None:
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonBlockedBySibling, "not applied while another element fails (--on-error=halt)"))
 	default:
-		p.holdFailedWrite(step)
+		d.holdFailedWrite(step)
 	}
 }
 
 // keepDoubtedOrigin reports whether another row may have the better claim to the step's live Application. If so, the step
 // keeps the origin that the Application was applied from, or none, for when only one of the rows still renders.
-func (p *planner) keepDoubtedOrigin(step *Step) bool {
+func (d *draft) keepDoubtedOrigin(step *Step) bool {
 	if step.Live == nil || step.Rendered == nil {
 		return false
 	}
-	previous := p.Previous.entry(step.Name)
+	previous := d.Previous.entry(step.Name)
 	mayDiffer := step.Change.Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
-	moved := p.incomplete && mayDiffer && !previous.HasOrigin(step.Origin)
+	moved := d.incomplete && mayDiffer && !previous.HasOrigin(step.Origin)
 	if !moved && !step.duplicate() {
 		return false
 	}
@@ -206,8 +182,8 @@ func (p *planner) keepDoubtedOrigin(step *Step) bool {
 }
 
 // holdFailedWrite keeps a write that failed from being repeated before its time.
-func (p *planner) holdFailedWrite(step *Step) {
-	if failure := p.Failures[step.Name]; failure.lasts(step, p.Now) {
+func (d *draft) holdFailedWrite(step *Step) {
+	if failure := d.Failures[step.Name]; failure.lasts(step, d.Now) {
 		step.hold(failure.State)
 		step.failedLately = true
 	}

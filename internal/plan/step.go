@@ -51,8 +51,8 @@ type Step struct {
 	KeepResources bool
 	// Waiting, unless its status is empty, is why a rollout does not count it as ready yet.
 	Waiting appsetstatus.State
-	// Assumed says that the plan for the unwanted Applications is void unless this write succeeds.
-	Assumed bool
+	// BlocksPruneOnFailure says that nothing may be deleted unless this write succeeds.
+	BlocksPruneOnFailure bool
 	// Cluster is zero if it is not known. Unfinished says that what depends on it must wait, even if it reads ready.
 	Cluster    argo.Target
 	Unfinished bool

@@ -32,69 +32,69 @@ type SuccessorWait struct {
 
 // beginWaits must precede the holds of this plan. It lifts a hold that the limit has made during the wait, if some of
 // that list turn out to be moves.
-func (p *planner) beginWaits(doomed []*Step) {
-	if p.Search == nil {
+func (d *draft) beginWaits(doomed []*Step) {
+	if d.Search == nil {
 		return
 	}
-	p.SuccessorWaits = map[string]SuccessorWait{}
+	d.SuccessorWaits = map[string]SuccessorWait{}
 	for _, step := range doomed {
-		if p.awaitsConfirmation(step) || p.holdOf(step).Status != "" {
+		if d.awaitsConfirmation(step) || d.holdOf(step).Status != "" {
 			continue
 		}
-		wait, began := p.Previous.SuccessorWaits[step.Name]
+		wait, began := d.Previous.SuccessorWaits[step.Name]
 		wait.HadHold = wait.HadHold || !began && hasHold(step)
-		wait.Since = cmp.Or(wait.Since, p.Now)
-		if p.Search.ParentSyncing != "" && !generate.FromPullRequest(step.Origin) {
+		wait.Since = cmp.Or(wait.Since, d.Now)
+		if d.Search.ParentSyncing != "" && !generate.FromPullRequest(step.Origin) {
 			wait.Since = time.Time{}
 		}
-		if p.foundMoves && !wait.HadHold && step.Deletion.Hold == appsetstatus.HoldOverLimit {
+		if d.foundMoves && !wait.HadHold && step.Deletion.Hold == appsetstatus.HoldOverLimit {
 			step.Deletion = &appsetstatus.Deletion{Among: step.Deletion.Among}
 		}
-		p.SuccessorWaits[step.Name] = wait
+		d.SuccessorWaits[step.Name] = wait
 	}
 }
 
 // awaitsConfirmation reports whether the last status asked a person about the step. Its wait is over then.
-func (p *planner) awaitsConfirmation(step *Step) bool {
-	applied := appsetstatus.FindCondition(p.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied)
-	return hasHold(step) && applied.Reason == appsetstatus.ReasonDeletionHeld && p.Previous.Held != nil && p.Previous.Held.Digest != ""
+func (d *draft) awaitsConfirmation(step *Step) bool {
+	applied := appsetstatus.FindCondition(d.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied)
+	return hasHold(step) && applied.Reason == appsetstatus.ReasonDeletionHeld && d.Previous.Held != nil && d.Previous.Held.Digest != ""
 }
 
 // awaited says what a deletion still waits for, or nothing.
-func (p *planner) awaited(step *Step) string {
-	wait, waits := p.SuccessorWaits[step.Name]
-	waited := p.Now.Sub(wait.Since)
+func (d *draft) awaited(step *Step) string {
+	wait, waits := d.SuccessorWaits[step.Name]
+	waited := d.Now.Sub(wait.Since)
 	switch {
 	case !waits || step.Deletion.Confirmed:
 		return ""
 	case wait.Since.IsZero():
-		return "another set may take it over, since " + p.Search.ParentSyncing
+		return "another set may take it over, since " + d.Search.ParentSyncing
 	case waited < SuccessorGrace:
 		return "another set has a few seconds to take it over"
 	case generate.FromPullRequest(step.Origin):
 		return ""
-	case p.Search.Undecided != "" && waited < undecidedPatience:
-		return "another set may take it over, since " + p.Search.Undecided
-	case p.Search.Undecided != "":
+	case d.Search.Undecided != "" && waited < undecidedPatience:
+		return "another set may take it over, since " + d.Search.Undecided
+	case d.Search.Undecided != "":
 		step.addHold(appsetstatus.HoldMayBeMoved)
-	case p.Search.Busy != "" && waited < BusyPatience:
-		return "another set may take it over, since " + p.Search.Busy
+	case d.Search.Busy != "" && waited < BusyPatience:
+		return "another set may take it over, since " + d.Search.Busy
 	}
 	return ""
 }
 
 // awaitSuccessor puts off a deletion. The set may be ready meanwhile, unless it is about to ask for a confirmation; and
 // even then if the parent has yet to apply the set that may take over.
-func (p *planner) awaitSuccessor(step *Step, awaited string) {
+func (d *draft) awaitSuccessor(step *Step, awaited string) {
 	reason := appsetstatus.ReasonWaitingForMove
-	if hasHold(step) && p.Search.ParentSyncing == "" && len(p.Search.Unapplied) == 0 {
+	if hasHold(step) && d.Search.ParentSyncing == "" && len(d.Search.Unapplied) == 0 {
 		reason = appsetstatus.ReasonWaitingForDependency
 	}
 	step.hold(appsetstatus.Waiting(reason, "no longer generated; "+awaited))
-	p.lookAgainSoon()
+	d.lookAgainSoon()
 }
 
-func (p *planner) lookAgainSoon() {
-	p.Searching = true
-	p.ExpiresAt = schedule.Earliest(p.ExpiresAt, p.Now.Add(searchPoll+time.Duration(len(p.Live))*searchPollPerApplication))
+func (d *draft) lookAgainSoon() {
+	d.Searching = true
+	d.ExpiresAt = schedule.Earliest(d.ExpiresAt, d.Now.Add(searchPoll+time.Duration(len(d.Live))*searchPollPerApplication))
 }

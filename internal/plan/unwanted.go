@@ -10,11 +10,11 @@ import (
 
 // findUnwanted sorts out the owned Applications that no item names. Those that came from a generator that now fails take
 // over its failure, in place of the generator's own entry.
-func (p *planner) findUnwanted() {
-	wanted := make(map[string]bool, len(p.Wanted))
+func (d *draft) findUnwanted() {
+	wanted := make(map[string]bool, len(d.Wanted))
 	failedScopes := map[string]appsetstatus.State{}
-	for i := range p.Wanted {
-		step := &p.Wanted[i]
+	for i := range d.Wanted {
+		step := &d.Wanted[i]
 		if step.Name != "" {
 			wanted[step.Name] = true
 		} else if state := step.State(appsetstatus.ParametersGenerated); state.IsFalse() {
@@ -24,14 +24,14 @@ func (p *planner) findUnwanted() {
 	var names []string
 	// What the set had before is what its last status lists, which leaves out the replacements of a rename.
 	before := 0
-	for name, app := range p.Live {
-		if !p.Set.Owns(app) {
+	for name, app := range d.Live {
+		if !d.Set.Owns(app) {
 			continue
 		}
 		if !wanted[name] {
 			names = append(names, name)
 		}
-		if entry := p.Previous.Entries[name]; app.DeletionTimestamp == nil && entry != nil && p.Guard.Limit.counts(entry.Origin) {
+		if entry := d.Previous.Entries[name]; app.DeletionTimestamp == nil && entry != nil && d.Guard.Limit.counts(entry.Origin) {
 			before++
 		}
 	}
@@ -39,31 +39,31 @@ func (p *planner) findUnwanted() {
 
 	shown := map[string]bool{}
 	for _, name := range names {
-		previous := p.Previous.entry(name)
-		step := Step{Item: noItem, Live: p.Live[name]}
-		step.Outcome = appsetstatus.Outcome{Name: name, Origin: previous.Origin, Deletion: new(p.Previous.deletion(name))}
-		p.locate(&step)
+		previous := d.Previous.entry(name)
+		step := Step{Item: noItem, Live: d.Live[name]}
+		step.Outcome = appsetstatus.Outcome{Name: name, Origin: previous.Origin, Deletion: new(d.Previous.deletion(name))}
+		d.locate(&step)
 		step.Deletion.Among = cmp.Or(step.Deletion.Among, before)
 		switch scope, failed := coveringScope(failedScopes, step.Origin); {
 		case step.Live.DeletionTimestamp != nil:
-			p.Leaving = append(p.Leaving, step.Live)
+			d.Leaving = append(d.Leaving, step.Live)
 		case failed && !previous.Retained():
 			shown[scope] = true
 			step.Record(appsetstatus.ParametersGenerated, failedScopes[scope])
-			p.Wanted = append(p.Wanted, step)
+			d.Wanted = append(d.Wanted, step)
 		case step.Live.Unreadable != "":
 			step.hold(unreadable(step.Live))
-			p.Unwanted = append(p.Unwanted, step)
-		case p.Policy.CanDelete():
+			d.Unwanted = append(d.Unwanted, step)
+		case d.Policy.CanDelete():
 			step.Action = Delete
-			p.Unwanted = append(p.Unwanted, step)
+			d.Unwanted = append(d.Unwanted, step)
 		default:
-			step.hold(appsetstatus.Passed(appsetstatus.ReasonRetainedByPolicy, "no longer generated; the policy "+string(p.Policy)+" keeps it"))
-			p.Unwanted = append(p.Unwanted, step)
+			step.hold(appsetstatus.Passed(appsetstatus.ReasonRetainedByPolicy, "no longer generated; the policy "+string(d.Policy)+" keeps it"))
+			d.Unwanted = append(d.Unwanted, step)
 		}
 	}
 	if len(shown) > 0 {
-		p.Wanted = slices.DeleteFunc(p.Wanted, func(step Step) bool { return step.Name == "" && shown[step.Origin] })
+		d.Wanted = slices.DeleteFunc(d.Wanted, func(step Step) bool { return step.Name == "" && shown[step.Origin] })
 	}
 }
 

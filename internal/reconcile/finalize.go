@@ -21,7 +21,7 @@ import (
 // finalize leaves the set's Applications to the garbage collector, unless the policy keeps them or a rollout strategy
 // wants them gone in order.
 func (m *manager) finalize(ctx context.Context, set *argo.ApplicationSet) (time.Time, error) {
-	in := plan.Input{Set: set, Live: m.live(set, nil), Failures: m.ledger.Failures(), Now: m.Clock.Now()}
+	in := plan.Input{Set: set, Live: m.gatherer.owned(set), Failures: m.gatherer.ledger.Failures(), Now: m.Clock.Now()}
 	spec, err := set.ParseSpec()
 	if err != nil || !m.Policy.For(spec, m.PolicyOverride).CanDelete() {
 		if err := m.disown(ctx, set, plan.Removal(in, plan.Disown)); err != nil {
@@ -38,7 +38,7 @@ func (m *manager) finalize(ctx context.Context, set *argo.ApplicationSet) (time.
 	if removal := plan.Removal(in, plan.Delete); ordered && len(removal.Unwanted)+len(removal.Leaving) > 0 {
 		// Each Application that goes brings the next pass.
 		err := m.deleteLastWave(ctx, set, removal.Deletions(), in.Destinations)
-		return m.ledger.RetryAt(in.Now), err
+		return m.gatherer.ledger.RetryAt(in.Now), err
 	}
 	return time.Time{}, m.publisher.SetFinalizer(ctx, false)
 }
@@ -75,16 +75,16 @@ func (m *manager) deleteLastWave(ctx context.Context, set *argo.ApplicationSet, 
 }
 
 // reportDeletion says what a set that is being deleted waits for, unless it is gone by now.
-func (s *setReconciler) reportDeletion(ctx context.Context) error {
-	set := s.publisher.Set()
+func (r *reporter) reportDeletion(ctx context.Context, owned map[string]*argo.Application) error {
+	set := r.publisher.Set()
 	if len(set.Finalizers) == 0 {
 		return nil
 	}
 	var leaving, staying []string
-	for name, app := range s.live(set, nil) {
-		if set.Owns(app) && app.DeletionTimestamp != nil {
+	for name, app := range owned {
+		if app.DeletionTimestamp != nil {
 			leaving = append(leaving, name)
-		} else if set.Owns(app) {
+		} else {
 			staying = append(staying, name)
 		}
 	}
@@ -99,5 +99,5 @@ func (s *setReconciler) reportDeletion(ctx context.Context) error {
 		awaited = "the deletion of " + list(staying)
 	}
 	waiting := appsetstatus.Waiting(appsetstatus.ReasonDeleting, "The set is being deleted, and waits for "+awaited)
-	return s.publisher.SetVerdict(ctx, appsetstatus.Verdict{Ready: waiting})
+	return r.publisher.SetVerdict(ctx, appsetstatus.Verdict{Ready: waiting})
 }

@@ -14,10 +14,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
-	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/rendering"
 )
 
 const (
@@ -30,11 +29,13 @@ const (
 
 // manager writes a set's Applications.
 type manager struct {
-	*setReconciler
-	rollouts rollout.Cache
-	search   successorSearch
-	// upstreams are by the name of the set that it depends on.
-	upstreams map[string]upstreamMemory
+	*Options
+	renderer  *rendering.Renderer
+	gatherer  *gatherer
+	relations *relations
+	search    successorSearch
+	planner   plan.Planner
+	publisher *publish.Publisher
 	// created has the Applications that it set out to create and that no status lists, as after an interrupted pass.
 	created map[string]bool
 	// refreshed has the Applications that were asked for a comparison since the set got refreshedFor as its stamp.
@@ -42,123 +43,108 @@ type manager struct {
 	refreshedFor *appsetstatus.Revision
 }
 
-func (m *manager) stamp(g given) plan.Stamp {
-	if g.revision == nil {
+func (m *manager) stamp(pass passInput) plan.Stamp {
+	if pass.revision == nil {
 		m.refreshedFor = nil
 		return plan.Stamp{}
 	}
-	if m.refreshedFor == nil || m.refreshedFor.Stamp != g.revision.Stamp {
-		m.refreshedFor = g.revision
+	if m.refreshedFor == nil || m.refreshedFor.Stamp != pass.revision.Stamp {
+		m.refreshedFor = pass.revision
 		m.refreshed = map[string]bool{}
 	}
-	return plan.Stamp{Revision: g.revision, IsNew: g.revision != g.previous.Status.Revision, Refreshed: m.refreshed}
+	return plan.Stamp{Revision: pass.revision, IsNew: pass.revision != pass.previous.Status.Revision, Refreshed: m.refreshed}
 }
 
-func (m *manager) act(ctx context.Context, g given) (done acted, err error) {
-	if g.rendering.Strategy.ReverseDeletion() {
+func (m *manager) apply(ctx context.Context, pass passInput) (applied applyResult, err error) {
+	if pass.rendering.Strategy.ReverseDeletion() {
 		if err := m.publisher.SetFinalizer(ctx, true); err != nil {
-			return done, err
+			return applied, err
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		if done, err = m.plan(ctx, g); err != nil {
-			return done, err
+		if applied, err = m.plan(ctx, pass); err != nil {
+			return applied, err
 		}
-		if done.results, err = m.write(ctx, g, done.plan.Writes()); err != nil {
-			return done, err
+		if applied.results, err = m.write(ctx, pass, applied.plan.Writes()); err != nil {
+			return applied, err
 		}
-		void := slices.ContainsFunc(done.results, func(r apply.Result) bool { return r.Step.Assumed && !r.Succeeded })
-		again := void || slices.ContainsFunc(done.results, apply.Result.Unsettled)
+		skipPrune := slices.ContainsFunc(applied.results, func(r apply.Result) bool { return r.Step.BlocksPruneOnFailure && !r.Succeeded })
+		again := skipPrune || slices.ContainsFunc(applied.results, apply.Result.Unsettled)
 		if again && attempt < maxPlans {
 			continue
 		}
-		if !void {
-			var deleted []apply.Result
-			if deleted, done.replanAt, err = m.prune(ctx, g, done.plan.Removals()); err != nil {
-				return done, err
+		if !skipPrune {
+			var removed []apply.Result
+			if removed, applied.replanAt, err = m.prune(ctx, pass, applied.plan.Removals()); err != nil {
+				return applied, err
 			}
-			done.results = append(done.results, deleted...)
-			again = again || slices.ContainsFunc(deleted, apply.Result.Unsettled)
+			applied.results = append(applied.results, removed...)
+			again = again || slices.ContainsFunc(removed, apply.Result.Unsettled)
 		}
 		if again {
-			done.replanAt = g.now // What is still unwritten reads Pending; the others must not wait for it.
+			applied.replanAt = pass.now // What is still unwritten reads Pending; the others must not wait for it.
 		}
-		return done, ctx.Err()
+		return applied, ctx.Err()
 	}
 }
 
-func (m *manager) plan(ctx context.Context, g given) (acted, error) {
-	in, validator, err := m.planInput(ctx, g)
+func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error) {
+	in, err := m.gatherer.wholeSet(ctx, pass)
 	if err != nil {
-		return acted{}, err
+		return applyResult{}, err
 	}
-	othersMayLag := m.cacheLagsBehind(ctx, g.set)
-	if err := m.addControls(ctx, g, &in); err != nil {
-		return acted{}, err
+	if err := m.addControls(ctx, pass, &in); err != nil {
+		return applyResult{}, err
 	}
-	created := map[string]bool{}
-	for name := range m.created {
-		if in.Previous.Entries[name] == nil && in.Live[name] != nil {
-			created[name] = true
-		}
+	if err := m.search.addTo(ctx, pass, &in.Input); err != nil {
+		return applyResult{}, err
 	}
-	m.created = created
-	in.Previous.Created = created
-	if err := m.search.addTo(ctx, g, &in); err != nil {
-		return acted{}, err
-	}
-	made := plan.Make(in)
+	maps.DeleteFunc(m.created, func(name string, _ bool) bool { return in.Previous.Entries[name] != nil || in.Live[name] == nil })
+	in.Previous.Created = m.created
+	made := m.planner.Make(in.Input)
 	m.search.remember(made)
 	// Any of them may have the later commit.
-	if made.Searching && m.search.refresh(ctx, g.set, in.Search.Refreshes) {
-		m.renderer.Reread()
+	if made.Searching && m.search.refresh(ctx, pass.set, in.Search.Refreshes) {
+		m.renderer.RefreshSources()
 	}
-	if othersMayLag && (in.Upstream != nil || len(made.Removals()) > 0) {
-		return acted{}, publish.ErrOutdated
+	return applyResult{gathered: in, plan: made}, nil
+}
+
+func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (applied applyResult, ok bool, err error) {
+	if applied.gathered, ok = m.gatherer.part(ctx, pass, part); !ok {
+		return applied, false, nil
 	}
-	return newActed(in, made, validator), nil
+	if err := m.addControls(ctx, pass, &applied.gathered); err != nil || applied.hasDependents != part.last.hasDependents {
+		return applied, false, err
+	}
+	if applied.plan = m.planner.Revise(applied.Input); applied.plan == nil || m.gatherer.judge.Failed() {
+		return applied, false, nil
+	}
+	applied.results, err = m.write(ctx, pass, applied.plan.Writes())
+	return applied, err == nil && !slices.ContainsFunc(applied.results, apply.Result.Unsettled), err
 }
 
 // addControls adds what only the plans of a manager depend on.
-func (m *manager) addControls(ctx context.Context, g given, in *plan.Input) error {
-	in.Controls = g.settings.Controls
-	in.Windows = func(name string) []argo.SyncWindow {
-		project, err := m.Pipeline.Generator.Installation.Project(ctx, name)
-		if err != nil {
-			return nil // Validation has just read it from the same cache.
-		}
-		return project.Spec.SyncWindows
-	}
-	in.Halt = m.HaltOnError
-	in.Stamp = m.stamp(g)
-	in.RolloutCache = &m.rollouts
-	in.Judge = func(app *argo.Application, origin string) appsetstatus.State {
-		return m.judge.Application(ctx, app, origin)
-	}
-	return m.relate(ctx, g, in)
+func (m *manager) addControls(ctx context.Context, pass passInput, in *gathered) error {
+	in.Controls, in.Halt, in.Stamp = pass.settings.Controls, m.HaltOnError, m.stamp(pass)
+	m.gatherer.addRolloutFacts(ctx, &in.Input)
+	return m.relations.addTo(ctx, pass, in)
 }
 
-func newActed(in plan.Input, made *plan.Plan, validator *pipeline.Validator) acted {
-	conditions := &publish.ArgoConditions{
-		CanUpdate: in.Policy.CanUpdate(), RolloutProgressing: made.Rollout.RolloutProgressing, InvalidRolloutConfig: made.Rollout.InvalidRolloutConfig,
-	}
-	return acted{plan: made, live: in.Live, validator: validator, conditions: conditions, depended: in.Downstream.Depended}
-}
-
-func (m *manager) write(ctx context.Context, g given, steps []*plan.Step) ([]apply.Result, error) {
+func (m *manager) write(ctx context.Context, pass passInput, steps []*plan.Step) ([]apply.Result, error) {
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	if _, err := m.confirmCurrent(ctx, g.set); err != nil {
+	if _, err := m.confirmCurrent(ctx, pass.set); err != nil {
 		return nil, err
 	}
 	// Any other failure must not hold up the Applications. The status after the batch meets it too, and reports it.
 	if err := m.withdrawReadyBefore(ctx, steps); errors.Is(err, publish.ErrOutdated) {
 		return nil, err
 	}
-	results := m.writeSparingly(ctx, g.set, steps)
-	if !g.rendering.Strategy.SyncWaves() {
-		m.Publishing.Metrics.ObserveStepSyncs(g.set, results, m.Clock.Since(g.now))
+	results := m.writeSparingly(ctx, pass.set, steps)
+	if !pass.rendering.Strategy.SyncWaves() {
+		m.Publishing.Metrics.ObserveStepSyncs(pass.set, results, m.Clock.Since(pass.now))
 	}
 	m.record(ctx, results)
 	return results, ctx.Err()
@@ -189,21 +175,21 @@ func (m *manager) withdrawReadyBefore(ctx context.Context, steps []*plan.Step) e
 			unsettling++
 		}
 	}
-	if unsettling < apply.LongBatch || m.judge.Overrules() {
+	if unsettling < apply.LongBatch || m.gatherer.judge.Overrules() {
 		return nil
 	}
 	return m.publisher.WithdrawReady(ctx, pending(fmt.Sprintf("Creating or updating %d Applications", unsettling)))
 }
 
 // prune deletes only on evidence: a deletion cannot be taken back. Without it, it asks for another reading.
-func (m *manager) prune(ctx context.Context, g given, steps []*plan.Step) (_ []apply.Result, retryAt time.Time, _ error) {
+func (m *manager) prune(ctx context.Context, pass passInput, steps []*plan.Step) (_ []apply.Result, retryAt time.Time, _ error) {
 	if len(steps) == 0 {
 		return nil, retryAt, nil
 	}
-	isEvidence := func() bool { return m.renderer.IsEvidence(g.rendering.Rendering) }
+	isEvidence := func() bool { return m.renderer.IsEvidence(pass.rendering.Rendering) }
 	if !isEvidence() {
 		log.FromContext(ctx).V(1).Info("Reading the sources again", "because", "a deletion needs a reading that nothing has outdated")
-		m.renderer.Recheck()
+		m.renderer.RefreshSourcesIfIdle()
 		return nil, retryAt, nil
 	}
 	installation := m.Pipeline.Generator.Installation
@@ -212,29 +198,29 @@ func (m *manager) prune(ctx context.Context, g given, steps []*plan.Step) (_ []a
 		return nil, retryAt, err
 	}
 	// The watches may lag, so the API server has the last word on what the reading depends on.
-	live, err := m.confirmCurrent(ctx, g.set)
+	live, err := m.confirmCurrent(ctx, pass.set)
 	if err != nil {
 		return nil, retryAt, err
 	}
-	if live.GetAnnotations()[argo.AnnotationSetRefresh] != g.set.Annotations[argo.AnnotationSetRefresh] {
-		return nil, g.now.Add(laggingWatchRetry), nil
+	if live.GetAnnotations()[argo.AnnotationSetRefresh] != pass.set.Annotations[argo.AnnotationSetRefresh] {
+		return nil, pass.now.Add(laggingWatchRetry), nil
 	}
-	if g.rendering.UsesClusters {
+	if pass.rendering.UsesClusters {
 		clusters, err := argo.Installation{Reader: m.API, Namespace: installation.Namespace}.ClusterVersions(ctx)
-		if err != nil || g.rendering.Clusters == nil || !maps.Equal(clusters, g.rendering.Clusters) {
-			return nil, g.now.Add(laggingWatchRetry), err
+		if err != nil || pass.rendering.Clusters == nil || !maps.Equal(clusters, pass.rendering.Clusters) {
+			return nil, pass.now.Add(laggingWatchRetry), err
 		}
 	}
-	if saw, err := m.search.sawEverySet(ctx, g.set); !saw {
-		return nil, g.now.Add(laggingWatchRetry), err
+	if saw, err := m.search.sawEverySet(ctx, pass.set); !saw {
+		return nil, pass.now.Add(laggingWatchRetry), err
 	}
-	results := m.Writer.Remove(ctx, g.set, steps, destinations, isEvidence)
+	results := m.Writer.Remove(ctx, pass.set, steps, destinations, isEvidence)
 	m.record(ctx, results)
 	return results, retryAt, nil
 }
 
 func (m *manager) record(ctx context.Context, results []apply.Result) {
-	m.ledger.Record(results, m.Applications.Version(), m.Clock.Now())
+	m.gatherer.ledger.Record(results, m.Applications.Version(), m.Clock.Now())
 	m.publisher.AnnounceWrites(ctx, results)
 	for _, result := range results {
 		step := result.Step
@@ -248,7 +234,7 @@ func (m *manager) record(ctx context.Context, results []apply.Result) {
 			m.refreshed[step.Name] = true
 		}
 		if patched := step.Action == plan.Update && step.Change.Patch != nil; patched || step.Action == plan.Create {
-			m.diffs.Accept(result.Latest, step.Prepared)
+			m.gatherer.diffs.Accept(result.Latest, step.Prepared)
 		}
 	}
 }

@@ -7,31 +7,34 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
+	"github.com/appsetstatus/appsetstatus/internal/rendering"
 )
 
 // observer leaves a set's Applications to Argo CD, and waits for the writes that it would make itself.
 type observer struct {
-	*setReconciler
-	waits plan.Waits
+	*Options
+	renderer *rendering.Renderer
+	gatherer *gatherer
+	waits    plan.Waits
 	// accepted has the desired Applications that the API server did not refuse in a dry run.
 	accepted map[string]*argo.Application
 }
 
-func (o *observer) act(ctx context.Context, g given) (acted, error) {
-	in, _, err := o.planInput(ctx, g)
+func (o *observer) apply(ctx context.Context, pass passInput) (applyResult, error) {
+	in, err := o.gatherer.wholeSet(ctx, pass)
 	if err != nil {
-		return acted{}, err
+		return applyResult{}, err
 	}
-	observed := plan.Observe(in, o.waits, o.StallAfter)
-	if o.dryRun(ctx, g.set, observed.Writes()) {
-		in.Failures = o.ledger.Failures()
-		observed = plan.Observe(in, o.waits, o.StallAfter)
+	observed := plan.Observe(in.Input, o.waits, o.StallAfter)
+	if o.dryRun(ctx, pass.set, observed.Writes()) {
+		in.Failures = o.gatherer.ledger.Failures()
+		observed = plan.Observe(in.Input, o.waits, o.StallAfter)
 	}
 	o.waits = observed.Waits
-	if justRead := g.rendering.IsNew && g.rendering.SourcesReread; observed.Surprising && !justRead {
-		o.renderer.Reread()
+	if justRead := pass.rendering.IsNew && pass.rendering.SourcesRefreshed; observed.Surprising && !justRead {
+		o.renderer.RefreshSources()
 	}
-	return acted{plan: observed.Plan, live: in.Live}, ctx.Err()
+	return applyResult{gathered: in, plan: observed.Plan}, ctx.Err()
 }
 
 // dryRun asks the API server once about each write, and reports whether it refused any.
@@ -46,17 +49,17 @@ func (o *observer) dryRun(ctx context.Context, set *argo.ApplicationSet, steps [
 		delete(accepted, result.Step.Name)
 	}
 	o.accepted = accepted
-	o.ledger.Record(refused, o.Applications.Version(), o.Clock.Now())
+	o.gatherer.ledger.Record(refused, o.Applications.Version(), o.Clock.Now())
 	return len(refused) > 0
 }
 
-// revise gives up at once, since the comparison with Argo CD counts every Application.
-func (*observer) revise(context.Context, given, *revision) (acted, bool, error) {
-	return acted{}, false, nil
+// applyPart gives up at once, since the comparison with Argo CD counts every Application.
+func (*observer) applyPart(context.Context, passInput, *scope) (applyResult, bool, error) {
+	return applyResult{}, false, nil
 }
 
 func (*observer) finalize(context.Context, *argo.ApplicationSet) (time.Time, error) {
 	return time.Time{}, nil
 }
 
-func (*observer) stamp(given) plan.Stamp { return plan.Stamp{} }
+func (*observer) stamp(passInput) plan.Stamp { return plan.Stamp{} }

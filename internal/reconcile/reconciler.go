@@ -1,5 +1,5 @@
-// Package reconcile makes the passes over sets. A pass reads downward, with values in between: the latest rendering, a
-// plan, the results of its writes, and a status to publish. See [setReconciler.pass].
+// Package reconcile makes the passes over sets. A pass gathers its input, makes a plan, writes, computes a status and
+// stores it. See [setReconciler.pass].
 package reconcile
 
 import (
@@ -30,7 +30,7 @@ const maxOutdatedDelay = 2 * time.Second
 // Options are the surroundings of a reconciler, and its settings.
 type Options struct {
 	Clock clock.PassiveClock
-	// Cache has the sets of all shards, with [RelatedIndex], and API reads from no cache.
+	// Cache has the sets of all shards, with [DependencyIndex], and API reads from no cache.
 	Cache, API   client.Reader
 	Applications Applications
 	Pipeline     *pipeline.Pipeline
@@ -119,23 +119,35 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *Reconciler) serve(set *argo.ApplicationSet) *setReconciler {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	key, o := client.ObjectKeyFromObject(set), r.options
+	key := client.ObjectKeyFromObject(set)
 	if s := r.sets[key]; s != nil && s.uid == set.UID {
 		return s
 	} else if s != nil {
 		s.renderer.Stop()
 	}
+	r.sets[key] = r.newSetReconciler(set)
+	return r.sets[key]
+}
+
+func (r *Reconciler) newSetReconciler(set *argo.ApplicationSet) *setReconciler {
+	key, o := client.ObjectKeyFromObject(set), r.options
 	s := &setReconciler{
-		Options: o, uid: set.UID, interests: &r.interests, ledger: apply.NewLedger(), publisher: publish.New(o.Publishing),
-		judge:    judge.New(o.Pipeline.Generator.Installation, set.Namespace),
+		Options: o, uid: set.UID, publisher: publish.New(o.Publishing), relations: &relations{Options: o, interests: &r.interests},
 		renderer: rendering.New(rendering.Options{Pipeline: o.Pipeline, Clock: o.Clock, Lifetime: o.Lifetime, Go: o.Go, Done: func() { o.Enqueue(key) }}),
 	}
-	if o.Publishing.Observing {
-		s.mode = &observer{setReconciler: s}
-	} else {
-		s.mode = &manager{setReconciler: s, created: map[string]bool{}, search: successorSearch{Options: o, served: r.find}}
+	s.gatherer = &gatherer{
+		Options: o, renderer: s.renderer, judge: judge.New(o.Pipeline.Generator.Installation, set.Namespace), ledger: apply.NewLedger(),
+		replan: func(because string) { r.replan(key, s, because) },
 	}
-	r.sets[key] = s
+	s.reporter = &reporter{Options: o, judge: s.gatherer.judge, ledger: s.gatherer.ledger, publisher: s.publisher}
+	if o.Publishing.Observing {
+		s.mode = &observer{Options: o, renderer: s.renderer, gatherer: s.gatherer}
+		return s
+	}
+	s.mode = &manager{
+		Options: o, renderer: s.renderer, gatherer: s.gatherer, relations: s.relations, publisher: s.publisher,
+		search: successorSearch{Options: o, served: r.find}, created: map[string]bool{},
+	}
 	return s
 }
 

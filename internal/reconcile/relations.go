@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,18 +16,19 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/judge"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
-	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/publish"
 )
 
-// RelatedIndex is the index that the cache of sets needs, with the values of [RelatedKeys].
-const RelatedIndex = "related"
+// DependencyIndex is the index that the cache of sets needs, with the values of [Dependencies].
+const DependencyIndex = "dependency"
 
-// RelatedKeys has one key for a set that may have a bearing on others, so that a plan need not list them all.
-func RelatedKeys(object client.Object) []string {
-	if set, ok := object.(*argo.ApplicationSet); ok && depend.Related(set) {
-		return []string{RelatedIndex}
+// Dependencies returns the names of the sets that one depends on.
+func Dependencies(object client.Object) (names []string) {
+	set, _ := object.(*argo.ApplicationSet)
+	for _, dependency := range depend.Of(set) {
+		names = append(names, dependency.Set)
 	}
-	return nil
+	return names
 }
 
 // interests has, for each set, those whose last plan looked at it or at its Applications.
@@ -56,125 +56,112 @@ func (i *interests) take(key client.ObjectKey) map[client.ObjectKey]bool {
 	return i.in[key]
 }
 
+// relations looks at the sets that one depends on, and at those that depend on it.
+type relations struct {
+	*Options
+	interests *interests
+	// upstreams are by the name of the set.
+	upstreams map[string]*upstreamMemory
+}
+
+// upstreamMemory saves work on the Applications of a set that this one depends on.
+type upstreamMemory struct {
+	judge   *judge.Judge
+	decoded map[string]depend.Decoded
+}
+
 // otherSet returns nil for a set that does not exist.
-func (s *setReconciler) otherSet(ctx context.Context, of *argo.ApplicationSet, name string) *argo.ApplicationSet {
-	s.interests.add(of, name)
+func (r *relations) otherSet(ctx context.Context, of *argo.ApplicationSet, name string) *argo.ApplicationSet {
+	r.interests.add(of, name)
 	other := &argo.ApplicationSet{}
-	if s.Cache.Get(ctx, client.ObjectKey{Namespace: of.Namespace, Name: name}, other) != nil {
+	if r.Cache.Get(ctx, client.ObjectKey{Namespace: of.Namespace, Name: name}, other) != nil {
 		return nil
 	}
 	return other
 }
 
 // readSettings adds to a set's own annotations what only the other sets can tell.
-func (s *setReconciler) readSettings(ctx context.Context, set *argo.ApplicationSet) annotations.Settings {
-	settings := annotations.Read(set.Annotations, s.MaxDeletions)
-	if err := depend.CheckCycle(set, func(name string) *argo.ApplicationSet { return s.otherSet(ctx, set, name) }); err != nil {
+func (r *relations) readSettings(ctx context.Context, set *argo.ApplicationSet) annotations.Settings {
+	settings := annotations.Read(set.Annotations, r.MaxDeletions)
+	if err := depend.CheckCycle(set, func(name string) *argo.ApplicationSet { return r.otherSet(ctx, set, name) }); err != nil {
 		settings.Refuse(appsetstatus.AnnotationDependsOn, err)
 	}
 	return settings
 }
 
-// cacheLagsBehind reports whether the set's spec was learnt from a reply of the API server. The cache may then lack an
-// earlier edit of another set too, such as a claim or a dependency's new spec.
-func (m *manager) cacheLagsBehind(ctx context.Context, set *argo.ApplicationSet) bool {
-	cached := &argo.ApplicationSet{}
-	return m.Cache.Get(ctx, client.ObjectKeyFromObject(set), cached) != nil || cached.Generation < set.Generation
-}
-
-// relate gives a plan what it needs to know of the other sets.
-func (m *manager) relate(ctx context.Context, g given, in *plan.Input) error {
-	var related argo.ApplicationSetList
-	if err := m.Cache.List(ctx, &related, client.InNamespace(g.set.Namespace), client.MatchingFields{RelatedIndex: RelatedIndex}); err != nil {
+// addTo gives a plan what it needs to know of those sets.
+func (r *relations) addTo(ctx context.Context, pass passInput, in *gathered) error {
+	mayDelete := false
+	for name := range in.Live {
+		mayDelete = mayDelete || pass.rendering.Item(name) == nil
+	}
+	if (mayDelete || len(pass.settings.DependsOn) > 0) && r.cacheLagsBehind(ctx, pass.set) {
+		return publish.ErrOutdated
+	}
+	var dependents argo.ApplicationSetList
+	err := r.Cache.List(ctx, &dependents, client.InNamespace(pass.set.Namespace), client.MatchingFields{DependencyIndex: pass.set.Name}, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return fmt.Errorf("reading the other sets: %w", err)
 	}
-	var others []*argo.ApplicationSet
-	for i := range related.Items {
-		if related.Items[i].Name != g.set.Name {
-			others = append(others, &related.Items[i])
-		}
+	in.hasDependents, in.Dependents = len(dependents.Items) > 0, map[string]string{}
+	for i := 0; i < len(dependents.Items) && mayDelete; i++ {
+		err = errors.Join(err, r.addDependent(ctx, &dependents.Items[i], &in.Input))
 	}
-	slices.SortFunc(others, func(a, b *argo.ApplicationSet) int { return strings.Compare(a.Name, b.Name) })
-	in.Downstream = depend.DownstreamOf(g.set, others)
-	if err := m.loadRelated(ctx, g, in.Downstream.PerCluster); err != nil {
-		return err
+	kept := map[string]*upstreamMemory{}
+	for _, dependency := range pass.settings.DependsOn {
+		kept[dependency.Set] = cmp.Or(r.upstreams[dependency.Set], &upstreamMemory{judge: judge.New(r.Pipeline.Generator.Installation, pass.set.Namespace)})
+		err = errors.Join(err, r.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: dependency.Set}))
+		in.Upstreams = append(in.Upstreams, r.upstream(ctx, pass, dependency, kept[dependency.Set], in.Destinations))
 	}
-	in.Users = m.users(g.set, in.Downstream.PerCluster, in.Destinations)
-	in.Upstream = m.upstream(ctx, g, in.Destinations)
-	return nil
+	r.upstreams = kept
+	return err
 }
 
-// loadRelated is for the sets whose Applications a plan may look at, which another shard may serve.
-func (m *manager) loadRelated(ctx context.Context, g given, dependents []*argo.ApplicationSet) (err error) {
-	for _, dependent := range dependents {
-		err = errors.Join(err, m.Applications.Load(ctx, client.ObjectKeyFromObject(dependent)))
+// cacheLagsBehind reports whether the set's spec was learnt from a reply of the API server. The cache may then lack an
+// earlier edit of another set too.
+func (r *relations) cacheLagsBehind(ctx context.Context, set *argo.ApplicationSet) bool {
+	cached := &argo.ApplicationSet{}
+	return r.Cache.Get(ctx, client.ObjectKeyFromObject(set), cached) != nil || cached.Generation < set.Generation
+}
+
+// addDependent notes the clusters that a set uses, if it depends on this one cluster by cluster.
+func (r *relations) addDependent(ctx context.Context, dependent *argo.ApplicationSet, in *plan.Input) error {
+	if !slices.Contains(depend.Of(dependent), depend.Dependency{Set: in.Set.Name}) {
+		return nil
 	}
-	for _, dependency := range g.settings.DependsOn {
-		err = errors.Join(err, m.Applications.Load(ctx, client.ObjectKey{Namespace: g.set.Namespace, Name: dependency.Set}))
+	r.interests.add(in.Set, dependent.Name)
+	err := r.Applications.Load(ctx, client.ObjectKeyFromObject(dependent))
+	for _, app := range r.Applications.OwnedBy(dependent) {
+		server, name := depend.ClusterOf(app, in.Destinations).Server, app.Name+" of the set "+dependent.Name
+		in.Dependents[server] = min(cmp.Or(in.Dependents[server], name), name)
 	}
 	return err
 }
 
-// users returns the function that names an Application of a dependent set on a cluster.
-func (m *manager) users(set *argo.ApplicationSet, dependents []*argo.ApplicationSet, destinations *argo.Destinations) func(string) string {
-	byServer := sync.OnceValue(func() map[string]string {
-		users := map[string]string{}
-		for _, dependent := range dependents {
-			m.interests.add(set, dependent.Name)
-			for _, app := range m.Applications.OwnedBy(dependent) {
-				server, user := depend.ClusterOf(app, destinations).Server, app.Name+" of the set "+dependent.Name
-				if users[server] == "" || user < users[server] {
-					users[server] = user
-				}
-			}
+// upstream judges the Applications of a set that this one depends on, by that set's own rules.
+func (r *relations) upstream(
+	ctx context.Context, pass passInput, dependency depend.Dependency, memory *upstreamMemory, destinations *argo.Destinations,
+) *depend.Upstream {
+	set := r.otherSet(ctx, pass.set, dependency.Set)
+	upstream := depend.NewUpstream(dependency, set, pass.rendering.Sources)
+	if set == nil {
+		return upstream
+	}
+	apps := r.Applications.OwnedBy(set)
+	// It starts over once half of what it has may be of Applications that are gone.
+	if memory.decoded == nil || len(memory.decoded) > 2*len(apps) {
+		memory.decoded = make(map[string]depend.Decoded, len(apps))
+	}
+	memory.judge.Prepare(ctx, annotations.Read(set.Annotations, plan.Limit{}), set.Status.Revision, pass.now)
+	for _, app := range apps {
+		if memory.decoded[app.Name].Application != app {
+			memory.decoded[app.Name] = depend.Decode(app)
 		}
-		return users
-	})
-	return func(server string) string { return byServer()[server] }
-}
-
-// upstreamMemory saves work on the Applications of a set that this one depends on.
-type upstreamMemory struct {
-	judge   *judge.Judge
-	decoded *depend.Memory
-}
-
-// upstream returns nil for a set that depends on none.
-func (m *manager) upstream(ctx context.Context, g given, destinations *argo.Destinations) func(argo.Target, []rollout.Head) string {
-	var upstreams []*depend.Upstream
-	memories := map[string]upstreamMemory{}
-	for _, dependency := range g.settings.DependsOn {
-		u := &depend.Upstream{Dependency: dependency, Object: m.otherSet(ctx, g.set, dependency.Set), Sources: g.rendering.Sources, Destinations: destinations}
-		upstreams = append(upstreams, u)
-		if u.Object == nil {
-			continue
-		}
-		memory, known := m.upstreams[u.Set]
-		if !known {
-			memory = upstreamMemory{judge.New(m.Pipeline.Generator.Installation, g.set.Namespace), &depend.Memory{}}
-		}
-		memories[u.Set] = memory
-		u.Memory = memory.decoded
-		j := memory.judge
-		u.Applications = func() []*argo.Application {
-			j.Prepare(ctx, annotations.Read(u.Object.Annotations, plan.Limit{}), u.Object.Status.Revision, g.now)
-			return m.Applications.OwnedBy(u.Object)
-		}
-		u.Judge = func(app *argo.Application) appsetstatus.State {
-			return j.Application(ctx, app, originIn(u.Object, app))
+		if app.DeletionTimestamp == nil {
+			upstream.Add(memory.decoded[app.Name], destinations, memory.judge.Application(ctx, app, originIn(set, app)).IsTrue())
 		}
 	}
-	if m.upstreams = memories; len(upstreams) == 0 {
-		return nil
-	}
-	return func(cluster argo.Target, heads []rollout.Head) string {
-		for _, u := range upstreams {
-			if awaited := u.Awaited(cluster, heads); awaited != "" {
-				return awaited
-			}
-		}
-		return ""
-	}
+	return upstream
 }
 
 // originIn is for a hook that reads the origin. It finds none for an entry that is only in the reports.
@@ -185,19 +172,6 @@ func originIn(set *argo.ApplicationSet, app *argo.Application) string {
 		}
 	}
 	return ""
-}
-
-// noteUnfinished tells the dependent sets of a wanted Application that they must wait for.
-func noteUnfinished(report *depend.Report, step *plan.Step, outcome appsetstatus.Outcome) {
-	if outcome.State(appsetstatus.Ready).IsTrue() && !step.Unfinished {
-		report.Finished(cmp.Or(step.Name, step.Origin))
-		return
-	}
-	server := step.Cluster.Server
-	if outcome.State(appsetstatus.ParametersGenerated).IsFalse() {
-		server = "" // The generator may have had a row for any cluster.
-	}
-	report.Unfinished(cmp.Or(step.Name, step.Origin), server, step.Excused != "")
 }
 
 // relationChanged has those sets plan again that a change of this one may concern.

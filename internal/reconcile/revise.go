@@ -4,171 +4,156 @@ import (
 	"context"
 	"maps"
 	"reflect"
-	"slices"
+	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/depend"
+	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/rendering"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
-// A pass that revises the last plan goes only over the Applications that a change touches. It never deletes: whenever a
-// name is gone, or anything else is in doubt, it gives up, and the pass plans for the whole set.
+// Argo CD rewrites the status of every Application every few minutes, so a large set is never without news. Most passes
+// therefore revise the last plan, and go only over the Applications that a change touches. A revision never deletes:
+// whenever a name is gone, or anything else is in doubt, the pass plans for the whole set.
 
-// revision is the part of a set that is to be planned again.
-type revision struct {
-	last      *findings
+// maxPlanAge bounds the harm of a change that no watch told of.
+const maxPlanAge = 5 * time.Minute
+
+// planState is what the last plan was made from and what it left. A revision updates it in place.
+type planState struct {
+	rendering *rendering.Rendering
+	set       *argo.ApplicationSet
+	revision  *appsetstatus.Revision
+	controls  plan.Controls
 	validator *pipeline.Validator
-	names     map[string]bool
-	// seen has the Applications that have changed since the last pass.
-	seen map[string]*argo.Application
+	windows   map[string][]argo.SyncWindow
+	// setVersion is that which the last pass left the set at.
+	setVersion string
+	// plannedAt is when a plan last went over every Application. Time alone changes the plan at replanAt, and the status
+	// at recheckAt; each may be zero.
+	plannedAt, replanAt, recheckAt time.Time
+	// revisable says that a part of the set can be planned alone, and hasDependents that another set depends on it.
+	revisable, hasDependents bool
+	// written has the Applications of a rollout that it was decided on before they were written.
+	written []string
+
+	owned             publish.Owned
+	report            depend.Report
+	warnings          []string
+	fields            appsetstatus.Status
+	applicationStatus []argo.RolloutEntry
+	conditions        *publish.ArgoConditions
 }
 
-// mayRevise reports whether all that concerns the whole set is as it was for the last plan.
-func mayRevise(g given, last *findings, changes changes) bool {
-	if last == nil || !last.revisable || changes.replanFor != "" || last.expired(g.now) {
-		return false
+// whyNotRevise returns nothing if all that concerns the whole set is as it was. It may be called on nil.
+func (last *planState) whyNotRevise(pass passInput, changes changes) string {
+	switch {
+	case last == nil:
+		return "the last pass left no plan"
+	case changes.replanFor != "":
+		return changes.replanFor
+	case schedule.Reached(schedule.Earliest(last.replanAt, last.plannedAt.Add(maxPlanAge)), pass.now):
+		return "the last plan has expired"
+	case last.set.Generation != pass.set.Generation, !maps.Equal(last.set.Labels, pass.set.Labels),
+		!maps.Equal(argo.LastingAnnotations(last.set), argo.LastingAnnotations(pass.set)):
+		return "the set was edited"
+	case last.revision != pass.revision || !reflect.DeepEqual(last.controls, pass.settings.Controls):
+		return "the set's stamp or controls changed"
 	}
-	sameRequest := last.set.Generation == g.set.Generation && maps.Equal(argo.LastingAnnotations(last.set), argo.LastingAnnotations(g.set))
-	sameOwner := maps.Equal(last.set.Labels, g.set.Labels)
-	return sameRequest && sameOwner && last.revision == g.revision && reflect.DeepEqual(last.controls, g.settings.Controls)
+	return ""
 }
 
-// newRevision returns nil if the changes are not confined to Applications that the set still wants.
-func (s *setReconciler) newRevision(ctx context.Context, g given, last *findings, changes changes) *revision {
-	changed, complete := g.rendering.ChangesSince(last.rendering.Desired)
+// scope is the part of a set that a revision goes over.
+type scope struct {
+	last      *planState
+	validator *pipeline.Validator
+	// needsPlan is true if there are names, or if the plan for the others may have changed.
+	needsPlan bool
+	// names are those to plan again, each with its Application if that has changed.
+	names map[string]*argo.Application
+	// statusOnly have changed in nothing else, and no write depends on their health.
+	statusOnly []*argo.Application
+}
+
+// scope sorts the changes, or says why they are not confined to Applications that the set still wants.
+func (g *gatherer) scope(ctx context.Context, pass passInput, last *planState, changes changes, stamp plan.Stamp) (_ *scope, whyNot string) {
+	changed, complete := pass.rendering.ChangesSince(last.rendering.Desired)
 	if !complete {
-		return nil
+		return nil, "a name is gone, or other rows fail"
 	}
-	r := &revision{last: last, validator: last.validator, names: map[string]bool{}, seen: map[string]*argo.Application{}}
+	part := &scope{last: last, validator: last.validator, names: map[string]*argo.Application{}}
 	for _, item := range changed {
-		r.names[item.Name] = true
+		part.names[item.Name] = nil
 	}
 	for _, name := range last.written {
-		r.names[name] = true
+		part.names[name] = nil
 	}
+	newRendering := pass.rendering.IsNew || pass.rendering.Rendering != last.rendering
+	if newRendering && pass.rendering.SourcesRefreshed {
+		part.addFailed(pass)
+	}
+	if last.revisable && (changes.clusters || newRendering) {
+		if part.validator = pipeline.NewValidator(ctx, g.Pipeline.Generator.Installation); part.validator.Destinations == nil {
+			return nil, "the clusters cannot be read"
+		}
+		part.addByCluster(pass)
+	}
+	// In a rollout, health decides the writes, and for dependent sets it decides the report on clusters.
+	healthDecides := pass.rendering.Strategy.Active() || last.hasDependents
 	for name, app := range changes.applications {
 		before := last.owned.Applications[name]
-		if app != nil && before != nil && !isNews(before, app) {
+		// The cache may have yet to see our own write.
+		if app != nil && before != nil && argo.Version(app) < argo.Version(before) {
 			continue
 		}
 		// The last plan may have seen it go already.
-		unknown := before == nil && app != s.Applications.Get(g.set.Namespace, name)
-		if !g.set.Owns(app) || unknown {
-			return nil
+		if !pass.set.Owns(app) || before == nil && app != g.Applications.Get(pass.set.Namespace, name) {
+			return nil, "an Application went"
 		}
-		r.names[name] = true
-		r.seen[name] = app
-		s.ledger.CaughtUp(app)
-	}
-	if g.rendering.IsNew && g.rendering.SourcesReread {
-		r.addFailed(g)
-	}
-	if changes.clusters || g.rendering.IsNew {
-		if r.validator = pipeline.NewValidator(ctx, s.Pipeline.Generator.Installation); r.validator.Destinations == nil {
-			return nil
+		g.ledger.CaughtUp(app)
+		if _, planned := part.names[name]; planned || healthDecides || before == nil || !onlyStatusDiffers(before, app) || stamp.Awaits(app) {
+			part.names[name] = app
+		} else {
+			part.statusOnly = append(part.statusOnly, app)
 		}
-		r.addByCluster(g)
 	}
-	return r
+	part.needsPlan = len(part.names) > 0 || newRendering || changes.clusters || changes.relations || last.setVersion != pass.set.ResourceVersion
+	if part.needsPlan && !last.revisable {
+		return nil, "something changed in a set that deletes, moves or waits for a name"
+	}
+	return part, ""
+}
+
+func onlyStatusDiffers(a, b *argo.Application) bool {
+	return a.Unreadable == b.Unreadable && diff.SameIntent(a, b) &&
+		a.DeletionTimestamp.Equal(b.DeletionTimestamp) && reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences)
 }
 
 // addFailed adds those that a new reading of the sources gives another try.
-func (r *revision) addFailed(g given) {
-	status := &g.previous.Status
+func (part *scope) addFailed(pass passInput) {
+	status := &pass.previous.Status
 	for _, entry := range status.Applications[:status.Summary.Failed] {
-		if g.rendering.Item(entry.Name) != nil {
-			r.names[entry.Name] = true
+		if pass.rendering.Item(entry.Name) != nil {
+			part.names[entry.Name] = nil
 		}
 	}
 }
 
 // addByCluster adds those whose cluster is not as it was.
-func (r *revision) addByCluster(g given) {
-	differs := r.validator.Destinations.Difference(r.last.validator.Destinations)
+func (part *scope) addByCluster(pass passInput) {
+	differs := part.validator.Destinations.Difference(part.last.validator.Destinations)
 	if differs == nil {
 		return
 	}
-	for _, item := range g.rendering.Items {
+	for _, item := range pass.rendering.Items {
 		// One that failed to render is on the cluster of its live Application.
-		mayDiffer := item.Rendered == nil || differs(item.Placement.Destination)
-		if mayDiffer && item.Name != "" {
-			r.names[item.Name] = true
+		if item.Name != "" && (item.Rendered == nil || differs(item.Placement.Destination)) {
+			part.names[item.Name] = nil
 		}
 	}
-}
-
-// revise reports false if the set needs a whole plan after all.
-func (m *manager) revise(ctx context.Context, g given, r *revision) (done acted, revised bool, err error) {
-	// It finds nothing for a name that is not wanted, or that has an Application of which the last pass knew nothing.
-	find := func(name string) (*pipeline.Item, *argo.Application, *appsetstatus.Entry) {
-		item, live := g.rendering.Item(name), r.seen[name]
-		if live == nil {
-			live = r.last.owned.Applications[name]
-		}
-		unknown := live == nil && m.Applications.Get(g.set.Namespace, name) != nil
-		if item == nil || unknown {
-			return nil, nil, nil
-		}
-		return r.validator.Validate(ctx, item), live, g.previous.Status.Entry(name)
-	}
-	in := m.baseInput(g, r.validator)
-	in.Live = map[string]*argo.Application{}
-	in.Previous = plan.RecallNone(&g.previous.Status, g.set.Generation)
-	for _, name := range slices.Sorted(maps.Keys(r.names)) {
-		item, live, entry := find(name)
-		if item == nil {
-			return done, false, nil
-		}
-		in.Items = append(in.Items, item)
-		in.Live[name] = live
-		in.Previous.Entries[name] = entry
-	}
-	in.Diff = m.diffs.FuncFor(ctx, m.diffInput(g, in))
-	othersMayLag := m.cacheLagsBehind(ctx, g.set)
-	if err := m.addControls(ctx, g, &in); err != nil {
-		return done, false, err
-	}
-	if othersMayLag && in.Upstream != nil {
-		return done, false, publish.ErrOutdated
-	}
-	if in.Downstream.Depended != r.last.depended {
-		return done, false, nil
-	}
-	made := plan.Revise(in, plan.Rest{Incomplete: r.last.incomplete, Find: find})
-	if made == nil || m.judge.Failed() {
-		return done, false, nil
-	}
-	done = newActed(in, made, r.validator)
-	done.results, err = m.write(ctx, g, made.Writes())
-	return done, err == nil && !slices.ContainsFunc(done.results, apply.Result.Unsettled), err
-}
-
-// reviseAndAct goes over the Applications that have changed, and over all if that will not do.
-func (s *setReconciler) reviseAndAct(ctx context.Context, g given, last *findings, changes changes) (findings, error) {
-	r := s.newRevision(ctx, g, last, changes)
-	if r == nil {
-		return s.planAndAct(ctx, g, "an Application went, or a row fails that did not")
-	}
-	done, revised, err := s.mode.revise(ctx, g, r)
-	if err != nil {
-		return findings{}, err
-	}
-	var outcomes []appsetstatus.Outcome
-	if revised {
-		outcomes = s.outcomes(ctx, g.set, done, &last.owned, &last.report)
-	}
-	if !revised || s.judge.Failed() {
-		return s.planAndAct(ctx, g, "the change concerns more than some Applications")
-	}
-	s.renderer.MarkUsed(g.rendering.Rendering)
-	if g.rendering.Desired != last.rendering.Desired {
-		last.warnings = s.warnings(g)
-	}
-	found := s.conclude(ctx, g, done, last.standing, appsetstatus.Input{Outcomes: outcomes, Partial: true})
-	found.replanAt = schedule.Earliest(found.replanAt, last.replanAt)
-	return found, nil
 }

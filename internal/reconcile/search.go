@@ -34,12 +34,12 @@ type successorSearch struct {
 }
 
 // addTo gives a plan the claims of the other sets, and what they may yet claim. Most plans need neither.
-func (s *successorSearch) addTo(ctx context.Context, g given, in *plan.Input) error {
+func (s *successorSearch) addTo(ctx context.Context, pass passInput, in *plan.Input) error {
 	unwanted, owners := map[string]*argo.Application{}, map[string]bool{}
 	for name, app := range in.Live {
-		if owner := argo.OwnerName(app); owner != g.set.Name && owner != "" {
+		if owner := argo.OwnerName(app); owner != pass.set.Name && owner != "" {
 			owners[owner] = true
-		} else if owner != "" && app.DeletionTimestamp == nil && g.rendering.Item(name) == nil {
+		} else if owner != "" && app.DeletionTimestamp == nil && pass.rendering.Item(name) == nil {
 			unwanted[name] = app
 		}
 	}
@@ -48,14 +48,14 @@ func (s *successorSearch) addTo(ctx context.Context, g given, in *plan.Input) er
 		s.refreshed = nil
 		return nil
 	}
-	others, err := s.otherSets(ctx, g.set)
+	others, err := s.otherSets(ctx, pass.set)
 	if err != nil {
 		return err
 	}
 	statusErr := publish.ReadStatusReports(ctx, s.API, others)
-	parent, parentErr := s.parent(ctx, g.set)
-	search := depend.SearchInput{Set: g.set, Sources: g.rendering.Sources, Parent: parent, Refreshed: s.refreshed}
-	wanted := takeoversOf(g.set, unwanted)
+	parent, parentErr := s.parent(ctx, pass.set)
+	search := depend.SearchInput{Set: pass.set, Sources: pass.rendering.Sources, Parent: parent, Refreshed: s.refreshed}
+	wanted := takeoversOf(pass.set, unwanted)
 	for _, other := range others {
 		if len(unwanted) > 0 || owners[other.Name] {
 			search.Peers = append(search.Peers, s.peer(other, wanted))
@@ -71,7 +71,7 @@ func (s *successorSearch) addTo(ctx context.Context, g given, in *plan.Input) er
 		log.FromContext(ctx).Info("Cannot tell whether Applications are moving", "reports", statusErr, "parent", parentErr)
 		in.Search.Undecided = "the other sets or the parent cannot be read"
 	}
-	in.Downstream.Claims = depend.DownstreamOf(g.set, others).Claims
+	in.Claims = depend.ClaimsOn(pass.set, others)
 	return nil
 }
 

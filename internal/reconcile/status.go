@@ -1,114 +1,189 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/judge"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
-	"github.com/appsetstatus/appsetstatus/internal/rendering"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
-// maxPlanAge bounds the harm of a change that no watch told of.
-const maxPlanAge = 5 * time.Minute
-
-// findings are what a pass has come to.
-type findings struct {
-	// update is nil if the status is sure to be the same as before.
-	update *publish.Update
-	// recheckAt is when time alone changes the status or what is stored of it, and replanAt the plan; or zero.
-	recheckAt, replanAt time.Time
-	standing
-	// setVersion is that which the pass left the set at.
-	setVersion string
+// reporter turns a plan, the results of its writes and the health of the Applications into a status.
+type reporter struct {
+	*Options
+	judge     *judge.Judge
+	ledger    *apply.Ledger
+	publisher *publish.Publisher
 }
 
-// standing is what a plan was made from and what it left, for the next pass to build on.
-type standing struct {
-	// rendering is nil if there was no plan.
-	rendering *rendering.Rendering
-	set       *argo.ApplicationSet
-	revision  *appsetstatus.Revision
-	controls  plan.Controls
-	validator *pipeline.Validator
-	// plannedAt is when a plan last went over every Application.
-	plannedAt                       time.Time
-	revisable, incomplete, depended bool
-
-	owned             publish.Owned
-	report            depend.Report
-	warnings          []string
-	applicationStatus []argo.RolloutEntry
-	conditions        *publish.ArgoConditions
-	// written has the Applications of a rollout that it was decided on before they were written.
-	written []string
-}
-
-func (f *findings) expired(now time.Time) bool {
-	return schedule.Reached(schedule.Earliest(f.replanAt, f.plannedAt.Add(maxPlanAge)), now)
-}
-
-// forNextPass returns nil if the next pass must plan anew whatever changes.
-func (f findings) forNextPass(set *argo.ApplicationSet) *findings {
-	if f.rendering == nil {
-		return nil
+// outcomes joins each step with the result of its write and the health of its Application. It brings the Applications
+// and the report in the state up to date with them.
+func (r *reporter) outcomes(ctx context.Context, applied applyResult, state *planState) []appsetstatus.Outcome {
+	results := make(map[*plan.Step]*apply.Result, len(applied.results))
+	for i := range applied.results {
+		results[applied.results[i].Step] = &applied.results[i]
 	}
-	f.update = nil
-	f.setVersion = set.ResourceVersion
-	return &f
+	defer state.owned.Sort()
+	for _, app := range applied.plan.Leaving {
+		state.owned.Put(app)
+	}
+	outcomes := make([]appsetstatus.Outcome, 0, len(applied.plan.Wanted)+len(applied.plan.Unwanted))
+	for step := range applied.plan.Steps {
+		var result apply.Result
+		if written := results[step]; written != nil {
+			result = *written
+		}
+		if result.Succeeded && step.Action.Removes() {
+			continue
+		}
+		app := cmp.Or(result.Latest, step.Live)
+		if applied.Set.Owns(app) {
+			state.owned.Put(app)
+		}
+		outcome := result.Amend(step.Outcome)
+		if r.OwnerLabel != "" {
+			outcome.Owner = step.Label(r.OwnerLabel, step.Live, applied.Set)
+		}
+		switch {
+		case !outcome.State(appsetstatus.ResourcesApplied).IsTrue():
+		case step.Waiting.Status != "":
+			outcome.Record(appsetstatus.Ready, step.Waiting)
+		default:
+			outcome.Record(appsetstatus.Ready, r.judge.Application(ctx, app, step.Origin))
+		}
+		if wanted := len(outcomes) < len(applied.plan.Wanted); wanted && applied.hasDependents {
+			noteProgress(&state.report, step, outcome)
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	return outcomes
 }
 
-// sketch is what each kind of pass contributes to a status.
-type sketch struct {
+// noteProgress tells the dependent sets whether they must wait for a wanted Application.
+func noteProgress(report *depend.Report, step *plan.Step, outcome appsetstatus.Outcome) {
+	if outcome.State(appsetstatus.Ready).IsTrue() && !step.Unfinished {
+		report.Finished(cmp.Or(step.Name, step.Origin))
+		return
+	}
+	server := step.Cluster.Server
+	if outcome.State(appsetstatus.ParametersGenerated).IsFalse() {
+		server = "" // The generator may have had a row for any cluster.
+	}
+	report.Unfinished(cmp.Or(step.Name, step.Origin), server, step.Excused != "")
+}
+
+// rejudge returns the health that has changed, and reports whether the status would show any difference.
+func (r *reporter) rejudge(ctx context.Context, apps []*argo.Application, state *planState) (health map[string]appsetstatus.State, shows bool) {
+	health = map[string]appsetstatus.State{}
+	for _, app := range apps {
+		before := state.owned.Applications[app.Name]
+		state.owned.Put(app)
+		if verdict, changed := r.judge.Again(ctx, app); changed {
+			health[app.Name] = verdict
+		}
+		// Argo CD's list of resources has these two.
+		listed := before.Status.Sync.Status != app.Status.Sync.Status || before.Status.Health.Status != app.Status.Health.Status
+		shows = shows || listed || r.judge.HasSetHook()
+	}
+	return health, shows || len(health) > 0
+}
+
+// takePlan puts into the state all else of a plan, or of its revision, that the status and the next pass need.
+func (r *reporter) takePlan(pass passInput, applied applyResult, state *planState) {
+	if state.rendering == nil || state.rendering.Desired != pass.rendering.Desired {
+		state.warnings = setWarnings(pass, r.Publishing.Observing)
+	}
+	made := applied.plan
+	state.set, state.rendering, state.revision, state.controls = pass.set, pass.rendering.Rendering, pass.revision, pass.settings.Controls
+	state.validator, state.windows, state.hasDependents = applied.validator, applied.Windows, applied.hasDependents
+	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, r.ledger.RetryAt(pass.now))
+	state.written = nil
+	var deleted []*plan.Step
+	for _, result := range applied.results {
+		if applied.Strategy.Active() {
+			state.written = append(state.written, result.Step.Name)
+		}
+		if result.Succeeded && result.Step.Action == plan.Delete {
+			deleted = append(deleted, result.Step)
+		}
+	}
+	state.applicationStatus = made.Rollout.ApplicationStatus
+	state.fields = appsetstatus.Status{
+		HeldDeletions: made.Held, LastDeletions: made.LastDeletions(deleted, applied.Guard.Limit, pass.now),
+		Waves: made.Rollout.Waves, Comparison: made.Comparison, Sources: pass.rendering.Sources, Claims: made.OwnClaims,
+	}
+	if applied.hasDependents {
+		state.fields.Clusters = state.report.Clusters(pass.rendering.UsesClusters, pass.rendering.Clusters)
+	}
+	if !r.Publishing.Observing {
+		state.conditions = &publish.ArgoConditions{
+			CanUpdate: applied.Policy.CanUpdate(), RolloutProgressing: made.Rollout.RolloutProgressing, InvalidRolloutConfig: made.Rollout.InvalidRolloutConfig,
+		}
+	}
+}
+
+// report returns the status of a plan, whose entries the input has or updates.
+func (r *reporter) report(ctx context.Context, pass passInput, state *planState, in appsetstatus.Input) passResult {
+	in.Generation, in.Warnings = pass.set.Generation, state.warnings
+	if warning := r.publisher.CRDWarning(); warning != "" {
+		in.Warnings = append(slices.Clip(in.Warnings), warning)
+	}
+	result := r.compute(ctx, pass, statusInput{Input: in, fields: state.fields, owned: state.owned, conditions: state.conditions})
+	result.state = state
+	result.update.ApplicationStatus = state.applicationStatus
+	result.update.Urgent = pass.rendering.IsNew
+	// A status from the present rendering answers these requests.
+	result.update.Served = []string{appsetstatus.AnnotationConfirmDeletions, appsetstatus.AnnotationApprove}
+	if pass.rendering.RefreshServed {
+		result.update.Served = append(result.update.Served, argo.AnnotationSetRefresh)
+	}
+	return result
+}
+
+// statusInput is what a status is computed from.
+type statusInput struct {
 	appsetstatus.Input
-	// beside has the fields that do not follow from the entries.
-	beside appsetstatus.Status
+	// fields has those that do not follow from the entries.
+	fields appsetstatus.Status
 	owned  publish.Owned
-	// conditions, unless nil, replaces Argo CD's conditions.
+	// conditions is nil where Argo CD writes its own.
 	conditions *publish.ArgoConditions
 	// notReady, unless empty, says why the set is not ready even if all of its entries are.
 	notReady string
 }
 
-// compute returns the findings with a status that has every entry.
-func (s *setReconciler) compute(ctx context.Context, g given, in sketch) findings {
+// compute returns a result whose status has every entry.
+func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) passResult {
 	finish := func(status appsetstatus.Status) appsetstatus.Status {
-		status.LastDeletions = in.beside.LastDeletions
-		status.Waves = in.beside.Waves
-		status.Comparison = in.beside.Comparison
-		status.Sources = in.beside.Sources
-		status.Clusters = in.beside.Clusters
-		status.Claims = in.beside.Claims
-		if in.Health != nil {
-			status.Warnings = in.beside.Warnings
+		status.LastDeletions, status.Waves, status.Comparison = in.fields.LastDeletions, in.fields.Waves, in.fields.Comparison
+		status.Sources, status.Clusters, status.Claims = in.fields.Sources, in.fields.Clusters, in.fields.Claims
+		if in.fields.Warnings != nil {
+			status.Warnings = in.fields.Warnings
 		}
 		if in.conditions != nil {
-			in.conditions.SetIn(&status, g.now)
+			in.conditions.SetIn(&status, pass.now)
 		}
 		return status
 	}
-	in.Previous = g.previous.Status
-	in.Previous.Conditions = s.publisher.Set().Status.Conditions
-	if in.Previous.Revision = g.revision; g.revision != nil {
-		in.Stamp = g.revision.Stamp
+	in.Previous = pass.previous.Status
+	in.Previous.Conditions = r.publisher.Set().Status.Conditions
+	if in.Previous.Revision = pass.revision; pass.revision != nil {
+		in.Stamp = pass.revision.Stamp
 	}
-	in.HeldDeletions = in.beside.HeldDeletions
-	in.Now = g.now
-	in.StallAfter = s.StallAfter
-	in.MinReady = g.settings.MinApplications
+	in.HeldDeletions, in.Now, in.StallAfter, in.MinReady = in.fields.HeldDeletions, pass.now, r.StallAfter, pass.settings.MinApplications
 	in.Judge = func(status appsetstatus.Status, builtIn appsetstatus.Verdict) appsetstatus.Verdict {
-		if s.judge.Overrules() {
+		if r.judge.Overrules() {
 			status = finish(status)
 		}
-		verdict := s.judge.Set(ctx, g.set, status, in.owned.Applications, builtIn)
+		verdict := r.judge.Set(ctx, pass.set, status, in.owned.Applications, builtIn)
 		if verdict.Ready.IsTrue() && in.notReady != "" {
 			return pending(in.notReady)
 		}
@@ -116,24 +191,24 @@ func (s *setReconciler) compute(ctx context.Context, g given, in sketch) finding
 	}
 	status := finish(appsetstatus.Compute(in.Input))
 
-	found := findings{update: &publish.Update{Status: status, Owned: in.owned, Partial: in.Partial}}
+	result := passResult{update: &publish.Update{Status: status, Owned: in.owned, Partial: in.Partial}}
 	if in.Partial {
-		found.update.Changed = slices.Collect(maps.Keys(in.Health))
+		result.update.Changed = slices.Collect(maps.Keys(in.Health))
 		for i := range in.Outcomes {
-			found.update.Changed = append(found.update.Changed, in.Outcomes[i].Name)
+			result.update.Changed = append(result.update.Changed, in.Outcomes[i].Name)
 		}
 	} else {
 		shareConditions(status.Applications)
 	}
 	if appsetstatus.FindCondition(status.Conditions, appsetstatus.Ready).Reason == appsetstatus.ReasonHookFailed {
-		found.recheckAt = g.now.Add(judge.HookRetry)
+		result.recheckAt = pass.now.Add(judge.HookRetry)
 	}
 	for _, failure := range status.Failures {
-		if at := failure.StallsAt(s.StallAfter); at.After(g.now) {
-			found.recheckAt = schedule.Earliest(found.recheckAt, at)
+		if at := failure.StallsAt(r.StallAfter); at.After(pass.now) {
+			result.recheckAt = schedule.Earliest(result.recheckAt, at)
 		}
 	}
-	return found
+	return result
 }
 
 // shareConditions keeps one copy of the conditions that many entries have.
@@ -150,10 +225,6 @@ func shareConditions(entries []appsetstatus.Entry) {
 	}
 }
 
-// withNewHealth sketches the previous status again.
-func withNewHealth(previous *publish.Previous, health map[string]appsetstatus.State, owned publish.Owned) sketch {
-	return sketch{
-		Input:  appsetstatus.Input{Generation: previous.Status.ObservedGeneration, Partial: true, Health: health},
-		beside: previous.Status, owned: owned,
-	}
+func pending(message string) appsetstatus.Verdict {
+	return appsetstatus.Verdict{Ready: appsetstatus.Waiting(appsetstatus.ReasonPending, message)}
 }

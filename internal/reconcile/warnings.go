@@ -14,8 +14,17 @@ var controls = []string{
 	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak,
 }
 
+// setWarnings returns those that belong to no single Application.
+func setWarnings(pass passInput, observing bool) []string {
+	warnings := slices.Concat(pass.rendering.Warnings, pass.rendering.Strategy.Warnings(), annotationWarnings(pass, observing))
+	if observing {
+		return warnings
+	}
+	return append(warnings, pass.rendering.Strategy.UnusedWaves(pass.rendering.Rendered)...)
+}
+
 // annotationWarnings tells of the annotations, on a set or in its template, that do not do what their writer expects.
-func annotationWarnings(g given, observing bool) (warnings []string) {
+func annotationWarnings(pass passInput, observing bool) (warnings []string) {
 	used, unknown := map[string]bool{}, map[string]bool{}
 	note := func(on map[string]string) {
 		for key := range on {
@@ -24,12 +33,12 @@ func annotationWarnings(g given, observing bool) (warnings []string) {
 			}
 		}
 	}
-	note(g.set.Annotations)
-	for _, problem := range annotations.UnknownOnSet(g.set.Annotations) {
+	note(pass.set.Annotations)
+	for _, problem := range annotations.UnknownOnSet(pass.set.Annotations) {
 		warnings = append(warnings, problem.Error())
 	}
-	for i := range g.rendering.Items {
-		if app := g.rendering.Items[i].Rendered; app != nil && len(app.Annotations) > 0 {
+	for i := range pass.rendering.Items {
+		if app := pass.rendering.Items[i].Rendered; app != nil && len(app.Annotations) > 0 {
 			note(app.Annotations)
 			for _, problem := range annotations.UnknownInTemplate(app.Annotations) {
 				if !unknown[problem.Key] {
@@ -44,7 +53,7 @@ func annotationWarnings(g given, observing bool) (warnings []string) {
 			warnings = append(warnings, strings.Join(keys, ", ")+": no effect, since "+because)
 		}
 	}
-	strategy, hold := g.rendering.Strategy, g.settings.Controls.Hold
+	strategy, hold := pass.rendering.Strategy, pass.settings.Controls.Hold
 	switch {
 	case observing:
 		idle("Argo CD's controller writes the Applications and knows nothing of it", controls...)

@@ -42,7 +42,7 @@ func (r *Reconciler) SetChanged(before, after *argo.ApplicationSet) {
 	s.renderer.Notice(after)
 	switch {
 	case before == after: // A resync.
-		s.renderer.Rerender()
+		s.renderer.RenderFromCache()
 	case before != nil && before.ResourceVersion == after.ResourceVersion:
 		s.publisher.NoticeRelist()
 		s.triggers.replan("the sets were listed anew")
@@ -93,7 +93,7 @@ func (r *Reconciler) ProjectChanged(before, after *argo.AppProject) {
 		return
 	}
 	for key, s := range r.all() {
-		s.renderer.Rerender()
+		s.renderer.RenderFromCache()
 		r.replan(key, s, "a project changed")
 	}
 }
@@ -153,10 +153,10 @@ func (r *Reconciler) Wanted(app *argo.Application) *argo.Application {
 	return nil
 }
 
-// Reread has the sources of a set read again, as a refresh does. Only the leader has anything to tell.
-func (r *Reconciler) Reread(key client.ObjectKey) {
+// RefreshSources has the sources of a set read again, as a refresh does. Only the leader has anything to tell.
+func (r *Reconciler) RefreshSources(key client.ObjectKey) {
 	if s := r.find(key); s != nil {
-		s.renderer.Reread()
+		s.renderer.RefreshSources()
 		r.options.Enqueue(key)
 	}
 }

@@ -41,8 +41,8 @@ type Rendering struct {
 	Set *argo.ApplicationSet
 	// Clusters has the versions of the cluster Secrets at its start.
 	Clusters map[string]string
-	// SourcesReread says that it used no answer from before it was asked for, unlike a poll.
-	SourcesReread bool
+	// SourcesRefreshed says that it used no answer from before it was asked for, unlike a poll.
+	SourcesRefreshed bool
 
 	refreshes int
 	endedAt   time.Time
@@ -149,7 +149,7 @@ func (r *Renderer) IsEvidence(rendering *Rendering) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	outdated := rendering != r.latest || r.queued != nil || r.running != nil
-	return rendering.SourcesReread && !r.used && !outdated && r.options.Clock.Since(rendering.endedAt) < maxEvidenceAge
+	return rendering.SourcesRefreshed && !r.used && !outdated && r.options.Clock.Since(rendering.endedAt) < maxEvidenceAge
 }
 
 // DueAt returns when a pass should next call Latest, or zero. A rendering that is under way says itself when it ends.
@@ -189,16 +189,16 @@ func (r *Renderer) Notice(set *argo.ApplicationSet) {
 	}
 }
 
-// Reread asks for a rendering from new answers of the sources.
-func (r *Renderer) Reread() {
+// RefreshSources asks for a rendering from new answers of the sources.
+func (r *Renderer) RefreshSources() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.queue(r.options.Clock.Now())
 }
 
-// Recheck asks for new answers of the sources, unless a rendering is under way. A pass follows that one anyway, and
+// RefreshSourcesIfIdle asks for new answers of the sources, unless a rendering is under way. A pass follows that one anyway, and
 // can ask again; queueing another would outdate each in turn.
-func (r *Renderer) Recheck() {
+func (r *Renderer) RefreshSourcesIfIdle() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.running == nil {
@@ -206,8 +206,8 @@ func (r *Renderer) Recheck() {
 	}
 }
 
-// Rerender asks for a rendering, for which cached answers will do.
-func (r *Renderer) Rerender() {
+// RenderFromCache asks for a rendering, for which cached answers will do.
+func (r *Renderer) RenderFromCache() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.queueFromCache()

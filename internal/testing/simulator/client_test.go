@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,7 +62,10 @@ func (r reader) List(ctx context.Context, into client.ObjectList, options ...cli
 	}
 	if list, ok := into.(*argo.ApplicationSetList); ok {
 		for _, set := range all[*argo.ApplicationSet](r.store, sets) {
-			if asked.FieldSelector == nil || reconcile.RelatedKeys(set) != nil {
+			dependsOn := func(name string) bool {
+				return asked.FieldSelector.Matches(fields.Set{reconcile.DependencyIndex: name})
+			}
+			if asked.FieldSelector == nil || slices.ContainsFunc(reconcile.Dependencies(set), dependsOn) {
 				list.Items = append(list.Items, *set)
 			}
 		}
