@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -43,7 +42,7 @@ func (m missingSet) inputAfter(t *testing.T, before missingSet) Input {
 	}
 	desired := m.render(t)
 	c.Items = desired.Items
-	c.Diff = new(diff.Cache).FuncFor(context.Background(), diff.Input{Set: c.Set, Spec: desired.Spec})
+	c.Compare(diff.NewRules(desired.Spec, argo.PreservedFields{}).Diff)
 	return c.Input
 }
 
@@ -109,7 +108,7 @@ func TestWhatAMissingParameterHolds(t *testing.T) {
 			assert.Len(t, made.Writes(), test.writes)
 			assert.Len(t, made.Deletions(), test.deletion)
 			if test.halt {
-				assert.Nil(t, Revise(in, Rest{}))
+				assert.Nil(t, new(Planner).Revise(in))
 			}
 		})
 	}

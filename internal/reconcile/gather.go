@@ -104,7 +104,12 @@ func (g *gatherer) addRolloutFacts(ctx context.Context, in *plan.Input) {
 	if !in.Strategy.Active() {
 		return
 	}
-	in.Health, in.Windows = make(map[string]appsetstatus.State, len(in.Items)), maps.Collect(maps.All(in.Windows))
+	// A revision may sync an Application that it has no item of, so it reads every project of the last plan again.
+	projects := maps.Keys(in.Windows)
+	in.Health, in.Windows = make(map[string]appsetstatus.State, len(in.Items)), map[string][]argo.SyncWindow{}
+	for project := range projects {
+		in.Windows[project] = g.windows(ctx, project)
+	}
 	incomplete := false
 	for _, item := range in.Items {
 		incomplete = incomplete || item.Rendered == nil

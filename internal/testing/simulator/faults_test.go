@@ -23,7 +23,7 @@ var faults = []fault{
 	{"a percentage counts the replacements of a rename", "../../plan/unwanted.go",
 		"cmp.Or(step.Deletion.Among, before)", "cmp.Or(len(p.Live), before)"},
 	{"a duplicate name holds no deletion", "../../plan/guard.go",
-		"step.duplicate() && !p.Guard.Eager", "false"},
+		"step.duplicate() && !d.Guard.Eager", "false"},
 	{"a hold is lost under create-update", "../../plan/unwanted.go",
 		"\t\tdefault:\n", "\t\tdefault:\n\t\t\tstep.Deletion = &appsetstatus.Deletion{}\n"},
 	{"a hold is lost with the reports", "../../plan/previous.go",
@@ -31,7 +31,7 @@ var faults = []fault{
 	{"a second takeover holds nothing", "../../publish/previous.go",
 		" || inBoth || otherMode || argoCameBetween", " || false && (inBoth || otherMode || argoCameBetween)"},
 	{"a cluster that returns during a reading is missed", "../../reconcile/manage.go",
-		"if g.rendering.UsesClusters {", "isEvidence = func() bool { return true }\n\tif false {"},
+		"if pass.rendering.UsesClusters {", "isEvidence = func() bool { return true }\n\tif false {"},
 	{"a paused leader writes", "../../lease/fence.go",
 		"f.released || f.age() >= RenewDeadline", "f.released"},
 	{"an empty list is no change", "../../argo/equivalent.go",
@@ -49,13 +49,13 @@ var faults = []fault{
 	{"a new leader trusts its cache", "../../publish/previous.go",
 		"if p.unverified == nil {", "if true {"},
 	{"a failure lets another row overwrite", "../../plan/plan.go",
-		"p.incomplete && mayDiffer &&", "p.incomplete && mayDiffer && previous.Origin != \"\" &&"},
+		"d.incomplete && mayDiffer &&", "d.incomplete && mayDiffer && previous.Origin != \"\" &&"},
 }
 
 // releaseFaults each switch off one of the controls of a release.
 var releaseFaults = []fault{
 	{"a pause holds nothing", "../../plan/controls.go",
-		"\treturn p.Controls.Hold\n", "\treturn appsetstatus.State{}\n"},
+		"\treturn d.Controls.Hold\n", "\treturn appsetstatus.State{}\n"},
 	{"an approval holds for any commit", "../../rollout/approval.go",
 		"string(m.Rendered.Spec)}, release.Revisions...)", "string(m.Rendered.Spec)}, \"\")"},
 	{"a soak goes on across a release", "../../rollout/soak.go",
@@ -66,10 +66,10 @@ var releaseFaults = []fault{
 		", l.closed, l.closedOn[m.Cluster.Server])", ", l.closed)"},
 	{"a dependency need not have seen the cluster", "../../depend/upstream.go",
 		"; unseen &&", "; unseen && false &&"},
-	{"a dependency is read from a cache that lags", "../../reconcile/manage.go",
-		"if othersMayLag &&", "if othersMayLag && false &&"},
+	{"a dependency is read from a cache that lags", "../../reconcile/relations.go",
+		"&& r.cacheLagsBehind(", "&& false && r.cacheLagsBehind("},
 	{"a claim ends once it is served", "../../plan/move.go",
-		"max(0, maxClaims-len(p.Claims))", "0"},
+		"max(0, maxClaims-len(d.OwnClaims))", "0"},
 }
 
 // The oracle can only be trusted as far as it catches what it is meant to.
