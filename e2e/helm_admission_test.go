@@ -81,8 +81,8 @@ func TestHelmKeepsAParentFromPruningAPausedSet(t *testing.T) {
 	for _, object := range w.renderChart("--api-versions", admissionPolicyAPI, "--show-only", "templates/admissionpolicy.yaml") {
 		require.NoError(t, w.client.Create(w.ctx(), object))
 	}
-	w.startSyncer(nil)
-	settings := "---\n" + syncerConfigMap("settings", 0, "one")
+	w.startArgoCD()
+	settings := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}"
 	w.commit("platform", map[string]string{"app/set.yaml": pausedSet("shop", "incident"), "app/settings.yaml": settings})
 	w.apply(`
 apiVersion: argoproj.io/v1alpha1
