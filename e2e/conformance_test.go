@@ -85,6 +85,10 @@ func playCase(w *world, path string) {
 			assertStepApplications(t, step, recorded[i].Applications, before, now)
 			assertStepFailures(t, step.Want.Failures, set)
 			assertUnsyncedStatus(t, set, now)
+			for _, entry := range set.Status.Applications {
+				waiting := []appsetstatus.Reason{appsetstatus.ReasonWaitingForMove, appsetstatus.ReasonWaitingForDependency}
+				assert.NotContains(t, waiting, entry.Cause().Reason, "%s may yet be deleted", entry.Name)
+			}
 		}
 		w.waitForSet(setName, check)
 		w.consistently(afterglow, func(t assert.TestingT) { check(t, w.set(setName)) })

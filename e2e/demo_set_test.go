@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -195,11 +196,17 @@ func (w *world) switchableGit() (url string, down *atomic.Bool) {
 	}), down
 }
 
-// unusedAddress returns an address on loopback for the controller to listen on.
+// portsGiven counts the calls of unusedAddress.
+var portsGiven atomic.Int32
+
+// unusedAddress returns an address on loopback for the controller to listen on. Its port is below those that the
+// system hands out, so that no connection takes it first.
 func (w *world) unusedAddress() string {
-	w.t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(w.t, err)
-	require.NoError(w.t, listener.Close())
-	return listener.Addr().String()
+	for {
+		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()*211+int(portsGiven.Add(1)))%20000)
+		if listener, err := net.Listen("tcp", address); err == nil {
+			require.NoError(w.t, listener.Close())
+			return address
+		}
+	}
 }

@@ -46,8 +46,8 @@ func TestDeletionsOfTheFirstPassWaitForConfirm(t *testing.T) {
 				assert.Empty(t, w.list(kindReport))
 			})
 
-			w.applyDemo(demoList())
-			w.waitForApplications()
+			w.applyDemo(demoList("other"))
+			w.waitForApplications("other")
 		})
 	}
 }
