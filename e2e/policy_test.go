@@ -132,7 +132,7 @@ func TestAnApplicationOutlivesItsClusterOnlyWhileItIsWanted(t *testing.T) {
 	w.waitForDemoReason("cart", appsetstatus.ReasonInvalidDestination)
 	assert.Equal(t, cart, w.get(kindApplication, "cart"))
 
-	w.applyDemo(demoList(), demoInEast)
+	w.applyDemo(demoList(), demoInEast, demoAnnotation(appsetstatus.AnnotationMaxDeletions, "off"))
 	w.eventually(func(t assert.TestingT) {
 		assert.Nil(t, w.find(kindApplication, "cart"), "its finalizer could never finish")
 	})

@@ -57,6 +57,8 @@ func (p Previous) deletion(name string) appsetstatus.Deletion {
 		return appsetstatus.Deletion{Hold: appsetstatus.HoldUnverified}
 	case entry.Deletion != nil:
 		return *entry.Deletion
+	case appsetstatus.FindCondition(entry.Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonUnreadable:
+		return appsetstatus.Deletion{Hold: appsetstatus.HoldUnverified}
 	default:
 		return appsetstatus.Deletion{}
 	}
