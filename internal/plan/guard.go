@@ -108,17 +108,17 @@ func (d *draft) showHeld(steps []*Step, message, digest string) {
 	}
 }
 
+// holdForEmptyGenerator holds the Applications whose generator is no longer in its place, if one without a kind is there.
 func (d *draft) holdForEmptyGenerator(doomed []*Step) (reason string) {
-	empty := generate.OutlineOf(d.Spec).Empty
-	if empty == "" {
-		return ""
-	}
+	outline := generate.OutlineOf(d.Spec)
 	for _, step := range doomed {
-		if !step.Deletion.Confirmed {
+		inPlace := slices.ContainsFunc(outline.Scopes, func(scope string) bool { return generate.Covers(scope, step.Origin) })
+		if outline.Empty != "" && !inPlace && !step.Deletion.Confirmed {
 			step.addHold(appsetstatus.HoldEmptyGenerator)
+			reason = "spec." + outline.Empty + " is empty, as the API server leaves a generator that is misspelt or too new for the CRD"
 		}
 	}
-	return "spec." + empty + " is empty, as the API server leaves a generator that is misspelt or too new for the CRD"
+	return reason
 }
 
 // holdContested holds an Application whose name another set wants, if that may be a move gone wrong. Otherwise it is

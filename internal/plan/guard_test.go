@@ -19,19 +19,21 @@ type turn struct {
 	rows, deletes string
 }
 
-func confirm(c *cluster)       { c.Guard.Confirmed = c.status.HeldDeletions.Digest }
-func keepAll(c *cluster)       { c.Policy = CreateUpdate }
-func allowDeletes(c *cluster)  { c.Policy = Sync }
-func beEager(c *cluster)       { c.Guard.Eager = true }
-func liftLimit(c *cluster)     { c.Guard.Limit, _ = ParseLimit("off") }
-func forbidAll(c *cluster)     { c.Guard.Limit, _ = ParseLimit("0") }
-func pause(c *cluster)         { c.Controls.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "incident") }
-func resume(c *cluster)        { c.Controls.Hold = appsetstatus.State{} }
-func later(c *cluster)         { c.Now = c.Now.Add(12 * time.Minute) }
-func dropGenerator(c *cluster) { c.Spec = &argo.SetSpec{Generators: []json.RawMessage{[]byte("{}")}} }
-func loseStatus(c *cluster)    { c.status = appsetstatus.Status{} }
-func doubtStatus(c *cluster)   { c.Previous.Doubted = true }
-func addForeign(c *cluster)    { c.put(application("x", "")) }
+func confirm(c *cluster)      { c.Guard.Confirmed = c.status.HeldDeletions.Digest }
+func keepAll(c *cluster)      { c.Policy = CreateUpdate }
+func allowDeletes(c *cluster) { c.Policy = Sync }
+func beEager(c *cluster)      { c.Guard.Eager = true }
+func liftLimit(c *cluster)    { c.Guard.Limit, _ = ParseLimit("off") }
+func forbidAll(c *cluster)    { c.Guard.Limit, _ = ParseLimit("0") }
+func pause(c *cluster)        { c.Controls.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "incident") }
+func resume(c *cluster)       { c.Controls.Hold = appsetstatus.State{} }
+func later(c *cluster)        { c.Now = c.Now.Add(12 * time.Minute) }
+func dropGenerator(c *cluster) {
+	c.Spec = &argo.SetSpec{Generators: []json.RawMessage{[]byte(`{"pullRequest":{}}`), []byte("{}")}}
+}
+func loseStatus(c *cluster)  { c.status = appsetstatus.Status{} }
+func doubtStatus(c *cluster) { c.Previous.Doubted = true }
+func addForeign(c *cluster)  { c.put(application("x", "")) }
 
 func TestDeletions(t *testing.T) {
 	// Each set begins with the rows a, b, c and d.
@@ -50,6 +52,7 @@ func TestDeletions(t *testing.T) {
 		"previews do not make a set larger":   {"auto", []turn{{nil, "a b c d pr1 pr2 pr3", ""}, {nil, "a pr1 pr2 pr3", ""}}},
 		"previews under a limit of one's own": {"1", []turn{{nil, "a b c d pr1 pr2", ""}, {nil, "a b c d", ""}}},
 		"a limit that is set during a pause":  {"off", []turn{{pause, "a b c", ""}, {forbidAll, "a b c", ""}, {resume, "a b c", ""}, {confirm, "a b c", "d"}}},
+		"a row of the generator beside it":    {"off", []turn{{dropGenerator, "a b c d pr1", ""}, {nil, "a b c d", "pr1"}}},
 		"a generator that was dropped":        {"off", []turn{{dropGenerator, "a b c", ""}, {confirm, "a b c", "d"}}},
 		"within the limit":                    {"2", []turn{{nil, "a b", "c d"}, {nil, "", "a b"}}},
 		"a hold outlasts a list that shrinks": {"2", []turn{{nil, "a", ""}, {nil, "a b", ""}, {nil, "a b c", ""}, {confirm, "a b c", "d"}}},

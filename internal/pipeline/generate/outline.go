@@ -11,6 +11,8 @@ import (
 type Outline struct {
 	// Repositories are the addresses in the git and oci generators, unrendered.
 	Repositories []string
+	// Scopes has each top-level generator, such as generators[0].git.
+	Scopes []string
 	// Empty is the first generator that has no kind, such as generators[1].
 	Empty string
 }
@@ -21,6 +23,9 @@ func OutlineOf(spec *argo.SetSpec) (outline Outline) {
 		e, err := decodeEntry(raw)
 		if err == nil && len(e.kinds)+len(e.unknown) == 0 {
 			outline.Empty = cmp.Or(outline.Empty, indexed("generators", i))
+		}
+		for _, kind := range e.kinds {
+			outline.Scopes = append(outline.Scopes, indexed("generators", i)+"."+string(kind))
 		}
 		outline.addRepositories(e, 0)
 	}

@@ -223,7 +223,7 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 		}
 	}
 	for _, m := range o.momentsSince(t.passBegan) {
-		if m.wish.keeps || m.wish.dropped && !o.confirmed[name] {
+		if m.wish.keeps || m.wish.dropped && !o.confirmed[name] && o.cameFromList(name) {
 			continue
 		}
 		for j, c := range w.git.commits {
@@ -241,6 +241,14 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 		}
 	}
 	return false
+}
+
+// cameFromList reports whether no other generator has ever had the name.
+func (o *oracle) cameFromList(name string) bool {
+	name = strings.TrimPrefix(name, "new-")
+	return name[0] == 'l' && !slices.ContainsFunc(o.world.git.commits, func(c *commit) bool {
+		return slices.ContainsFunc(fileNames, func(path string) bool { return c.files[path].name == name })
+	})
 }
 
 // beyondLimit counts the Applications that stopped being generated together with this one.
