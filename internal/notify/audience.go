@@ -35,24 +35,24 @@ func (r recipient) compare(other recipient) int {
 // audience has the triggers to which each recipient subscribes.
 type audience map[recipient]trigger
 
-// addressing is all that an audience depends on, besides the set.
-type addressing struct {
+// subscriptionSources is all that an audience depends on, besides the set.
+type subscriptionSources struct {
 	annotations, labels map[string]string
 	project             *argo.AppProject
 }
 
-// addressOf takes what was rendered, else what could be salvaged, else what the live Application has. It also reports
+// subscriptionSourcesOf takes what was rendered, else what could be salvaged, else what the live Application has. It also reports
 // whether that may have missed somebody.
-func (v *view) addressOf(s *subject) (a addressing, unsure bool) {
+func (d *decider) subscriptionSourcesOf(s *subject) (a subscriptionSources, incomplete bool) {
 	var project string
 	if rendered := s.item.Rendered; rendered != nil {
-		a = addressing{annotations: rendered.Annotations, labels: rendered.Labels}
+		a = subscriptionSources{annotations: rendered.Annotations, labels: rendered.Labels}
 		if project = s.item.Placement.Project; project == "" {
 			project = projectOf(rendered)
 		}
 	} else {
 		guess := s.item.Guess(s.live)
-		a = addressing{annotations: guess.Subscriptions, labels: guess.Labels}
+		a = subscriptionSources{annotations: guess.Subscriptions, labels: guess.Labels}
 		project = guess.Project
 		if s.live != nil {
 			a.labels = overlay(s.live.Labels, guess.Labels)
@@ -60,12 +60,12 @@ func (v *view) addressOf(s *subject) (a addressing, unsure bool) {
 		if s.live != nil && guess.Incomplete {
 			a.annotations = overlay(s.live.Annotations, guess.Subscriptions)
 		}
-		unsure = s.live == nil && (guess.Incomplete || project == "")
+		incomplete = s.live == nil && (guess.Incomplete || project == "")
 	}
-	if a.project = v.admitting(project); a.project == nil && s.live != nil {
-		a.project = v.admitting(projectOf(s.live))
+	if a.project = d.admittedProject(project); a.project == nil && s.live != nil {
+		a.project = d.admittedProject(projectOf(s.live))
 	}
-	return a, unsure
+	return a, incomplete
 }
 
 func projectOf(app *argo.Application) string {
@@ -80,20 +80,20 @@ func overlay(base, over map[string]string) map[string]string {
 	return merged
 }
 
-// admitting returns nil for a project that the set may not use, whose subscribers a tenant could otherwise write to.
-func (v *view) admitting(name string) *argo.AppProject {
-	project, known := v.projects[name]
+// admittedProject returns nil for a project that the set may not use, whose subscribers a tenant could otherwise write to.
+func (d *decider) admittedProject(name string) *argo.AppProject {
+	project, known := d.projects[name]
 	if !known && name != "" {
-		if project = v.project(name); project != nil && !project.AdmitsNamespace(v.set.Namespace) {
+		if project = d.project(name); project != nil && !project.AdmitsNamespace(d.set.Namespace) {
 			project = nil
 		}
-		v.projects[name] = project
+		d.projects[name] = project
 	}
 	return project
 }
 
 // audienceOf works out each distinct audience once, since thousands of Applications may share it.
-func (v *view) audienceOf(a addressing) audience {
+func (d *decider) audienceOf(a subscriptionSources) audience {
 	var parts []string
 	for key, value := range a.annotations {
 		if strings.HasPrefix(key, render.SubscriptionPrefix) {
@@ -101,8 +101,8 @@ func (v *view) audienceOf(a addressing) audience {
 		}
 	}
 	var byDefault services.Destinations
-	if len(v.settings.defaults.Subscriptions) > 0 {
-		byDefault = v.settings.defaults.GetGlobalDestinations(overlay(v.set.Labels, a.labels))
+	if len(d.settings.defaults.Subscriptions) > 0 {
+		byDefault = d.settings.defaults.GetGlobalDestinations(overlay(d.set.Labels, a.labels))
 		parts = append(parts, fmt.Sprint(byDefault))
 	}
 	if a.project != nil {
@@ -110,56 +110,56 @@ func (v *view) audienceOf(a addressing) audience {
 	}
 	slices.Sort(parts)
 	key := strings.Join(parts, "\x01")
-	if known, ok := v.audiences[key]; ok {
+	if known, ok := d.audiences[key]; ok {
 		return known
 	}
 	// The order is that in which they count toward the limit.
-	sources := []services.Destinations{byDefault, v.subscriptions(v.set.Annotations)}
+	sources := []services.Destinations{byDefault, d.subscriptions(d.set.Annotations)}
 	if a.project != nil {
-		sources = append(sources, v.subscriptions(a.project.Annotations))
+		sources = append(sources, d.subscriptions(a.project.Annotations))
 	}
-	own := v.subscriptions(a.annotations)
+	own := d.subscriptions(a.annotations)
 	for name := range own {
-		v.onApplications |= triggerNamed(name)
+		d.onApplications |= triggerNamed(name)
 	}
-	v.audiences[key] = audience{}
+	d.audiences[key] = audience{}
 	for _, destinations := range append(sources, own) {
-		v.subscribe(v.audiences[key], destinations)
+		d.subscribe(d.audiences[key], destinations)
 	}
-	return v.audiences[key]
+	return d.audiences[key]
 }
 
 // subscriptions gives the engine only the annotations that it can read. For any other it would repeat the recipients
 // of the one before, in the order of a map.
-func (v *view) subscriptions(annotations map[string]string) services.Destinations {
+func (d *decider) subscriptions(annotations map[string]string) services.Destinations {
 	all := services.Destinations{}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		value := annotations[key]
 		isList := strings.HasPrefix(key, render.SubscriptionPrefix+"ptions")
 		if isList && yaml.Unmarshal([]byte(value), new([]subscriptions.Subscription)) != nil {
-			v.complain("the annotation %q is not a YAML list of triggers and destinations", key)
+			d.addProblem("the annotation %q is not a YAML list of triggers and destinations", key)
 		} else if isList || strings.HasPrefix(key, render.SubscriptionPrefix+"be.") {
-			defaults := &v.settings.defaults
+			defaults := &d.settings.defaults
 			all.Merge(subscriptions.Annotations{key: value}.GetDestinations(defaults.DefaultTriggers, defaults.ServiceDefaultTriggers))
 		}
 	}
 	return all
 }
 
-func (v *view) subscribe(a audience, destinations services.Destinations) {
+func (d *decider) subscribe(a audience, destinations services.Destinations) {
 	for _, name := range slices.Sorted(maps.Keys(destinations)) {
 		wanted := triggerNamed(name)
 		if wanted == 0 {
 			if strings.HasPrefix(name, triggerPrefix) {
-				v.complain("there is no trigger %q; there are %s", name, strings.Join(triggerNames, ", "))
+				d.addProblem("there is no trigger %q; there are %s", name, strings.Join(triggerNames, ", "))
 			}
 			continue
 		}
 		for _, destination := range destinations[name] {
 			switch to := recipient(destination); {
-			case !v.usable(to):
+			case !d.usable(to):
 			case a[to] == 0 && len(a) == maxRecipientsOfApplication:
-				v.complain("an Application has more than %d recipients, and the rest are not told", maxRecipientsOfApplication)
+				d.addProblem("an Application has more than %d recipients, and the rest are not told", maxRecipientsOfApplication)
 			default:
 				a[to] |= wanted
 			}
@@ -167,17 +167,17 @@ func (v *view) subscribe(a audience, destinations services.Destinations) {
 	}
 }
 
-func (v *view) usable(to recipient) bool {
-	service := v.settings.services[to.Service]
+func (d *decider) usable(to recipient) bool {
+	service := d.settings.services[to.Service]
 	if service == nil {
-		v.complain("%s has no service %q", configMapName, to.Service)
+		d.addProblem("%s has no service %q", configMapName, to.Service)
 		return false
 	}
 	malformed := len(to.Recipient) > maxRecipientBytes || strings.ContainsFunc(to.Recipient, unicode.IsControl)
 	// The engine puts this one into the path of a URL as it is.
 	leavesPath := service.kind == "newrelic" && strings.Trim(to.Recipient, "0123456789") != ""
 	if malformed || leavesPath {
-		v.complain("a recipient for the service %q is malformed", to.Service)
+		d.addProblem("a recipient for the service %q is malformed", to.Service)
 	}
 	return !malformed && !leavesPath
 }

@@ -26,8 +26,8 @@ type commitStatus struct {
 	status scm.CommitStatus
 }
 
-// tally sums up the entries that came from one commit.
-type tally struct {
+// commitSummary sums up the entries that came from one commit.
+type commitSummary struct {
 	key    string
 	target scm.StatusTarget
 	sha    string
@@ -39,61 +39,61 @@ type tally struct {
 	last *appsetstatus.Entry
 }
 
-func (v *view) decideCommits() {
-	tallies, byScope := v.tallies()
-	if len(tallies) > 0 {
-		v.count(byScope)
+func (d *decider) decideCommits() {
+	summaries, byScope := d.summaries()
+	if len(summaries) > 0 {
+		d.count(byScope)
 	}
 	current := map[string]bool{}
-	for _, t := range tallies {
+	for _, t := range summaries {
 		current[t.key] = true
 		if t.total > 0 {
-			v.decideCommit(t)
+			d.decideCommit(t)
 		}
 	}
 	// A source that is down names no commit, and may name the same one afterwards.
-	if reason, _ := v.desired.SourceFailure(); reason.Transient() && len(v.told) < maxCommits {
+	if reason, _ := d.desired.SourceFailure(); reason.Transient() && len(d.sent) < maxCommits {
 		return
 	}
-	for key := range v.told {
+	for key := range d.sent {
 		if strings.HasPrefix(key, commitPrefix) && !current[key] {
-			v.note(key, nil, nil)
+			d.addChange(key, nil, nil)
 		}
 	}
 }
 
-func (v *view) tallies() (tallies []*tally, byScope map[string][]*tally) {
-	value := v.set.Annotations[appsetstatus.AnnotationCommitStatus]
+func (d *decider) summaries() (summaries []*commitSummary, byScope map[string][]*commitSummary) {
+	value := d.set.Annotations[appsetstatus.AnnotationCommitStatus]
 	if value == "" || value == "false" {
 		return nil, nil
 	}
 	access, err := scm.ParseStatusAccess(value)
 	if err != nil {
-		v.complain("%s: %v", appsetstatus.AnnotationCommitStatus, err)
+		d.addProblem("%s: %v", appsetstatus.AnnotationCommitStatus, err)
 		return nil, nil
 	}
-	byKey := map[string]*tally{}
-	byScope = map[string][]*tally{}
-	for _, commit := range v.desired.Commits {
+	byKey := map[string]*commitSummary{}
+	byScope = map[string][]*commitSummary{}
+	for _, commit := range d.desired.Commits {
 		target, err := targetOf(access, commit)
 		if err != nil {
-			v.complain("%s: %v", appsetstatus.AnnotationCommitStatus, err)
+			d.addProblem("%s: %v", appsetstatus.AnnotationCommitStatus, err)
 			continue
 		}
 		key := commitPrefix + digest(target.Repository()) + " " + commit.SHA[:min(len(commit.SHA), 12)]
-		if byKey[key] == nil && len(tallies) == maxCommits {
-			v.complain("the set reads more than %d commits, and the rest get no status", maxCommits)
+		if byKey[key] == nil && len(summaries) == maxCommits {
+			d.addProblem("the set reads more than %d commits, and the rest get no status", maxCommits)
 			break
 		}
 		if byKey[key] == nil {
-			byKey[key] = &tally{key: key, target: target, sha: commit.SHA}
-			tallies = append(tallies, byKey[key])
+			byKey[key] = &commitSummary{key: key, target: target, sha: commit.SHA}
+			summaries = append(summaries, byKey[key])
 		}
 		for _, scope := range commit.Scopes {
 			byScope[scope] = append(byScope[scope], byKey[key])
 		}
 	}
-	return tallies, byScope
+	return summaries, byScope
 }
 
 func targetOf(access scm.StatusAccess, commit generate.Commit) (scm.StatusTarget, error) {
@@ -103,50 +103,50 @@ func targetOf(access scm.StatusAccess, commit generate.Commit) (scm.StatusTarget
 	return access.ForPullRequests(commit.PullRequest)
 }
 
-func (v *view) count(byScope map[string][]*tally) {
+func (d *decider) count(byScope map[string][]*commitSummary) {
 	failed := map[*appsetstatus.Entry]*subject{}
-	for _, s := range v.subjects(v.failed(), counts) {
+	for _, s := range d.subjects(d.failed(), countsInVerdict) {
 		failed[s.Entry] = s
 	}
-	for i := range v.status.Applications {
-		entry := &v.status.Applications[i]
+	for i := range d.status.Applications {
+		entry := &d.status.Applications[i]
 		for scope := range scopesOf(entry.Origin) {
 			for _, t := range byScope[scope] {
-				if t.last != entry && counts(entry) {
+				if t.last != entry && countsInVerdict(entry) {
 					t.last = entry
-					v.countIn(t, failed[entry])
+					d.countEntry(t, failed[entry])
 				}
 			}
 		}
 	}
 }
 
-// countIn counts the tally's last entry. failure is nil unless that has failed.
-func (v *view) countIn(t *tally, failure *subject) {
+// countEntry counts the tally's last entry. failure is nil unless that has failed.
+func (d *decider) countEntry(t *commitSummary, failure *subject) {
 	t.total++
 	if t.last.Cause().State().IsTrue() {
 		t.ready++
 	}
-	if failure == nil || !v.stalls(failure) {
+	if failure == nil || !d.isReportable(failure) {
 		return
 	}
 	t.failed++
 	// A commit is likelier to have broken a file than an Application's health.
-	if t.first == nil || ofHealth(t.first) && !ofHealth(failure) {
+	if t.first == nil || isHealthFailure(t.first) && !isHealthFailure(failure) {
 		t.first = failure
 	}
 }
 
-func ofHealth(s *subject) bool { return s.cause.Type == string(appsetstatus.Ready) }
+func isHealthFailure(s *subject) bool { return s.cause.Type == string(appsetstatus.Ready) }
 
-func (v *view) decideCommit(t *tally) {
-	status := scm.CommitStatus{SHA: t.sha, Name: "appsetstatus/" + v.set.Namespace + "/" + v.set.Name, Link: v.settings.link(v.set)}
-	next, before := &memo{}, cmp.Or(v.told[t.key], &memo{})
-	switch failure := cmp.Or(t.first, v.faultOfSet()); {
+func (d *decider) decideCommit(t *commitSummary) {
+	status := scm.CommitStatus{SHA: t.sha, Name: "appsetstatus/" + d.set.Namespace + "/" + d.set.Name, Link: d.settings.link(d.set)}
+	next, before := &recordEntry{}, cmp.Or(d.sent[t.key], &recordEntry{})
+	switch failure := cmp.Or(t.first, d.setLevelFailure()); {
 	case failure != nil:
 		status.State = scm.CommitFailure
-		status.Description = v.settings.redact(v.describe(failure, t.failed))
-		next.Failures = []toldFailure{{cause: cause{appsetstatus.Stage(failure.cause.Type), failure.cause.Reason}}}
+		status.Description = d.settings.redact(d.describe(failure, t.failed))
+		next.Failures = []sentFailure{{cause: cause{appsetstatus.Stage(failure.cause.Type), failure.cause.Reason}}}
 		next.Marks = []string{digest(failure.Name, messageDigest(failure.cause))}
 	case t.ready == t.total:
 		status.State = scm.CommitSuccess
@@ -162,18 +162,18 @@ func (v *view) decideCommit(t *tally) {
 	sameHealth := next.State == scm.CommitFailure && before.State == scm.CommitFailure &&
 		next.Failures[0].Stage == appsetstatus.Ready && before.Failures[0].Stage == appsetstatus.Ready
 	if !next.equal(before) && !sameHealth {
-		v.changes = append(v.changes, change{key: t.key, memo: next, commit: &commitStatus{t.target, status}})
+		d.changes = append(d.changes, change{key: t.key, next: next, commit: &commitStatus{t.target, status}})
 	}
 }
 
 // describe starts with the place, since a provider cuts the end off.
-func (v *view) describe(failure *subject, count int) string {
+func (d *decider) describe(failure *subject, count int) string {
 	item := failure.item
-	if hiding := v.hiding(failure.Origin); item == noItem && hiding != nil {
-		item = hiding
+	if hidingFailure := d.hidingFailure(failure.Origin); item == noItem && hidingFailure != nil {
+		item = hidingFailure
 	}
 	text, where := failure.cause.Message, failure.Name
-	if file := fileInOrigin.FindStringSubmatch(failure.Origin); file != nil && !ofHealth(failure) {
+	if file := fileInOrigin.FindStringSubmatch(failure.Origin); file != nil && !isHealthFailure(failure) {
 		where = file[1]
 	}
 	if at := item.FailurePlace; at.File != "" {

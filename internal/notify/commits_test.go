@@ -47,7 +47,7 @@ func TestTheStatusOfAGitCommit(t *testing.T) {
 	read("ccc")
 	s.expect(rows(misspelt("ledger", "books", "dir")), "ccc failure: ledger.yaml: MissingParameter: no parameter dir")
 	s.expect(rows(progressing("ledger", "books")), "ccc"+waiting)
-	assert.Len(t, s.told, 1, "the commits that are no longer read are forgotten")
+	assert.Len(t, s.sent, 1, "the commits that are no longer read are forgotten")
 }
 
 func TestEachPullRequestHasItsOwnStatus(t *testing.T) {

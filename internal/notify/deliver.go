@@ -29,7 +29,7 @@ func newSemaphore() semaphore { return make(semaphore, slotsPerService) }
 
 // attempt is the delivery of a change, from its first try until one succeeds or it is no longer called for.
 type attempt struct {
-	underWay bool
+	inFlight bool
 	// settings are those of the last try. Others may have mended it.
 	settings *settings
 	delay    time.Duration
@@ -47,71 +47,71 @@ type delivery struct {
 	explain func(error) string
 }
 
-// carryOut needs the teller's mutex. It returns when the next retry is due, and why deliveries have failed.
-func (n *Notifier) carryOut(ctx context.Context, t *teller, changes []change, s *settings) (retryAt time.Time, problems []string) {
+// dispatch needs the setState's mutex. It returns when the next retry is due, and why deliveries have failed.
+func (n *Notifier) dispatch(ctx context.Context, state *setState, changes []change, s *settings) (retryAt time.Time, problems []string) {
 	due := map[string]bool{}
 	for _, c := range changes {
-		a := t.attempts[c.key]
+		a := state.attempts[c.key]
 		switch {
-		case a != nil && a.underWay:
+		case a != nil && a.inFlight:
 		case c.notice == nil && c.commit == nil:
-			t.told.set(c.key, c.memo)
-			t.unsaved = true
+			state.sent.set(c.key, c.next)
+			state.unsaved = true
 			continue
 		case a != nil && a.settings == s && time.Now().Before(a.retryAt):
 			retryAt = schedule.Earliest(retryAt, a.retryAt)
 		default:
 			if a == nil {
 				a = &attempt{}
-				t.attempts[c.key] = a
+				state.attempts[c.key] = a
 			}
-			a.underWay = true
+			a.inFlight = true
 			a.settings = s
-			n.underWay.Go(func() { n.deliver(ctx, t, c, s) })
+			n.inFlight.Go(func() { n.deliver(ctx, state, c, s) })
 		}
 		due[c.key] = true
 		if a.problem != "" && len(problems) < maxProblems && !slices.Contains(problems, a.problem) {
 			problems = append(problems, a.problem)
 		}
 	}
-	for key, a := range t.attempts {
-		if !due[key] && !a.underWay {
-			delete(t.attempts, key)
+	for key, a := range state.attempts {
+		if !due[key] && !a.inFlight {
+			delete(state.attempts, key)
 		}
 	}
 	return retryAt, problems
 }
 
-func (n *Notifier) deliver(ctx context.Context, t *teller, c change, s *settings) {
-	d := n.newDelivery(t, c, s)
+func (n *Notifier) deliver(ctx context.Context, state *setState, c change, s *settings) {
+	d := n.newDelivery(state, c, s)
 	err := n.try(ctx, d)
 	result := "Success"
 	if err != nil {
 		result = "Failure"
-		n.Logger.Error(withoutSecrets(err, s), "Not delivered", "applicationset", t.key, "trigger", d.trigger, "service", d.service)
+		n.Logger.Error(withoutSecrets(err, s), "Not delivered", "applicationset", state.key, "trigger", d.trigger, "service", d.service)
 	}
 	n.deliveries.WithLabelValues(d.trigger, d.service, result).Inc()
 
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	defer n.queue.Add(t.key)
+	state.mutex.Lock()
+	defer state.mutex.Unlock()
+	defer n.queue.Add(state.key)
 	if err == nil {
-		t.told.set(c.key, c.memo)
-		t.unsaved = true
-		delete(t.attempts, c.key)
+		state.sent.set(c.key, c.next)
+		state.unsaved = true
+		delete(state.attempts, c.key)
 		return
 	}
-	a := t.attempts[c.key]
-	a.underWay = false
+	a := state.attempts[c.key]
+	a.inFlight = false
 	a.delay = min(max(2*a.delay, firstRetry), lastRetry)
 	a.retryAt = time.Now().Add(a.delay)
 	a.problem = d.explain(err)
 }
 
-func (n *Notifier) newDelivery(t *teller, c change, s *settings) delivery {
+func (n *Notifier) newDelivery(state *setState, c change, s *settings) delivery {
 	if commit := c.commit; commit != nil {
-		return delivery{trigger: "commit-status", slots: t.commitSlots, explain: error.Error, send: func(ctx context.Context) error {
-			return n.Providers.SetCommitStatus(ctx, t.key.Namespace, t.key.Name, commit.target, commit.status)
+		return delivery{trigger: "commit-status", slots: state.commitSlots, explain: error.Error, send: func(ctx context.Context) error {
+			return n.Providers.SetCommitStatus(ctx, state.key.Namespace, state.key.Name, commit.target, commit.status)
 		}}
 	}
 	name := c.notice.to.Service

@@ -11,68 +11,68 @@ import (
 // A recipient's incident lasts from the first failure that it is told of until none of its Applications fails. The
 // Applications that were named stand for the rest: a failure that vanishes has not ended until they have passed its stage.
 
-// standing is what has become of an Application that was named.
-type standing int
+// failureOutcome is what has become of an Application that was named.
+type failureOutcome int
 
 const (
-	passed standing = iota
+	passed failureOutcome = iota
 	// superseded is one that now fails in a way that needs a person too.
 	superseded
-	// inDoubt is one that still fails, or waits, or is hidden by a source that is down.
-	inDoubt
+	// unresolved is one that still fails, or waits, or is hidden by a source that is down.
+	unresolved
 )
 
 // incidents judges the failures of a set.
 type incidents struct {
-	*view
+	*decider
 	// named has the present entries of the Applications that were named.
 	named map[string]*appsetstatus.Entry
 }
 
-func (v *view) decideFailures() {
+func (d *decider) decideFailures() {
 	const topics = onFailed | onRecovered
-	h, told := hearers{}, v.told.recipients(onFailed)
-	for _, s := range v.subjects(v.failed(), counts) {
-		address, unsure := v.addressOf(s)
-		a := v.audienceOf(address)
-		if unsure {
-			a = v.withThoseTold(a, told, s.Origin)
+	h, sent := byRecipient{}, d.sent.recipients(onFailed)
+	for _, s := range d.subjects(d.failed(), countsInVerdict) {
+		address, incomplete := d.subscriptionSourcesOf(s)
+		a := d.audienceOf(address)
+		if incomplete {
+			a = d.withNotifiedRecipients(a, sent, s.Origin)
 		}
-		v.add(h, a, s, topics)
+		d.add(h, a, s, topics)
 	}
-	if fault := v.faultOfSet(); fault != nil {
-		v.add(h, v.audienceOf(addressing{}), fault, topics)
+	if fault := d.setLevelFailure(); fault != nil {
+		d.add(h, d.audienceOf(subscriptionSources{}), fault, topics)
 	}
-	judge := incidents{v, v.namedEntries()}
-	for _, to := range v.concerned(h, onFailed) {
-		judge.decide(to, h[to])
+	open := incidents{d, d.namedEntries()}
+	for _, to := range d.recipientsOf(h, onFailed) {
+		open.decide(to, h[to])
 	}
 }
 
-// withThoseTold keeps a team informed whose file has gone from bad to unreadable, and so no longer says whose it is.
-func (v *view) withThoseTold(a audience, told []recipient, origin string) audience {
+// withNotifiedRecipients keeps a team informed whose file has gone from bad to unreadable, and so no longer says whose it is.
+func (d *decider) withNotifiedRecipients(a audience, sent []recipient, origin string) audience {
 	related := func(e example) bool { return generate.Covers(origin, e.Origin) || generate.Covers(e.Origin, origin) }
 	a = maps.Clone(a)
-	for _, to := range told {
-		incident := v.told[memoKey(onFailed, to)]
-		if slices.ContainsFunc(incident.Failures, func(f toldFailure) bool { return slices.ContainsFunc(f.Examples, related) }) {
+	for _, to := range sent {
+		incident := d.sent[recordKey(onFailed, to)]
+		if slices.ContainsFunc(incident.Failures, func(f sentFailure) bool { return slices.ContainsFunc(f.Examples, related) }) {
 			a[to] |= incident.Triggers
 		}
 	}
 	return a
 }
 
-func (v *view) namedEntries() map[string]*appsetstatus.Entry {
+func (d *decider) namedEntries() map[string]*appsetstatus.Entry {
 	named := map[string]*appsetstatus.Entry{}
-	for _, m := range v.told {
+	for _, m := range d.sent {
 		for _, failure := range m.Failures {
 			for _, e := range failure.Examples {
 				named[e.Name] = nil
 			}
 		}
 	}
-	for i := 0; i < len(v.status.Applications) && len(named) > 0; i++ {
-		entry := &v.status.Applications[i]
+	for i := 0; i < len(d.status.Applications) && len(named) > 0; i++ {
+		entry := &d.status.Applications[i]
 		if _, wanted := named[entry.Name]; wanted {
 			named[entry.Name] = entry
 		}
@@ -81,17 +81,17 @@ func (v *view) namedEntries() map[string]*appsetstatus.Entry {
 }
 
 // decide tells one thing at a time. Its delivery brings another decision.
-func (in incidents) decide(to recipient, failing []heard) {
-	key := memoKey(onFailed, to)
-	next := &memo{}
-	if before := in.told[key]; before != nil {
-		next = &memo{Triggers: before.Triggers, Failures: slices.Clone(before.Failures)}
+func (in incidents) decide(to recipient, failing []subscription) {
+	key := recordKey(onFailed, to)
+	next := &recordEntry{}
+	if before := in.sent[key]; before != nil {
+		next = &recordEntry{Triggers: before.Triggers, Failures: slices.Clone(before.Failures)}
 	}
 	if len(failing) > 0 {
 		next.Triggers = 0
 	}
 	var order []cause
-	groups := map[cause][]heard{}
+	groups := map[cause][]subscription{}
 	for _, s := range failing {
 		next.Triggers |= s.triggers & (onFailed | onRecovered)
 		c := cause{appsetstatus.Stage(s.cause.Type), s.cause.Reason}
@@ -102,24 +102,24 @@ func (in incidents) decide(to recipient, failing []heard) {
 	}
 	for i := range next.Failures {
 		failure := &next.Failures[i]
-		failure.Over = failure.Over || groups[failure.cause] == nil && in.worst(*failure) != inDoubt
+		failure.Over = failure.Over || groups[failure.cause] == nil && in.worstOutcome(*failure) != unresolved
 	}
 	for _, c := range order {
-		if in.tell(key, next, in.failureNotice(to, c, groups[c]), groups[c]) {
+		if in.reportCause(key, next, in.failureNotice(to, c, groups[c]), groups[c]) {
 			return
 		}
 	}
 	switch {
 	case len(next.Failures) == 0:
 	case len(failing) > 0:
-		in.note(key, next, nil)
+		in.addChange(key, next, nil)
 	default:
-		in.conclude(key, next, to)
+		in.closeIncident(key, next, to)
 	}
 }
 
-func (in incidents) failureNotice(to recipient, c cause, group []heard) *notice {
-	n := in.about(onFailed, to, group, func(s *subject) string { return s.cause.Message })
+func (in incidents) failureNotice(to recipient, c cause, group []subscription) *notice {
+	n := in.newNotice(onFailed, to, group, func(s *subject) string { return s.cause.Message })
 	n.stage = c.Stage
 	n.reason = c.Reason
 	if ofSet := group[0]; ofSet.Name == "" {
@@ -130,12 +130,12 @@ func (in incidents) failureNotice(to recipient, c cause, group []heard) *notice 
 	return n
 }
 
-// tell reports whether the cause was news.
-func (in incidents) tell(key string, next *memo, n *notice, group []heard) bool {
-	now := toldFailure{cause: cause{n.stage, n.reason}, Count: n.count}
-	at := slices.IndexFunc(next.Failures, func(f toldFailure) bool { return f.cause == now.cause })
+// reportCause reports whether the cause was news.
+func (in incidents) reportCause(key string, next *recordEntry, n *notice, group []subscription) bool {
+	now := sentFailure{cause: cause{n.stage, n.reason}, Count: n.count}
+	at := slices.IndexFunc(next.Failures, func(f sentFailure) bool { return f.cause == now.cause })
 	known := at >= 0 && !next.Failures[at].Over && !in.replaced(next.Failures[at], group)
-	if known || !slices.ContainsFunc(group, func(s heard) bool { return in.stalls(s.subject) }) || !in.wanted(n) {
+	if known || !slices.ContainsFunc(group, func(s subscription) bool { return in.isReportable(s.subject) }) || !in.wanted(n) {
 		return false
 	}
 	for _, s := range group[:len(n.applications)] {
@@ -145,13 +145,13 @@ func (in incidents) tell(key string, next *memo, n *notice, group []heard) bool 
 		next.Failures = slices.Delete(next.Failures, at, at+1)
 	}
 	next.Failures = append(next.Failures, now)
-	if !slices.ContainsFunc(group, func(s heard) bool { return s.triggers&onFailed != 0 }) {
+	if !slices.ContainsFunc(group, func(s subscription) bool { return s.triggers&onFailed != 0 }) {
 		// It waits only for the recovery, and may be due a message about another cause.
-		in.note(key, next, nil)
+		in.addChange(key, next, nil)
 		in.recheckAt = in.now
 		return true
 	}
-	in.note(key, next, n)
+	in.addChange(key, next, n)
 	return true
 }
 
@@ -165,45 +165,45 @@ func messageDigest(cause appsetstatus.Condition) string {
 
 // replaced reports whether a message that named all of its Applications is now true of none, as when the correction of
 // one typo uncovers the next.
-func (in incidents) replaced(told toldFailure, group []heard) bool {
-	if told.Count == 0 || told.Count > len(told.Examples) {
+func (in incidents) replaced(sent sentFailure, group []subscription) bool {
+	if sent.Count == 0 || sent.Count > len(sent.Examples) {
 		return false
 	}
-	for _, e := range told.Examples {
-		if at := slices.IndexFunc(group, func(s heard) bool { return s.Name == e.Name }); at >= 0 {
+	for _, e := range sent.Examples {
+		if at := slices.IndexFunc(group, func(s subscription) bool { return s.Name == e.Name }); at >= 0 {
 			if messageDigest(group[at].cause) == e.Message {
 				return false
 			}
-		} else if in.standing(told, e) == inDoubt {
+		} else if in.failureOutcome(sent, e) == unresolved {
 			return false
 		}
 	}
 	return true
 }
 
-// conclude ends the incident of a recipient that hears of no failure now, if its failures have ended.
-func (in incidents) conclude(key string, next *memo, to recipient) {
+// closeIncident ends the incident of a recipient that hears of no failure now, if its failures have ended.
+func (in incidents) closeIncident(key string, next *recordEntry, to recipient) {
 	recovered := true
 	for _, failure := range next.Failures {
-		recovered = recovered && in.worst(failure) == passed
+		recovered = recovered && in.worstOutcome(failure) == passed
 		for _, e := range failure.Examples {
-			if entry := in.named[e.Name]; entry != nil && counts(entry) && entry.Cause().State().IsFalse() {
-				in.note(key, nil, nil) // It fails on, so the subscription has gone.
+			if entry := in.named[e.Name]; entry != nil && countsInVerdict(entry) && entry.Cause().State().IsFalse() {
+				in.addChange(key, nil, nil) // It fails on, so the subscription has gone.
 				return
 			}
 		}
 	}
 	switch {
 	case !recovered:
-		in.note(key, next, nil)
+		in.addChange(key, next, nil)
 	case next.Triggers&onRecovered == 0:
-		in.note(key, nil, nil)
+		in.addChange(key, nil, nil)
 	default:
-		in.note(key, nil, in.recoveryNotice(to, next.Failures[len(next.Failures)-1]))
+		in.addChange(key, nil, in.recoveryNotice(to, next.Failures[len(next.Failures)-1]))
 	}
 }
 
-func (in incidents) recoveryNotice(to recipient, last toldFailure) *notice {
+func (in incidents) recoveryNotice(to recipient, last sentFailure) *notice {
 	n := &notice{trigger: onRecovered, to: to, set: in.set, stage: last.Stage, reason: last.Reason, count: last.Count}
 	for _, e := range last.Examples {
 		app := application{Name: e.Name, Origin: e.Origin}
@@ -217,33 +217,33 @@ func (in incidents) recoveryNotice(to recipient, last toldFailure) *notice {
 	return n
 }
 
-func (in incidents) worst(told toldFailure) (worst standing) {
-	for _, e := range told.Examples {
-		worst = max(worst, in.standing(told, e))
+func (in incidents) worstOutcome(sent sentFailure) (worst failureOutcome) {
+	for _, e := range sent.Examples {
+		worst = max(worst, in.failureOutcome(sent, e))
 	}
 	return worst
 }
 
-func (in incidents) standing(told toldFailure, e example) standing {
+func (in incidents) failureOutcome(sent sentFailure, e example) failureOutcome {
 	entry := in.named[e.Name]
 	if entry == nil {
-		switch item := in.hiding(e.Origin); {
+		switch item := in.hidingFailure(e.Origin); {
 		case item == nil:
 			return passed
 		case item.State(appsetstatus.ParametersGenerated).Reason.Transient():
-			return inDoubt
+			return unresolved
 		default:
 			return superseded
 		}
 	}
-	if entry.Retained() || appsetstatus.FindCondition(entry.Conditions, told.Stage).State().IsTrue() {
+	if entry.Retained() || appsetstatus.FindCondition(entry.Conditions, sent.Stage).State().IsTrue() {
 		return passed
 	}
 	// Health goes back and forth between its failures, so only an earlier stage takes its place.
 	now := entry.Cause()
 	lasting := now.State().IsFalse() && !now.Reason.Transient() && now.Type != string(appsetstatus.Ready)
-	if lasting && now.Reason != told.Reason {
+	if lasting && now.Reason != sent.Reason {
 		return superseded
 	}
-	return inDoubt
+	return unresolved
 }

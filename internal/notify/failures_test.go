@@ -24,9 +24,9 @@ const (
 func TestIncidents(t *testing.T) {
 	type step struct {
 		items []pipeline.Item
-		told  []string
+		sent  []string
 	}
-	then := func(items []pipeline.Item, told ...string) step { return step{items, told} }
+	then := func(items []pipeline.Item, sent ...string) step { return step{items, sent} }
 	typo := misspelt("ledger", "books", "a")
 	many := func(failing int) (items []pipeline.Item) {
 		for i := range 10 {
@@ -83,7 +83,7 @@ func TestIncidents(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t)
 			for i, step := range steps {
-				assert.ElementsMatch(t, step.told, s.play(step.items...), "step %d", i)
+				assert.ElementsMatch(t, step.sent, s.play(step.items...), "step %d", i)
 			}
 		})
 	}
@@ -104,7 +104,7 @@ func TestAFailureThatMayPassIsToldOnceItStalls(t *testing.T) {
 	s.expect(rows(unknown("ledger", "books"), unknown("cart", "web")), "books: 1 Application fails with ComparisonError at Ready (ledger)")
 	s.now = s.now.Add(time.Second)
 	s.expect(rows(ready("ledger", "books"), ready("cart", "web")), "books: recovered from ComparisonError at Ready (ledger)")
-	assert.Empty(t, s.told)
+	assert.Empty(t, s.sent)
 }
 
 func TestWhoHearsOfARow(t *testing.T) {
@@ -212,7 +212,7 @@ func TestRecipientsAndTheRecordAreBounded(t *testing.T) {
 	}
 	assert.Len(t, s.play(items...), maxRecipientsOfSet)
 	assert.Len(t, s.last.problems, 1)
-	assert.LessOrEqual(t, len(s.told.encode()), maxRecordBytes)
+	assert.LessOrEqual(t, len(s.sent.encode()), maxRecordBytes)
 	s.expect(items)
 }
 
@@ -222,7 +222,7 @@ func FuzzRecord(f *testing.F) {
 	f.Add(`[`)
 	f.Fuzz(func(t *testing.T, encoded string) {
 		s := newStory(t)
-		s.told = decodeRecord(encoded)
+		s.sent = decodeRecord(encoded)
 		s.play(degraded("ledger", "books", ""), gitDown())
 		s.play(ready("ledger", "books"))
 	})

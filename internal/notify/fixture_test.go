@@ -83,7 +83,7 @@ func gitDown() pipeline.Item {
 // story plays statuses to decide, and delivers everything. The record is stored and read again at each step.
 type story struct {
 	t *testing.T
-	facts
+	decisionInput
 	// adjust, unless nil, changes each status.
 	adjust   func(*appsetstatus.Status)
 	live     map[string]*argo.Application
@@ -94,9 +94,9 @@ type story struct {
 
 func newStory(t *testing.T, settings ...string) *story {
 	s := &story{t: t, live: map[string]*argo.Application{}, projects: map[string]*argo.AppProject{}}
-	s.facts = facts{
+	s.decisionInput = decisionInput{
 		snapshot: snapshot{set: &argo.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "shop", UID: "1"}}, status: &appsetstatus.Status{}},
-		settings: settingsOf(settings...), told: record{}, now: time.Unix(1_000_000, 0), stallAfter: stallAfter,
+		settings: settingsOf(settings...), sent: record{}, now: time.Unix(1_000_000, 0), stallAfter: stallAfter,
 		application: func(name string) *argo.Application { return s.live[name] },
 		project:     func(name string) *argo.AppProject { return s.projects[name] },
 	}
@@ -111,7 +111,7 @@ func (s *story) own(name string, annotations map[string]string) *argo.Applicatio
 }
 
 // play returns "RECIPIENT: HEADLINE (NAMES)" for each message, and "SHA STATE: DESCRIPTION" for each commit status.
-func (s *story) play(items ...pipeline.Item) (told []string) {
+func (s *story) play(items ...pipeline.Item) (sent []string) {
 	outcomes := make([]appsetstatus.Outcome, len(items))
 	s.desired = &pipeline.Desired{Commits: s.commits}
 	for i := range items {
@@ -123,24 +123,24 @@ func (s *story) play(items ...pipeline.Item) (told []string) {
 		s.adjust(s.status)
 	}
 	for range 20 {
-		if s.last = decide(s.facts); len(s.last.changes) == 0 {
-			return told
+		if s.last = decide(s.decisionInput); len(s.last.changes) == 0 {
+			return sent
 		}
 		for _, c := range s.last.changes {
-			s.told.set(c.key, c.memo)
+			s.sent.set(c.key, c.next)
 			if n := c.notice; n != nil {
 				var names []string
 				for _, app := range n.applications {
 					names = append(names, app.Name)
 				}
-				told = append(told, n.to.Recipient+": "+n.headline(string(n.reason))+" ("+strings.Join(names, ", ")+")")
+				sent = append(sent, n.to.Recipient+": "+n.headline(string(n.reason))+" ("+strings.Join(names, ", ")+")")
 			} else if c.commit != nil {
-				told = append(told, c.commit.status.SHA+" "+string(c.commit.status.State)+": "+c.commit.status.Description)
+				sent = append(sent, c.commit.status.SHA+" "+string(c.commit.status.State)+": "+c.commit.status.Description)
 			}
 		}
-		s.told = decodeRecord(s.told.encode())
+		s.sent = decodeRecord(s.sent.encode())
 	}
-	require.FailNow(s.t, "it never comes to rest", "%v", told)
+	require.FailNow(s.t, "it never comes to rest", "%v", sent)
 	return nil
 }
 

@@ -31,13 +31,13 @@ import (
 )
 
 const (
-	// settle gathers the statuses that follow each other closely into one decision.
-	settle = 500 * time.Millisecond
+	// debounce gathers the statuses that follow each other closely into one decision.
+	debounce = 500 * time.Millisecond
 	// restFactor gives a large set only a share of one core.
 	restFactor = 20
 	workers    = 4
-	// farewell is how long a controller that stops goes on delivering and recording.
-	farewell = 3 * time.Second
+	// shutdownGrace is how long a controller that stops goes on delivering and recording.
+	shutdownGrace = 3 * time.Second
 
 	eventReason = "NotNotified"
 )
@@ -65,12 +65,12 @@ type Notifier struct {
 	Options
 	queue      workqueue.TypedRateLimitingInterface[client.ObjectKey]
 	deliveries *prometheus.CounterVec
-	underWay   sync.WaitGroup
+	inFlight   sync.WaitGroup
 	// slots has a semaphore for each service, by name.
 	slots sync.Map
 
 	mutex sync.Mutex
-	sets  map[client.ObjectKey]*teller
+	sets  map[client.ObjectKey]*setState
 
 	settingsMutex sync.Mutex
 	settings      *settings
@@ -79,8 +79,8 @@ type Notifier struct {
 	logged          map[string]bool
 }
 
-// teller has the state of one set.
-type teller struct {
+// setState has the state of one set.
+type setState struct {
 	key    client.ObjectKey
 	latest atomic.Pointer[snapshot]
 	// deleted says that the report with the record was, perhaps by somebody else.
@@ -91,16 +91,16 @@ type teller struct {
 	problems  []string
 
 	mutex sync.Mutex
-	// told is nil until it was read from the cluster.
-	told     record
+	// sent is nil until it was read from the cluster.
+	sent     record
 	unsaved  bool
 	attempts map[string]*attempt
 }
 
 // delivering needs the mutex.
-func (t *teller) delivering() bool {
-	for _, a := range t.attempts {
-		if a.underWay {
+func (state *setState) delivering() bool {
+	for _, a := range state.attempts {
+		if a.inFlight {
 			return true
 		}
 	}
@@ -114,7 +114,7 @@ func New(options Options) *Notifier {
 	logrus.RegisterExitHandler(func() { panic("the service cannot be set up") })
 
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](time.Second, time.Minute)
-	n := &Notifier{Options: options, queue: workqueue.NewTypedRateLimitingQueue(limiter), sets: map[client.ObjectKey]*teller{}}
+	n := &Notifier{Options: options, queue: workqueue.NewTypedRateLimitingQueue(limiter), sets: map[client.ObjectKey]*setState{}}
 	n.deliveries = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "appsetstatus_notifications_total", Help: "Attempts to deliver a message or a commit status, by result: Success or Failure.",
 	}, []string{"trigger", "service", "result"})
@@ -127,30 +127,30 @@ func (n *Notifier) Stored(set *argo.ApplicationSet, status *appsetstatus.Status,
 	key := client.ObjectKeyFromObject(set)
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if t := n.sets[key]; t == nil || t.latest.Load().set.UID != set.UID {
-		n.sets[key] = &teller{key: key, commitSlots: newSemaphore(), attempts: map[string]*attempt{}}
+	if state := n.sets[key]; state == nil || state.latest.Load().set.UID != set.UID {
+		n.sets[key] = &setState{key: key, commitSlots: newSemaphore(), attempts: map[string]*attempt{}}
 	}
 	n.sets[key].latest.Store(&snapshot{set, status, desired})
-	n.queue.AddAfter(key, settle)
+	n.queue.AddAfter(key, debounce)
 }
 
-func (n *Notifier) tellers() []*teller {
+func (n *Notifier) allSets() []*setState {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	return slices.Collect(maps.Values(n.sets))
 }
 
-func (n *Notifier) find(key client.ObjectKey) *teller {
+func (n *Notifier) find(key client.ObjectKey) *setState {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	return n.sets[key]
 }
 
-func (n *Notifier) forget(t *teller) {
+func (n *Notifier) forget(state *setState) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if n.sets[t.key] == t {
-		delete(n.sets, t.key)
+	if n.sets[state.key] == state {
+		delete(n.sets, state.key)
 	}
 }
 
@@ -166,16 +166,16 @@ func (n *Notifier) Start(ctx context.Context) error {
 		})
 	}
 	<-ctx.Done()
-	defer time.AfterFunc(farewell, cancel).Stop()
+	defer time.AfterFunc(shutdownGrace, cancel).Stop()
 	n.queue.ShutDown()
 	running.Wait()
-	n.underWay.Wait()
+	n.inFlight.Wait()
 
-	last, cancelLast := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	last, cancelLast := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancelLast()
-	for _, t := range n.tellers() {
-		if err := n.save(last, t); err != nil {
-			n.Logger.Error(err, "Some notifications may be sent again", "applicationset", t.key)
+	for _, state := range n.allSets() {
+		if err := n.save(last, state); err != nil {
+			n.Logger.Error(err, "Some notifications may be sent again", "applicationset", state.key)
 		}
 	}
 	return nil
@@ -188,11 +188,11 @@ func (n *Notifier) work(ctx, grace context.Context) bool {
 		return false
 	}
 	defer n.queue.Done(key)
-	t := n.find(key)
-	if t == nil {
+	state := n.find(key)
+	if state == nil {
 		return true
 	}
-	again, err := n.tell(ctx, grace, t)
+	again, err := n.process(ctx, grace, state)
 	if err != nil && ctx.Err() == nil {
 		n.Logger.Error(err, "Cannot notify", "applicationset", key)
 		n.queue.AddRateLimited(key)
@@ -205,71 +205,71 @@ func (n *Notifier) work(ctx, grace context.Context) bool {
 	return true
 }
 
-// tell returns when the set needs another look even if nothing changes, or zero.
-func (n *Notifier) tell(ctx, grace context.Context, t *teller) (again time.Time, err error) {
-	latest, set := t.latest.Load(), &argo.ApplicationSet{}
-	if err := n.Cache.Get(ctx, t.key, set); client.IgnoreNotFound(err) != nil {
+// process returns when the set needs another look even if nothing changes, or zero.
+func (n *Notifier) process(ctx, grace context.Context, state *setState) (again time.Time, err error) {
+	latest, set := state.latest.Load(), &argo.ApplicationSet{}
+	if err := n.Cache.Get(ctx, state.key, set); client.IgnoreNotFound(err) != nil {
 		return again, err
 	}
 	if set.UID != latest.set.UID || set.DeletionTimestamp != nil || !n.Selects(set) {
-		n.forget(t)
+		n.forget(state)
 		return again, nil
 	}
-	if time.Now().Before(t.restUntil) {
-		return t.restUntil, n.save(ctx, t)
+	if time.Now().Before(state.restUntil) {
+		return state.restUntil, n.save(ctx, state)
 	}
 	settings, err := n.currentSettings(ctx)
 	if err != nil {
 		return again, err
 	}
-	again, err = n.decideAndDeliver(ctx, grace, t, latest, settings)
-	return again, errors.Join(err, n.save(ctx, t))
+	again, err = n.decideAndDeliver(ctx, grace, state, latest, settings)
+	return again, errors.Join(err, n.save(ctx, state))
 }
 
-func (n *Notifier) decideAndDeliver(ctx, grace context.Context, t *teller, latest *snapshot, settings *settings) (again time.Time, err error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.told == nil {
-		if t.told, err = loadRecord(ctx, n.API, latest.set); err != nil {
+func (n *Notifier) decideAndDeliver(ctx, grace context.Context, state *setState, latest *snapshot, settings *settings) (again time.Time, err error) {
+	state.mutex.Lock()
+	defer state.mutex.Unlock()
+	if state.sent == nil {
+		if state.sent, err = loadRecord(ctx, n.API, latest.set); err != nil {
 			return again, fmt.Errorf("reading what was told: %w", err)
 		}
 	}
 	started := time.Now()
-	decided := decide(facts{
-		snapshot: *latest, settings: settings, told: t.told, now: started, stallAfter: n.StallAfter,
-		application: func(name string) *argo.Application { return n.Application(t.key.Namespace, name) },
+	decided := decide(decisionInput{
+		snapshot: *latest, settings: settings, sent: state.sent, now: started, stallAfter: n.StallAfter,
+		application: func(name string) *argo.Application { return n.Application(state.key.Namespace, name) },
 		project: func(name string) *argo.AppProject {
 			project, _ := n.Installation.Project(ctx, name) // The cache fails only for one that is not there.
 			return project
 		},
 	})
-	t.restUntil = time.Now().Add(restFactor * time.Since(started))
+	state.restUntil = time.Now().Add(restFactor * time.Since(started))
 	if ctx.Err() != nil {
 		return again, nil //nolint:nilerr // Projects may have seemed to be missing.
 	}
 	n.warnOfUndeclared(settings, decided.onApplications)
-	retryAt, problems := n.carryOut(grace, t, decided.changes, settings)
+	retryAt, problems := n.dispatch(grace, state, decided.changes, settings)
 	problems = append(problems, decided.problems...)
 	for _, problem := range problems {
-		if !slices.Contains(t.problems, problem) {
+		if !slices.Contains(state.problems, problem) {
 			n.Events.Event(latest.set, corev1.EventTypeWarning, eventReason, problem)
 		}
 	}
-	t.problems = problems
+	state.problems = problems
 	return schedule.Earliest(decided.recheckAt, retryAt), nil
 }
 
-func (n *Notifier) save(ctx context.Context, t *teller) error {
-	t.mutex.Lock()
-	if len(t.told) == 0 && t.delivering() {
-		t.mutex.Unlock()
+func (n *Notifier) save(ctx context.Context, state *setState) error {
+	state.mutex.Lock()
+	if len(state.sent) == 0 && state.delivering() {
+		state.mutex.Unlock()
 		return nil // The report would be deleted only to be created again.
 	}
-	doubted := t.deleted.Swap(false) && len(t.told) > 0
-	due, told, set := t.unsaved, maps.Clone(t.told), t.latest.Load().set
-	t.unsaved = false
-	t.mutex.Unlock()
-	if doubted && !due {
+	reportDeleted := state.deleted.Swap(false) && len(state.sent) > 0
+	due, sent, set := state.unsaved, maps.Clone(state.sent), state.latest.Load().set
+	state.unsaved = false
+	state.mutex.Unlock()
+	if reportDeleted && !due {
 		// The deletion may be one of our own, from before the last write.
 		stored, err := loadRecord(ctx, n.API, set)
 		due = err != nil || len(stored) == 0
@@ -277,10 +277,10 @@ func (n *Notifier) save(ctx context.Context, t *teller) error {
 	if !due {
 		return nil
 	}
-	if err := saveRecord(ctx, n.API, set, told); err != nil {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		t.unsaved = true
+	if err := saveRecord(ctx, n.API, set, sent); err != nil {
+		state.mutex.Lock()
+		defer state.mutex.Unlock()
+		state.unsaved = true
 		return fmt.Errorf("recording what was told: %w", err)
 	}
 	return nil

@@ -30,12 +30,12 @@ const (
 )
 
 // record is what has been told of a set, by topic and recipient, or by commit.
-type record map[string]*memo
+type record map[string]*recordEntry
 
-// memo does not change once it is in a record. Each topic uses some of its fields.
-type memo struct {
+// recordEntry does not change once it is in a record. Each topic uses some of its fields.
+type recordEntry struct {
 	// Failures are those of an incident in the order of telling, and Triggers what its recipient subscribed to.
-	Failures []toldFailure `json:"failures,omitempty"`
+	Failures []sentFailure `json:"failures,omitempty"`
 	Triggers trigger       `json:"triggers,omitempty"`
 	// Count is the length of a list of approvals or deletions, and Marks the smallest digests of its items.
 	Count int      `json:"count,omitempty"`
@@ -52,7 +52,7 @@ type cause struct {
 	Reason appsetstatus.Reason `json:"reason"`
 }
 
-type toldFailure struct {
+type sentFailure struct {
 	cause
 	Count    int       `json:"count,omitempty"`
 	Examples []example `json:"examples,omitempty"`
@@ -67,14 +67,14 @@ type example struct {
 	Message string `json:"message,omitempty"`
 }
 
-func (m *memo) equal(other *memo) bool { return reflect.DeepEqual(m, other) }
+func (m *recordEntry) equal(other *recordEntry) bool { return reflect.DeepEqual(m, other) }
 
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:5])
 }
 
-func memoKey(topic trigger, to recipient) string { return topic.String() + " " + to.String() }
+func recordKey(topic trigger, to recipient) string { return topic.String() + " " + to.String() }
 
 func (r record) recipients(topic trigger) (recipients []recipient) {
 	prefix := topic.String() + " "
@@ -87,7 +87,7 @@ func (r record) recipients(topic trigger) (recipients []recipient) {
 	return recipients
 }
 
-func (r record) set(key string, m *memo) {
+func (r record) set(key string, m *recordEntry) {
 	if r[key] = m; m == nil {
 		delete(r, key)
 	}

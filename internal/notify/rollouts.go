@@ -7,35 +7,35 @@ import (
 
 // decideRollouts tells a recipient when all of its Applications are ready, at a new release that took a sync. So
 // neither a return to health, nor a self-heal, nor a commit that changes none of them is news.
-func (v *view) decideRollouts() {
+func (d *decider) decideRollouts() {
 	var subjects []*subject
-	if len(v.status.Waves) > 0 {
-		subjects = v.subjects(v.status.Applications, counts)
+	if len(d.status.Waves) > 0 {
+		subjects = d.subjects(d.status.Applications, countsInVerdict)
 	}
-	h := v.hearersOf(subjects, onRolledOut)
-	for _, to := range v.concerned(h, onRolledOut) {
-		key := memoKey(onRolledOut, to)
-		before, next := v.told[key], releaseOf(h[to])
+	h := d.groupByRecipient(subjects, onRolledOut)
+	for _, to := range d.recipientsOf(h, onRolledOut) {
+		key := recordKey(onRolledOut, to)
+		before, next := d.sent[key], releaseOf(h[to])
 		switch {
 		case len(h[to]) == 0:
-			if len(v.unnamed) == 0 {
-				v.note(key, nil, nil)
+			if len(d.unnamed) == 0 {
+				d.addChange(key, nil, nil)
 			}
 		case next == nil && before == nil:
-			v.note(key, &memo{Release: "none"}, nil)
+			d.addChange(key, &recordEntry{Release: "none"}, nil)
 		case next == nil:
 		case before == nil:
-			v.note(key, next, nil) // It was finished before anybody listened.
+			d.addChange(key, next, nil) // It was finished before anybody listened.
 		case next.Release != before.Release && next.SyncedAt.After(before.SyncedAt):
-			v.note(key, next, v.about(onRolledOut, to, h[to], func(s *subject) string { return s.Rollout.Revision }))
+			d.addChange(key, next, d.newNotice(onRolledOut, to, h[to], func(s *subject) string { return s.Rollout.Revision }))
 		case !next.SyncedAt.Before(before.SyncedAt):
-			v.note(key, next, nil)
+			d.addChange(key, next, nil)
 		}
 	}
 }
 
 // releaseOf returns nil unless all are ready.
-func releaseOf(subjects []heard) *memo {
+func releaseOf(subjects []subscription) *recordEntry {
 	var targets []string
 	var syncedAt time.Time
 	for _, s := range subjects {
@@ -56,5 +56,5 @@ func releaseOf(subjects []heard) *memo {
 		targets = append(targets, digest(append([]string{s.Name, result.Revision, string(result.Source), string(result.Sources)}, result.Revisions...)...))
 	}
 	slices.Sort(targets)
-	return &memo{Release: digest(targets...), SyncedAt: syncedAt}
+	return &recordEntry{Release: digest(targets...), SyncedAt: syncedAt}
 }

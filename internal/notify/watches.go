@@ -28,24 +28,24 @@ func (n *Notifier) Changed(before, after client.Object) {
 		}
 	case *argo.AppProject:
 		if gone || before == nil || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
-			n.lookAtAll()
+			n.enqueueAll()
 		}
 	case *corev1.ConfigMap, *corev1.Secret:
 		if name := object.GetName(); name == configMapName || name == secretName {
-			n.lookAtAll()
+			n.enqueueAll()
 		}
 	case *metav1.PartialObjectMetadata:
 		key := client.ObjectKey{Namespace: object.GetNamespace(), Name: argo.OwnerName(object)}
-		if t := n.find(key); t != nil && gone && object.GetLabels()[appsetstatus.LabelNotified] != "" {
-			t.deleted.Store(true)
-			n.queue.AddAfter(key, settle)
+		if state := n.find(key); state != nil && gone && object.GetLabels()[appsetstatus.LabelNotified] != "" {
+			state.deleted.Store(true)
+			n.queue.AddAfter(key, debounce)
 		}
 	}
 }
 
-func (n *Notifier) lookAtAll() {
-	for _, t := range n.tellers() {
-		n.queue.AddAfter(t.key, settle)
+func (n *Notifier) enqueueAll() {
+	for _, state := range n.allSets() {
+		n.queue.AddAfter(state.key, debounce)
 	}
 }
 

@@ -11,34 +11,34 @@ import (
 const maxMarks = 16
 
 // decideApprovals tells of each release once, although its Application may come to wait for a pause in between.
-func (v *view) decideApprovals() {
+func (d *decider) decideApprovals() {
 	waits := func(entry *appsetstatus.Entry) bool {
 		return entry.Cause().Reason == appsetstatus.ReasonWaitingForApproval && entry.Rollout != nil && entry.Rollout.Approval != nil
 	}
-	v.decideLists(onApprovalNeeded, v.subjects(v.unready(), waits), func(s *subject) (mark, message string) {
+	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), waits), func(s *subject) (mark, message string) {
 		approval := s.Rollout.Approval
 		return approval.Release, strings.Join(slices.Concat(approval.Changes, approval.Revisions), ", ")
 	})
 }
 
 // decideDeletions leaves out a hold that ends by itself with a source's failure.
-func (v *view) decideDeletions() {
-	stalled := appsetstatus.FindCondition(v.status.Conditions, appsetstatus.ConditionStalled).State().IsTrue()
-	if held := v.status.HeldDeletions; held != nil && held.Digest == "" && !stalled {
+func (d *decider) decideDeletions() {
+	stalled := appsetstatus.FindCondition(d.status.Conditions, appsetstatus.ConditionStalled).State().IsTrue()
+	if held := d.status.HeldDeletions; held != nil && held.Digest == "" && !stalled {
 		return
 	}
 	isHeld := func(entry *appsetstatus.Entry) bool { return entry.Cause().Reason == appsetstatus.ReasonDeletionHeld }
-	v.decideLists(onDeletionsHeld, v.subjects(v.unready(), isHeld), func(s *subject) (mark, message string) { return s.Name, "" })
+	d.decideLists(onDeletionsHeld, d.subjects(d.unready(), isHeld), func(s *subject) (mark, message string) { return s.Name, "" })
 }
 
 // decideLists tells each recipient of its list when that gains an item.
-func (v *view) decideLists(topic trigger, subjects []*subject, describe func(*subject) (mark, message string)) {
-	h := v.hearersOf(subjects, topic)
-	for _, to := range v.concerned(h, topic) {
-		key := memoKey(topic, to)
-		var next *memo
+func (d *decider) decideLists(topic trigger, subjects []*subject, describe func(*subject) (mark, message string)) {
+	h := d.groupByRecipient(subjects, topic)
+	for _, to := range d.recipientsOf(h, topic) {
+		key := recordKey(topic, to)
+		var next *recordEntry
 		if len(h[to]) > 0 {
-			next = &memo{Count: len(h[to])}
+			next = &recordEntry{Count: len(h[to])}
 			for _, s := range h[to] {
 				mark, _ := describe(s.subject)
 				next.Marks = append(next.Marks, digest(mark))
@@ -46,23 +46,23 @@ func (v *view) decideLists(topic trigger, subjects []*subject, describe func(*su
 			slices.Sort(next.Marks)
 			next.Marks = next.Marks[:min(len(next.Marks), maxMarks)]
 		}
-		if next != nil && next.gainsOn(v.told[key]) {
-			n := v.about(topic, to, h[to], func(s *subject) string {
+		if next != nil && next.hasNewItems(d.sent[key]) {
+			n := d.newNotice(topic, to, h[to], func(s *subject) string {
 				_, message := describe(s)
 				return message
 			})
 			n.stage = appsetstatus.Stage(h[to][0].cause.Type)
 			n.reason = h[to][0].cause.Reason
-			v.note(key, next, n)
-		} else if !v.mayHideWaits() {
-			v.note(key, next, nil)
+			d.addChange(key, next, n)
+		} else if !d.mayHideWaits() {
+			d.addChange(key, next, nil)
 		}
 	}
 }
 
-// gainsOn reports whether the list has an item that the one before lacked. Each has only its smallest marks, so a
+// hasNewItems reports whether the list has an item that the one before lacked. Each has only its smallest marks, so a
 // larger mark proves nothing.
-func (m *memo) gainsOn(before *memo) bool {
+func (m *recordEntry) hasNewItems(before *recordEntry) bool {
 	if before == nil || m.Count > before.Count {
 		return true
 	}
@@ -73,8 +73,8 @@ func (m *memo) gainsOn(before *memo) bool {
 }
 
 // mayHideWaits reports whether an entry may show something else for now, and its wait again afterwards.
-func (v *view) mayHideWaits() bool {
-	return slices.ContainsFunc(v.unready(), func(entry appsetstatus.Entry) bool {
+func (d *decider) mayHideWaits() bool {
+	return slices.ContainsFunc(d.unready(), func(entry appsetstatus.Entry) bool {
 		cause := entry.Cause()
 		return cause.Reason == appsetstatus.ReasonPaused || cause.Type == string(appsetstatus.ParametersGenerated)
 	})
