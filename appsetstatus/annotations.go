@@ -36,6 +36,10 @@ const (
 	AnnotationMissingParameters = "appsetstatus.io/missing-parameters"
 	// AnnotationCommitStatus is "true" for statuses on the commits of pull requests, or says how to reach a provider.
 	AnnotationCommitStatus = "appsetstatus.io/commit-status"
+	// AnnotationExpireAfter is how long a pull request keeps its Applications without a push, such as "14d" or "36h".
+	AnnotationExpireAfter = "appsetstatus.io/expire-after"
+	// AnnotationSkipDrafts set to "true" gives a pull request no Application while it is a draft.
+	AnnotationSkipDrafts = "appsetstatus.io/skip-drafts"
 )
 
 // Annotations that users put in a set's template.
@@ -46,6 +50,8 @@ const (
 	AnnotationApproval = "appsetstatus.io/approval"
 	// AnnotationMovedFrom is [SET/]NAME of the Application whose workloads this one takes over.
 	AnnotationMovedFrom = "appsetstatus.io/moved-from"
+	// AnnotationURL is where the Application can be visited, and the link of its commit status.
+	AnnotationURL = "appsetstatus.io/url"
 )
 
 // AnnotationExcused says why a cluster Secret or an Application holds up no other cluster and does not count

@@ -93,6 +93,9 @@ var readers = map[string]func(s *Settings, value string) error{
 	appsetstatus.AnnotationCommitStatus: func(*Settings, string) error { return nil },
 	// The pipeline reads this one.
 	appsetstatus.AnnotationMissingParameters: func(_ *Settings, value string) error { return expect(value == "keep", value, "keep") },
+	// The pullRequest generator reads these two, and fails on a mistake.
+	appsetstatus.AnnotationExpireAfter: func(*Settings, string) error { return nil },
+	appsetstatus.AnnotationSkipDrafts:  func(*Settings, string) error { return nil },
 	// The rollout strategy reads this one, together with spec.strategy.
 	appsetstatus.AnnotationSyncWaves: func(*Settings, string) error { return nil },
 }

@@ -16,7 +16,7 @@ const prefix = "appsetstatus.io/"
 // ofApplications have a meaning in a template.
 var ofApplications = []string{
 	appsetstatus.AnnotationApproval, appsetstatus.AnnotationExcused, appsetstatus.AnnotationMovedFrom,
-	appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak,
+	appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak, appsetstatus.AnnotationURL,
 }
 
 // UnknownOnSet returns a problem for each annotation of a set that looks like ours and has no effect there.
