@@ -153,7 +153,7 @@ func TestApprovalsRolloutsAndHeldDeletionsAreTold(t *testing.T) {
 	w.startArgoCD()
 	w.startController(notifying)
 	changes := []string{
-		demoAutomated, demoAnnotation(appsetstatus.AnnotationSyncWaves, "true"), demoAnnotation(appsetstatus.AnnotationMaxDeletions, "0"),
+		demoAutomated, demoAnnotation(appsetstatus.AnnotationMaxDeletions, "0"),
 		inTemplate(demoAnnotation(appsetstatus.AnnotationApproval, "required")), inTemplate("spec: {source: {targetRevision: '" + sha + "'}}"),
 	}
 	w.applyDemo(demoList("cart", "ledger"), changes...)
@@ -177,7 +177,10 @@ func TestACommitGetsAStatus(t *testing.T) {
 	statuses := map[string][]string{}
 	gitea := w.serveHTTP(func(reply http.ResponseWriter, request *http.Request) {
 		sha, isStatus := strings.CutPrefix(request.URL.Path, "/api/v1/repos/shop/config/statuses/")
-		if !isStatus {
+		if request.URL.Path == "/api/v1/repos/shop/config" {
+			_, _ = io.WriteString(reply, `{"private": true}`)
+			return
+		} else if !isStatus {
 			http.StripPrefix("/shop", w.git).ServeHTTP(reply, request)
 			return
 		}
@@ -210,7 +213,7 @@ func TestACommitGetsAStatus(t *testing.T) {
 
 	garbled := w.commitTeams(ledgerGarbled)
 	w.refreshSet(demo)
-	const failure = "failure: teams/ledger.yaml:3: InvalidParameters: found unexpected end of stream"
+	const failure = "failure: InvalidParameters in teams/ledger.yaml:3: found unexpected end of stream"
 	expect(garbled, failure)
 	w.waitForRecord(garbled[:12], true)
 	w.assertNoWrites(demoQuiet, c.restart)

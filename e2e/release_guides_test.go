@@ -95,7 +95,7 @@ func TestTheGuidesRunAsTheyAreWritten(t *testing.T) {
 	requireTool(t, "kubectl")
 	guides, err := filepath.Glob("../docs/guides/[a-z]*.md")
 	require.NoError(t, err)
-	guides = slices.DeleteFunc(guides, func(guide string) bool { return guide == notifyGuide })
+	guides = slices.DeleteFunc(guides, func(guide string) bool { return guide == notifyGuide || guide == previewsGuide })
 	require.NotEmpty(t, guides)
 	// The guides deploy to namespaces with fixed names, so they stay out of the shared cluster.
 	cluster := newEmptyCluster(t, sandbox.Options{})

@@ -3,7 +3,7 @@ message: "{{.text}}"
 email:
   subject: "{{.title}}"
 teams:
-  title: "{{.title}}"
+  summary: "{{.title}}"
 opsgenie:
   description: "{{.text}}"
 pagerduty:
@@ -12,16 +12,32 @@ pagerduty:
 pagerdutyv2:
   summary: "{{.title}}"
   severity: '{{if eq .trigger "on-appset-failed"}}error{{else}}info{{end}}'
-  source: "{{.appset.metadata.namespace}}/{{.appset.metadata.name}}"
+  source: "{{trunc 255 (print .appset.metadata.namespace \"/\" .appset.metadata.name)}}"
   url: "{{.link}}"
+# The labels identify an alert, so they stay the same from one cause to the next.
 alertmanager:
   labels:
     alertname: "{{.trigger}}"
     namespace: "{{.appset.metadata.namespace}}"
     applicationset: "{{.appset.metadata.name}}"
-    reason: "{{.reason}}"
     recipient: "{{.recipient}}"
   annotations:
     summary: "{{.title}}"
     description: "{{.text}}"
+    reason: "{{.reason}}"
   generatorURL: "{{.link}}"
+gcppubsub:
+  attributes:
+    trigger: "{{.trigger}}"
+    namespace: "{{.appset.metadata.namespace}}"
+    applicationset: "{{.appset.metadata.name}}"
+newrelic:
+  revision: "{{.revision | default .trigger}}"
+  changelog: "{{.title}}"
+  user: appsetstatus
+# The repository may be public, so this has neither errors nor a link.
+github:
+  repoURLPath: "{{.repoURL}}"
+  revisionPath: "{{.revision}}"
+  pullRequestComment:
+    content: "{{.title}}"

@@ -55,6 +55,8 @@ type change struct {
 	next   *recordEntry
 	notice *notice
 	commit *commitStatus
+	// repeat says that the notice was sent before, and keeps its alert open.
+	repeat bool
 }
 
 // subject is an entry, with what says whose it is.
@@ -199,6 +201,9 @@ func (d *decider) recipientsOf(h byRecipient, topic trigger) []recipient {
 // newNotice returns a notice that names the first subjects.
 func (d *decider) newNotice(topic trigger, to recipient, subjects []subscription, message func(*subject) string) *notice {
 	n := &notice{trigger: topic, to: to, set: d.set, count: len(subjects)}
+	if sources := d.desired.Sources; len(sources) > 0 {
+		n.source = sources[0]
+	}
 	for _, s := range subjects[:min(len(subjects), maxNamed)] {
 		n.applications = append(n.applications, application{Name: s.Name, Origin: s.Origin, Owner: s.Owner, Message: message(s.subject)})
 	}
@@ -206,8 +211,12 @@ func (d *decider) newNotice(topic trigger, to recipient, subjects []subscription
 }
 
 func (d *decider) wanted(n *notice) bool {
+	service := d.settings.services[n.to.Service]
+	if service == nil {
+		return false
+	}
 	_, wanted, _ := d.settings.choose(n) // Formatting reports the error.
-	return wanted && d.settings.services[n.to.Service] != nil
+	return wanted || service.resolves && n.trigger == onRecovered
 }
 
 // addChange records a record entry, after telling the notice if there is one and the trigger's conditions want it.

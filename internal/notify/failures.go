@@ -80,7 +80,7 @@ func (d *decider) namedEntries() map[string]*appsetstatus.Entry {
 	return named
 }
 
-// decide tells one thing at a time. Its delivery brings another decision.
+// decide makes one change at a time. Its delivery brings another decision.
 func (in incidents) decide(to recipient, failing []subscription) {
 	key := recordKey(onFailed, to)
 	next := &recordEntry{}
@@ -109,12 +109,21 @@ func (in incidents) decide(to recipient, failing []subscription) {
 			return
 		}
 	}
-	switch {
-	case len(next.Failures) == 0:
-	case len(failing) > 0:
+	if len(next.Failures) == 0 {
+		return
+	}
+	earlier, last := len(in.changes), next.Failures[len(next.Failures)-1]
+	if len(failing) > 0 {
 		in.addChange(key, next, nil)
-	default:
+	} else {
 		in.closeIncident(key, next, to)
+	}
+	if service := in.settings.services[to.Service]; len(in.changes) == earlier && next.Triggers&onFailed != 0 && service != nil && service.kind == kindAlertmanager {
+		n := in.recordedNotice(onFailed, to, last)
+		if group := groups[last.cause]; group != nil {
+			n = in.failureNotice(to, last.cause, group)
+		}
+		in.changes = append(in.changes, change{key: key, notice: n, repeat: true})
 	}
 }
 
@@ -193,23 +202,25 @@ func (in incidents) closeIncident(key string, next *recordEntry, to recipient) {
 			}
 		}
 	}
-	switch {
+	switch service := in.settings.services[to.Service]; {
 	case !recovered:
 		in.addChange(key, next, nil)
-	case next.Triggers&onRecovered == 0:
+	case service == nil || !service.resolves && next.Triggers&onRecovered == 0:
 		in.addChange(key, nil, nil)
 	default:
-		in.addChange(key, nil, in.recoveryNotice(to, next.Failures[len(next.Failures)-1]))
+		in.addChange(key, nil, in.recordedNotice(onRecovered, to, next.Failures[len(next.Failures)-1]))
 	}
 }
 
-func (in incidents) recoveryNotice(to recipient, last sentFailure) *notice {
-	n := &notice{trigger: onRecovered, to: to, set: in.set, stage: last.Stage, reason: last.Reason, count: last.Count}
+// recordedNotice names the Applications that the last message did.
+func (in incidents) recordedNotice(topic trigger, to recipient, last sentFailure) *notice {
+	n := in.newNotice(topic, to, nil, nil)
+	n.stage, n.reason, n.count = last.Stage, last.Reason, last.Count
 	for _, e := range last.Examples {
 		app := application{Name: e.Name, Origin: e.Origin}
 		if entry := in.named[e.Name]; entry != nil {
 			app.Owner = entry.Owner
-		} else if e.Name != e.Origin {
+		} else if e.Name != e.Origin && topic == onRecovered {
 			app.Message = "no longer in the set"
 		}
 		n.applications = append(n.applications, app)

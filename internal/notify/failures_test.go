@@ -227,3 +227,15 @@ func FuzzRecord(f *testing.F) {
 		s.play(ready("ledger", "books"))
 	})
 }
+
+func TestAnAlertIsRepeatedUntilItIsResolved(t *testing.T) {
+	s := newStory(t, "service.alertmanager", "targets: ['127.0.0.1:1']", "trigger.on-appset-recovered", "[{when: 'false'}]")
+	s.set.Annotations = onFailure("alertmanager")
+	s.expect(rows(degraded("ledger", "", "")), "books: 1 Application fails with Degraded at Ready (ledger)", ": 1 Application fails with Degraded at Ready (ledger)")
+	s.expect(rows(progressing("ledger", "")))
+	if assert.Len(t, s.last.changes, 1) {
+		assert.Equal(t, "alertmanager:books on-appset-failed", s.last.changes[0].notice.to.String()+" "+s.last.changes[0].notice.trigger.String())
+	}
+	s.expect(rows(ready("ledger", "")), "books: recovered from Degraded at Ready (ledger)")
+	assert.Empty(t, s.last.changes)
+}

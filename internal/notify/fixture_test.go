@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 const (
@@ -85,11 +87,12 @@ type story struct {
 	t *testing.T
 	decisionInput
 	// adjust, unless nil, changes each status.
-	adjust   func(*appsetstatus.Status)
-	live     map[string]*argo.Application
-	projects map[string]*argo.AppProject
-	commits  []generate.Commit
-	last     decision
+	adjust     func(*appsetstatus.Status)
+	live       map[string]*argo.Application
+	projects   map[string]*argo.AppProject
+	commits    []generate.Commit
+	last       decision
+	lastStatus scm.CommitStatus
 }
 
 func newStory(t *testing.T, settings ...string) *story {
@@ -123,10 +126,15 @@ func (s *story) play(items ...pipeline.Item) (sent []string) {
 		s.adjust(s.status)
 	}
 	for range 20 {
-		if s.last = decide(s.decisionInput); len(s.last.changes) == 0 {
+		s.last = decide(s.decisionInput)
+		changes := slices.DeleteFunc(slices.Clone(s.last.changes), func(c change) bool { return c.repeat })
+		if len(changes) == 0 {
 			return sent
 		}
-		for _, c := range s.last.changes {
+		for _, c := range changes {
+			if c.commit != nil && c.commit.status.SHA == "" {
+				c.next, c.commit = &recordEntry{DefaultBranch: "trunk"}, nil
+			}
 			s.sent.set(c.key, c.next)
 			if n := c.notice; n != nil {
 				var names []string
@@ -135,7 +143,8 @@ func (s *story) play(items ...pipeline.Item) (sent []string) {
 				}
 				sent = append(sent, n.to.Recipient+": "+n.headline(string(n.reason))+" ("+strings.Join(names, ", ")+")")
 			} else if c.commit != nil {
-				sent = append(sent, c.commit.status.SHA+" "+string(c.commit.status.State)+": "+c.commit.status.Description)
+				s.lastStatus = c.commit.status
+				sent = append(sent, s.lastStatus.SHA+" "+string(s.lastStatus.State)+": "+s.lastStatus.WithDetails().Description)
 			}
 		}
 		s.sent = decodeRecord(s.sent.encode())

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -17,8 +18,12 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-// maxNamed is how many Applications a notice names.
-const maxNamed = 3
+const (
+	// maxNamed is how many Applications a notice names.
+	maxNamed = 3
+	// maxTextBytes keeps the built-in message readable where a service would take more.
+	maxTextBytes = 4000
+)
 
 //go:embed builtin.yaml
 var builtInTemplate string
@@ -35,6 +40,8 @@ type notice struct {
 	applications []application
 	// message is about all of them together.
 	message string
+	// source is the first commit that the set's generators read, if any.
+	source appsetstatus.Source
 }
 
 // application is one that a notice names.
@@ -64,6 +71,8 @@ type payload struct {
 	Message      string        `json:"message"`
 	Remedy       string        `json:"remedy"`
 	Link         string        `json:"link"`
+	RepoURL      string        `json:"repoURL"`
+	Revision     string        `json:"revision"`
 	Title        string        `json:"title"`
 	Text         string        `json:"text"`
 }
@@ -73,37 +82,25 @@ type message struct {
 	services.Notification
 	to      recipient
 	payload payload
+	// resolve closes the alert that the message describes.
+	resolve bool
 }
 
-// payload has the tenants' text quoted in the markup of fields, except that Text is in a markup of its own.
+// payload has the tenants' text quoted in the markup of fields, except that Text is in a markup of its own, and fits the
+// notice's service.
 func (s *settings) payload(n *notice, fields, text markup) payload {
-	p := payload{Trigger: n.trigger.String(), Recipient: n.to.Recipient, Stage: string(n.stage), Total: n.count, Link: s.link(n.set)}
+	p := payload{
+		Trigger: n.trigger.String(), Recipient: n.to.Recipient, Stage: string(n.stage), Total: n.count, Link: s.link(n.set),
+		RepoURL: n.source.URL, Revision: n.source.Commit, Message: fields.quote(s.redact(n.message)), Applications: []application{},
+	}
 	p.AppSet.Metadata.Namespace = n.set.Namespace
 	p.AppSet.Metadata.Name = n.set.Name
 	p.AppSet.Metadata.Labels = n.set.Labels
-	// The type of an Application's condition may be a reason, and anybody who can edit the Application can choose it.
-	p.Reason = strings.Join(strings.FieldsFunc(string(n.reason), func(r rune) bool { return !unicode.IsLetter(r) }), "")
+	p.Reason = lettersOf(n.reason)
 	p.Title = "ApplicationSet " + n.set.Namespace + "/" + n.set.Name + ": " + n.headline(p.Reason)
-	quote := func(m markup, raw string) string { return m.quote(s.redact(raw)) }
-	p.Message = quote(fields, n.message)
-	p.Applications = []application{}
-
-	lines := []string{p.Title}
+	quote := func(raw string) string { return fields.quote(s.redact(raw)) }
 	for _, app := range n.applications {
-		p.Applications = append(p.Applications, application{
-			Name: quote(fields, app.Name), Origin: quote(fields, app.Origin), Owner: quote(fields, app.Owner), Message: quote(fields, app.Message),
-		})
-		line := "• " + quote(text, app.Name)
-		if app.Origin != "" && app.Origin != app.Name {
-			line += " from " + quote(text, app.Origin)
-		}
-		if app.Message != "" {
-			line += ": " + quote(text, app.Message)
-		}
-		lines = append(lines, line)
-	}
-	if more := n.count - len(n.applications); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+		p.Applications = append(p.Applications, application{Name: quote(app.Name), Origin: quote(app.Origin), Owner: quote(app.Owner), Message: quote(app.Message)})
 	}
 	if n.trigger != onRecovered {
 		var first string
@@ -112,13 +109,37 @@ func (s *settings) payload(n *notice, fields, text markup) payload {
 		}
 		p.Remedy = n.reason.RemedyFor(n.set.Namespace, n.set.Name, first)
 	}
-	for _, line := range []string{quote(text, n.message), p.Remedy, p.Link} {
-		if line != "" {
-			lines = append(lines, line)
-		}
+	// Names and errors are shortened, so that the markup stays whole and the remedy and the link stay in.
+	limit := min(cmp.Or(s.services[n.to.Service].maxBytes, maxTextBytes), maxTextBytes)
+	for room := limit; room > 0 && (p.Text == "" || len(p.Text) > limit); room = room * 3 / 4 {
+		lines := n.details(func(raw string) string { return text.quote(shorten(s.redact(raw), room)) })
+		lines = slices.Concat([]string{p.Title}, lines, []string{p.Remedy, text.link(p.Link)})
+		p.Text = text.paragraphs(slices.DeleteFunc(lines, func(line string) bool { return line == "" }))
 	}
-	p.Text = text.paragraphs(lines)
 	return p
+}
+
+// lettersOf cleans a reason that may be the type of an Application's condition, which its editor can choose.
+func lettersOf(reason appsetstatus.Reason) string {
+	return strings.Join(strings.FieldsFunc(string(reason), func(r rune) bool { return !unicode.IsLetter(r) }), "")
+}
+
+// details returns the lines between a message's title and its remedy.
+func (n *notice) details(quote func(string) string) (lines []string) {
+	for _, app := range n.applications {
+		line := "• " + quote(app.Name)
+		if app.Origin != "" && app.Origin != app.Name {
+			line += " from " + quote(app.Origin)
+		}
+		if app.Message != "" {
+			line += ": " + quote(app.Message)
+		}
+		lines = append(lines, line)
+	}
+	if more := n.count - len(n.applications); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return append(lines, quote(n.message))
 }
 
 func (n *notice) headline(reason string) string {
@@ -162,7 +183,12 @@ func (s *settings) format(n *notice) (message, error) {
 	if service.kind == kindWebhook {
 		fields = verbatim // A program reads them.
 	}
-	m := message{to: n.to, payload: s.payload(n, fields, service.markup)}
+	resolve := service.resolves && n.trigger == onRecovered
+	if resolve {
+		n = new(*n)
+		n.trigger = onFailed // The failure's template identifies the alert.
+	}
+	m := message{to: n.to, payload: s.payload(n, fields, service.markup), resolve: resolve}
 	variables := s.variables(n, fields, service.markup)
 	names, _, chooseErr := s.choose(n)
 	if len(names) == 0 {
@@ -177,31 +203,57 @@ func (s *settings) format(n *notice) (message, error) {
 		}
 	}
 	m.Notification = *formatted
+	if service.maxBytes > 0 {
+		m.Message = shorten(m.Message, service.maxBytes)
+	}
 	return m, cmp.Or(chooseErr, overrideErr)
 }
 
 // fill lays the named templates over the built-in one.
 func (s *settings) fill(names []string, variables map[string]any) (*services.Notification, error) {
 	const builtIn = "built-in"
-	sources := map[string]string{builtIn: builtInTemplate}
-	for _, name := range names {
+	parsed := map[string]services.Notification{}
+	var overridesGitHub bool
+	for _, name := range append(slices.Clone(names), builtIn) {
 		source, found := s.templates[name]
-		if !found && triggerNamed("on-"+name) == 0 {
+		if name == builtIn {
+			source = builtInTemplate
+		} else if !found && triggerNamed("on-"+name) == 0 {
 			return nil, errors.New("there is no such template")
 		}
-		sources[name] = source
-	}
-	parsed := map[string]services.Notification{}
-	for name, source := range sources {
 		var template services.Notification
 		if err := yaml.Unmarshal([]byte(source), &template); err != nil {
 			return nil, err
 		}
+		if name == builtIn && overridesGitHub {
+			template.GitHub = nil // Or a template that asks for a status would also comment.
+		}
+		overridesGitHub = overridesGitHub || template.GitHub != nil
+		// Where a label renders to nothing, the engine keeps its template. A trailing space prevents that.
+		editAlertFields(template.Alertmanager, func(value string) string { return value + " " })
 		parsed[name] = template
 	}
 	engine, err := templates.NewService(parsed)
 	if err != nil {
 		return nil, err
 	}
-	return engine.FormatNotification(variables, append([]string{builtIn}, names...)...)
+	filled, err := engine.FormatNotification(variables, append([]string{builtIn}, names...)...)
+	if err == nil {
+		editAlertFields(filled.Alertmanager, strings.TrimSpace)
+	}
+	return filled, err
+}
+
+// editAlertFields edits the labels and annotations of an alert, which may be nil, and drops those that become empty.
+func editAlertFields(alert *services.AlertmanagerNotification, edit func(string) string) {
+	if alert == nil {
+		return
+	}
+	for _, fields := range [...]map[string]string{alert.Labels, alert.Annotations} {
+		for key, value := range fields {
+			if fields[key] = edit(value); fields[key] == "" {
+				delete(fields, key)
+			}
+		}
+	}
 }

@@ -38,12 +38,13 @@ func TestTheBuiltInMessage(t *testing.T) {
 }
 
 func TestTextStaysText(t *testing.T) {
-	s := settingsOf("service.mattermost", "{}", "service.email", "{}", "service.email.html", "html: true")
+	s := settingsOf("service.mattermost", "{}", "service.teams-workflows", "{}", "service.email", "{}", "service.email.html", "html: true")
 	for service, want := range map[string]string{
-		"slack":      "`@\u200bchannel &lt;!here&gt; '*a*' [b](http://c) \",\"d\":{{.e}} f@g`",
-		"mattermost": "`@\u200bchannel <\u200b!here> '*a*' [b](http://c) \",\"d\":{{.e}} f@g`",
-		"email":      strings.ReplaceAll(hostile, "\n", " "),
-		"html":       "@channel &lt;!here&gt; `*a*` [b](http://c) &#34;,&#34;d&#34;:{{.e}} f@g",
+		"slack":           "`@\u200bchannel &lt;!here&gt; '*a*' [b](http://c) \",\"d\":{{.e}} f@g`",
+		"mattermost":      "`@\u200bchannel <\u200b!here> '*a*' [b](http://c) \",\"d\":{{.e}} f@g`",
+		"teams-workflows": "`@\u200bchannel <\u200b!here> '*a*' [b]\u200b(http://c) \",\"d\":{{.e}} f@g`",
+		"email":           strings.ReplaceAll(hostile, "\n", " "),
+		"html":            "@channel &lt;!here&gt; `*a*` [b](http://c) &#34;,&#34;d&#34;:{{.e}} f@g",
 	} {
 		n := noticeFor(service, hostile, hostile)
 		n.reason = "<!here>Error"
@@ -94,14 +95,14 @@ func TestOverrides(t *testing.T) {
 	}
 }
 
-func TestEachAlertHasItsOwnLabels(t *testing.T) {
+func TestEachAlertHasItsOwnAnnotations(t *testing.T) {
 	s := settingsOf()
 	for _, reason := range []appsetstatus.Reason{appsetstatus.ReasonDegraded, appsetstatus.ReasonSyncFailed} {
 		n := noticeFor("slack", "ledger", "")
 		n.reason = reason
 		m, err := s.format(n)
 		require.NoError(t, err)
-		assert.Equal(t, string(reason), m.Alertmanager.Labels["reason"])
+		assert.Equal(t, string(reason), m.Alertmanager.Annotations["reason"])
 	}
 }
 
@@ -120,7 +121,7 @@ func TestWebhooks(t *testing.T) {
 		s := settingsOf(append(more, "service.webhook.hook", strings.ReplaceAll(definition, "URL", server.URL))...)
 		m, err := s.format(noticeFor("hook", hostile, "cannot reach https://bot:hunter2@host with "+token))
 		require.NoError(t, err)
-		return s.services["hook"].send(t.Context(), m)
+		return s.services["hook"].deliver(t.Context(), m)
 	}
 
 	require.NoError(t, send("{url: URL, headers: [{name: Authorization, value: Bearer $token}]}"))
@@ -137,7 +138,7 @@ func TestWebhooks(t *testing.T) {
 	assert.True(t, json.Valid(body))
 
 	assert.EqualError(t, send("url: URL/moved"), "HTTP 307 Temporary Redirect")
-	assert.EqualError(t, send("{}"), "service.webhook.hook: url is missing")
+	assert.EqualError(t, send("{}"), "url is missing")
 }
 
 func TestErrorsOfServicesHoldNoCredential(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/sirupsen/logrus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	events "k8s.io/client-go/tools/record"
@@ -66,8 +64,6 @@ type Notifier struct {
 	queue      workqueue.TypedRateLimitingInterface[client.ObjectKey]
 	deliveries *prometheus.CounterVec
 	inFlight   sync.WaitGroup
-	// slots has a semaphore for each service, by name.
-	slots sync.Map
 
 	mutex sync.Mutex
 	sets  map[client.ObjectKey]*setState
@@ -84,8 +80,7 @@ type setState struct {
 	key    client.ObjectKey
 	latest atomic.Pointer[snapshot]
 	// deleted says that the report with the record was, perhaps by somebody else.
-	deleted     atomic.Bool
-	commitSlots semaphore
+	deleted atomic.Bool
 	// These belong to the worker that has the set.
 	restUntil time.Time
 	problems  []string
@@ -95,24 +90,14 @@ type setState struct {
 	sent     record
 	unsaved  bool
 	attempts map[string]*attempt
-}
-
-// delivering needs the mutex.
-func (state *setState) delivering() bool {
-	for _, a := range state.attempts {
-		if a.inFlight {
-			return true
-		}
-	}
-	return false
+	// statusesPausedUntil is when the provider's limits allow the next status: a pending one (true), or a result.
+	statusesPausedUntil map[bool]time.Time
+	sendingStatuses     bool
 }
 
 // New returns a notifier that does nothing until it is started.
 func New(options Options) *Notifier {
-	// The engine logs through the standard logger, with credentials, and ends the process on one error of one service.
-	logrus.SetOutput(io.Discard)
-	logrus.RegisterExitHandler(func() { panic("the service cannot be set up") })
-
+	configureEngine()
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](time.Second, time.Minute)
 	n := &Notifier{Options: options, queue: workqueue.NewTypedRateLimitingQueue(limiter), sets: map[client.ObjectKey]*setState{}}
 	n.deliveries = prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -128,7 +113,7 @@ func (n *Notifier) Stored(set *argo.ApplicationSet, status *appsetstatus.Status,
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	if state := n.sets[key]; state == nil || state.latest.Load().set.UID != set.UID {
-		n.sets[key] = &setState{key: key, commitSlots: newSemaphore(), attempts: map[string]*attempt{}}
+		n.sets[key] = &setState{key: key, attempts: map[string]*attempt{}, statusesPausedUntil: map[bool]time.Time{}}
 	}
 	n.sets[key].latest.Store(&snapshot{set, status, desired})
 	n.queue.AddAfter(key, debounce)
@@ -261,7 +246,7 @@ func (n *Notifier) decideAndDeliver(ctx, grace context.Context, state *setState,
 
 func (n *Notifier) save(ctx context.Context, state *setState) error {
 	state.mutex.Lock()
-	if len(state.sent) == 0 && state.delivering() {
+	if len(state.sent) == 0 && slices.ContainsFunc(slices.Collect(maps.Values(state.attempts)), func(a *attempt) bool { return a.inFlight }) {
 		state.mutex.Unlock()
 		return nil // The report would be deleted only to be created again.
 	}

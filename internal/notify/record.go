@@ -44,7 +44,16 @@ type recordEntry struct {
 	Release  string    `json:"release,omitempty"`
 	SyncedAt time.Time `json:"syncedAt,omitzero"`
 	// State is that of a commit. One that failed has the cause in Failures, and a digest of the rest in Marks.
+	// One that is pending has the position of its wave in Count.
 	State scm.CommitState `json:"state,omitempty"`
+	// Link is a digest of a preview's URL, and Expired says that the preview has.
+	Link    string `json:"link,omitempty"`
+	Expired bool   `json:"expired,omitempty"`
+	// SHA and Branch, a digest, let a later commit of the branch end the wait of a pending one.
+	SHA    string `json:"sha,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// DefaultBranch is that of a commit's repository, in an entry of its own.
+	DefaultBranch string `json:"defaultBranch,omitempty"`
 }
 
 type cause struct {

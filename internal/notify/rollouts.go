@@ -3,13 +3,15 @@ package notify
 import (
 	"slices"
 	"time"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
 // decideRollouts tells a recipient when all of its Applications are ready, at a new release that took a sync. So
 // neither a return to health, nor a self-heal, nor a commit that changes none of them is news.
 func (d *decider) decideRollouts() {
 	var subjects []*subject
-	if len(d.status.Waves) > 0 {
+	if slices.ContainsFunc(d.status.Applications, func(entry appsetstatus.Entry) bool { return entry.Rollout != nil }) {
 		subjects = d.subjects(d.status.Applications, countsInVerdict)
 	}
 	h := d.groupByRecipient(subjects, onRolledOut)

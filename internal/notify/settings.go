@@ -2,17 +2,13 @@ package notify
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/argoproj/notifications-engine/pkg/api"
-	"github.com/argoproj/notifications-engine/pkg/services"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -22,14 +18,13 @@ import (
 
 // The objects that Argo CD Notifications is configured by.
 const (
-	configMapName = "argocd-notifications-cm"
-	secretName    = "argocd-notifications-secret" //nolint:gosec // The name of an object.
+	configMapName    = "argocd-notifications-cm"
+	secretName       = "argocd-notifications-secret" //nolint:gosec // The name of an object.
+	certificatesName = "argocd-tls-certs-cm"
 )
 
 // shortestSecret keeps a value such as a port from garbling every message.
 const shortestSecret = 8
-
-var secretReference = regexp.MustCompile(`[$][\w-]+`)
 
 // settings are the ConfigMap and its Secret at one time. They do not change.
 type settings struct {
@@ -43,16 +38,10 @@ type settings struct {
 	// defaults has the subscriptions and the triggers that apply where an annotation names none.
 	defaults api.Config
 	context  map[string]string
-	secrets  []string
-	problems []error
-}
-
-// service is one that the ConfigMap defines.
-type service struct {
-	kind   string
-	markup markup
-	// send fails if the definition is unusable, so that its messages wait for a correction.
-	send func(context.Context, message) error
+	// certificates are those of argocd-tls-certs-cm, by host.
+	certificates map[string]string
+	secrets      []string
+	problems     []error
 }
 
 // parseSettings reads each key by itself, so that a mistake in one of Argo CD's own harms nothing else. The ConfigMap
@@ -93,56 +82,17 @@ func (s *settings) read(key, value string, secret *corev1.Secret) error {
 		}
 	case "service":
 		kind, own, _ := strings.Cut(name, ".")
-		defined, err := newService(kind, key, value, secret)
-		if err != nil {
-			defined = &service{kind: kind, send: func(context.Context, message) error { return fmt.Errorf("%s: %w", key, err) }}
-		}
-		s.services[cmp.Or(own, kind)] = defined
-		return errors.Join(err, missingSecrets(value, secret))
+		var err error
+		s.services[cmp.Or(own, kind)], err = newService(kind, value, secret)
+		return err
 	case "subscriptions", "defaultTriggers":
-		parsed, err := parseKey(key, value, secret)
+		parsed, err := api.ParseConfig(&corev1.ConfigMap{Data: map[string]string{key: value}}, secret)
 		if err != nil {
 			return err
 		}
 		s.defaults.Subscriptions = append(s.defaults.Subscriptions, parsed.Subscriptions...)
 		s.defaults.DefaultTriggers = append(s.defaults.DefaultTriggers, parsed.DefaultTriggers...)
 		maps.Copy(s.defaults.ServiceDefaultTriggers, parsed.ServiceDefaultTriggers)
-	}
-	return nil
-}
-
-func parseKey(key, value string, secret *corev1.Secret) (*api.Config, error) {
-	return api.ParseConfig(&corev1.ConfigMap{Data: map[string]string{key: value}}, secret)
-}
-
-func newService(kind, key, definition string, secret *corev1.Secret) (*service, error) {
-	parsed, err := parseKey(key, definition, secret)
-	if err != nil {
-		return nil, err
-	}
-	if kind == kindWebhook {
-		hook, err := parseWebhook(definition, secret)
-		return &service{kind: kind, markup: markdown, send: hook.send}, err
-	}
-	engine, err := slices.Collect(maps.Values(parsed.Services))[0]()
-	if err != nil {
-		return nil, err
-	}
-	var email struct {
-		HTML bool `json:"html"`
-	}
-	_ = yaml.Unmarshal([]byte(definition), &email) // The engine has just accepted it.
-	return &service{kind: kind, markup: markupOf(kind, email.HTML), send: func(_ context.Context, m message) error {
-		return engine.Send(m.Notification, services.Destination(m.to))
-	}}, nil
-}
-
-func missingSecrets(definition string, secret *corev1.Secret) error {
-	for _, reference := range secretReference.FindAllString(definition, -1) {
-		if _, found := secret.Data[reference[1:]]; !found {
-			// Its name stays out of the log, since it may be the rest of a password with a $ in it.
-			return fmt.Errorf("it has a $reference that is no key of the Secret %s", secretName)
-		}
 	}
 	return nil
 }

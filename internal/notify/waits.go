@@ -10,12 +10,18 @@ import (
 // maxMarks bounds what is recorded of a list.
 const maxMarks = 16
 
-// decideApprovals tells of each release once, although its Application may come to wait for a pause in between.
+// waitsBeforeApproval are the reasons that an entry shows in place of its wait for an approval.
+var waitsBeforeApproval = []appsetstatus.Reason{
+	appsetstatus.ReasonPaused, appsetstatus.ReasonWaitingForWave, appsetstatus.ReasonWaitingForDependency,
+	appsetstatus.ReasonSoaking, appsetstatus.ReasonWaitingForWindow,
+}
+
+// decideApprovals asks once for each release, although its Application may wait for something else in between.
 func (d *decider) decideApprovals() {
 	waits := func(entry *appsetstatus.Entry) bool {
 		return entry.Cause().Reason == appsetstatus.ReasonWaitingForApproval && entry.Rollout != nil && entry.Rollout.Approval != nil
 	}
-	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), waits), func(s *subject) (mark, message string) {
+	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), waits), d.mayHideWaits(waitsBeforeApproval...), func(s *subject) (mark, message string) {
 		approval := s.Rollout.Approval
 		return approval.Release, strings.Join(slices.Concat(approval.Changes, approval.Revisions), ", ")
 	})
@@ -28,11 +34,12 @@ func (d *decider) decideDeletions() {
 		return
 	}
 	isHeld := func(entry *appsetstatus.Entry) bool { return entry.Cause().Reason == appsetstatus.ReasonDeletionHeld }
-	d.decideLists(onDeletionsHeld, d.subjects(d.unready(), isHeld), func(s *subject) (mark, message string) { return s.Name, "" })
+	d.decideLists(onDeletionsHeld, d.subjects(d.unready(), isHeld), d.mayHideWaits(appsetstatus.ReasonPaused),
+		func(s *subject) (mark, message string) { return s.Name, "" })
 }
 
-// decideLists tells each recipient of its list when that gains an item.
-func (d *decider) decideLists(topic trigger, subjects []*subject, describe func(*subject) (mark, message string)) {
+// decideLists tells each recipient of its list when that gains an item. A list that may be partial is not recorded.
+func (d *decider) decideLists(topic trigger, subjects []*subject, partial bool, describe func(*subject) (mark, message string)) {
 	h := d.groupByRecipient(subjects, topic)
 	for _, to := range d.recipientsOf(h, topic) {
 		key := recordKey(topic, to)
@@ -54,7 +61,7 @@ func (d *decider) decideLists(topic trigger, subjects []*subject, describe func(
 			n.stage = appsetstatus.Stage(h[to][0].cause.Type)
 			n.reason = h[to][0].cause.Reason
 			d.addChange(key, next, n)
-		} else if !d.mayHideWaits() {
+		} else if !partial {
 			d.addChange(key, next, nil)
 		}
 	}
@@ -73,9 +80,9 @@ func (m *recordEntry) hasNewItems(before *recordEntry) bool {
 }
 
 // mayHideWaits reports whether an entry may show something else for now, and its wait again afterwards.
-func (d *decider) mayHideWaits() bool {
+func (d *decider) mayHideWaits(reasons ...appsetstatus.Reason) bool {
 	return slices.ContainsFunc(d.unready(), func(entry appsetstatus.Entry) bool {
 		cause := entry.Cause()
-		return cause.Reason == appsetstatus.ReasonPaused || cause.Type == string(appsetstatus.ParametersGenerated)
+		return slices.Contains(reasons, cause.Reason) || cause.Type == string(appsetstatus.ParametersGenerated)
 	})
 }

@@ -24,6 +24,7 @@ func TestEachReleaseAsksForItsApprovalOnce(t *testing.T) {
 	s.expect(rows(waits("ledger", "1"), ready("tax", "books")))
 	s.expect(rows(row("ledger", "books", appsetstatus.ResourcesApplied, appsetstatus.Waiting(appsetstatus.ReasonPaused, ""))))
 	s.expect(rows(gitDown()))
+	s.expect(rows(progressing("staging", "books"), row("ledger", "books", appsetstatus.ResourcesApplied, appsetstatus.Waiting(appsetstatus.ReasonWaitingForWave, ""))))
 	s.expect(rows(waits("ledger", "1")))
 	s.expect(rows(waits("ledger", "3")), ledger)
 	s.expect(rows(ready("ledger", "books")))
@@ -50,7 +51,6 @@ func TestHeldDeletionsAreToldWhenTheyNeedAPerson(t *testing.T) {
 
 func TestARolloutIsFinishedByASyncOfSomethingNew(t *testing.T) {
 	s := newStory(t)
-	s.adjust = func(status *appsetstatus.Status) { status.Waves = []appsetstatus.Wave{{}} }
 	sync := func(name, revision string) {
 		s.now = s.now.Add(time.Minute)
 		s.own(name, nil).Status.OperationState = &argo.OperationState{FinishedAt: &metav1.Time{Time: s.now}, SyncResult: &argo.SyncResult{Revision: revision}}

@@ -31,7 +31,7 @@ func (n *Notifier) Changed(before, after client.Object) {
 			n.enqueueAll()
 		}
 	case *corev1.ConfigMap, *corev1.Secret:
-		if name := object.GetName(); name == configMapName || name == secretName {
+		if name := object.GetName(); name == configMapName || name == secretName || name == certificatesName {
 			n.enqueueAll()
 		}
 	case *metav1.PartialObjectMetadata:
@@ -55,7 +55,8 @@ func (n *Notifier) currentSettings(ctx context.Context) (*settings, error) {
 	configMap, configMapErr := home.ConfigMap(ctx, home.Namespace, configMapName)
 	secret, secretErr := home.Secret(ctx, home.Namespace, secretName)
 	general, generalErr := home.Settings(ctx, argo.SettingsConfigMap)
-	if err := errors.Join(client.IgnoreNotFound(configMapErr), client.IgnoreNotFound(secretErr), generalErr); err != nil {
+	certificates, certificatesErr := home.Settings(ctx, certificatesName)
+	if err := errors.Join(client.IgnoreNotFound(configMapErr), client.IgnoreNotFound(secretErr), generalErr, certificatesErr); err != nil {
 		return nil, err
 	}
 	if secret == nil {
@@ -67,8 +68,9 @@ func (n *Notifier) currentSettings(ctx context.Context) (*settings, error) {
 	}
 	n.settingsMutex.Lock()
 	defer n.settingsMutex.Unlock()
-	if version != n.settingsVersion {
+	if version != n.settingsVersion || !maps.Equal(certificates, n.settings.certificates) {
 		n.settings = parseSettings(configMap, secret, general["url"])
+		n.settings.certificates = certificates
 		n.settingsVersion = version
 		n.logged = map[string]bool{}
 		for _, problem := range n.settings.problems {

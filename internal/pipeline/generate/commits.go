@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -10,33 +9,42 @@ import (
 
 // Commit is one that a git generator read, or the head of a pull request.
 type Commit struct {
-	SHA string
-	// RepoURL, without credentials, is that of a git generator. Otherwise PullRequest is the generator as it ran.
-	RepoURL     string
-	PullRequest json.RawMessage
+	CommitID
 	// Scopes are the origins that [Covers] all that came from the commit.
 	Scopes []string
+	// Expired says that the pull request has had no push for too long, and so has no rows.
+	Expired bool
+}
+
+// CommitID says where a commit was read.
+type CommitID struct {
+	SHA string
+	// Revision is what a git generator asked for, or the branch of a pull request.
+	Revision string
+	// RepoURL, without credentials, is that of a git generator.
+	RepoURL string
+	// Generator is the JSON of a pullRequest generator as it ran, and Number that of the pull request.
+	Generator string
+	Number    int
 }
 
 // commitLog follows the commits of a reading into the rows. It is nil unless the set asks for commit statuses.
 type commitLog struct {
-	known map[commitKey]*Commit
+	known map[CommitID]*Commit
 	// all is in the order of reading, and current has the Git commits of the top-level generator that is running.
 	all, current []*Commit
 }
 
-type commitKey struct{ sha, repoURL, pullRequest string }
-
 func newCommitLog(request Request) *commitLog {
-	if value := request.Set.Annotations[appsetstatus.AnnotationCommitStatus]; value == "" || value == "false" {
+	if appsetstatus.Reasoned(request.Set.Annotations[appsetstatus.AnnotationCommitStatus]) == "" {
 		return nil
 	}
-	return &commitLog{known: map[commitKey]*Commit{}}
+	return &commitLog{known: map[CommitID]*Commit{}}
 }
 
-func (l *commitLog) commit(key commitKey) *Commit {
+func (l *commitLog) commit(key CommitID) *Commit {
 	if l.known[key] == nil {
-		l.known[key] = &Commit{SHA: key.sha, RepoURL: key.repoURL, PullRequest: json.RawMessage(key.pullRequest)}
+		l.known[key] = &Commit{CommitID: key}
 		l.all = append(l.all, l.known[key])
 	}
 	return l.known[key]
@@ -45,24 +53,17 @@ func (l *commitLog) commit(key commitKey) *Commit {
 // markCommits is called when a generator has run, whether or not it gave rows.
 func (r *reading) markCommits(n *node, rows []Row) {
 	var spec gitSpec
-	switch {
-	case r.commits == nil:
-	case n.kind == KindPullRequest:
-		for i := range rows {
-			if sha, _ := rows[i].Params["head_sha"].(string); sha != "" {
-				rows[i].commits = []*Commit{r.commits.commit(commitKey{sha: sha, pullRequest: string(n.body)})}
-			}
-		}
-	case n.kind == KindGit && n.decode(&spec) == nil:
-		read := r.checkouts[checkoutKey{n.kind, spec.RepoURL, spec.Revision}]
-		if read == nil || read.err != nil {
-			return
-		}
-		commits := []*Commit{r.commits.commit(commitKey{sha: read.tree.Commit(), repoURL: redact.URL(spec.RepoURL)})}
-		r.commits.current = append(r.commits.current, commits...)
-		for i := range rows {
-			rows[i].commits = commits
-		}
+	if r.commits == nil || n.kind != KindGit || n.decode(&spec) != nil {
+		return
+	}
+	read := r.checkouts[checkoutKey{n.kind, spec.RepoURL, spec.Revision}]
+	if read == nil || read.err != nil {
+		return
+	}
+	commits := []*Commit{r.commits.commit(CommitID{SHA: read.tree.Commit(), Revision: spec.Revision, RepoURL: redact.URL(spec.RepoURL)})}
+	r.commits.current = append(r.commits.current, commits...)
+	for i := range rows {
+		rows[i].commits = commits
 	}
 }
 
@@ -91,14 +92,18 @@ func (l *commitLog) scope(n *node, prefix string, rows []Row) {
 	}
 }
 
-func (l *commitLog) list() (commits []Commit) {
+// list puts the expired pull requests last, where a limit on statuses drops them first.
+func (l *commitLog) list() []Commit {
 	if l == nil {
 		return nil
 	}
+	var commits, expired []Commit
 	for _, commit := range l.all {
 		if len(commit.Scopes) > 0 {
 			commits = append(commits, *commit)
+		} else if commit.Expired {
+			expired = append(expired, *commit)
 		}
 	}
-	return commits
+	return append(commits, expired...)
 }

@@ -50,7 +50,7 @@ func TestCommitsCoverWhatCameFromThem(t *testing.T) {
 			var got []string
 			for _, commit := range g.Generate(t.Context(), request).Commits {
 				scopes := strings.ReplaceAll(strings.Join(commit.Scopes, ", "), "generators[0].", "")
-				got = append(got, commit.SHA+" "+commit.RepoURL+string(commit.PullRequest)+": "+scopes)
+				got = append(got, commit.SHA+" "+commit.RepoURL+commit.Generator+": "+scopes)
 			}
 			assert.Equal(t, test.want, got)
 		})

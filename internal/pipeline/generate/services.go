@@ -22,31 +22,35 @@ func (r *reading) repositoryRows(ctx context.Context, n *node, scope string) ([]
 	return r.addValues(n, rows)
 }
 
-func (r *reading) pullRequestRows(ctx context.Context, n *node, scope string) ([]Row, error) {
-	rows, err := r.askService(ctx, n, scope, scm.Service.PullRequests)
+func (r *reading) askService(ctx context.Context, n *node, scope string, method serviceMethod) ([]Row, error) {
+	items, err := r.listItems(ctx, n, method, scm.Request{})
 	if err != nil {
 		return nil, err
 	}
-	return r.addValues(n, rows)
+	return rowsOfItems(scope, items), nil
 }
 
-func (r *reading) askService(ctx context.Context, n *node, scope string, method serviceMethod) ([]Row, error) {
+// listItems adds to the request which set asks.
+func (r *reading) listItems(ctx context.Context, n *node, method serviceMethod, request scm.Request) ([]scm.Item, error) {
 	if r.generator.SCM == nil {
 		return nil, notChecked(n.kind)
 	}
 	if err := n.checkFilterCost(); err != nil {
 		return nil, err
 	}
-	items, err := method(r.generator.SCM, ctx, scm.Request{
-		Namespace: r.request.Set.Namespace, SetName: r.request.Set.Name, Project: r.project(),
-		GoTemplate: r.dialect.GoTemplate, ReadAfter: r.request.ReadAfter,
-	}, n.body)
+	request.Namespace, request.SetName, request.Project = r.request.Set.Namespace, r.request.Set.Name, r.project()
+	request.GoTemplate, request.ReadAfter = r.dialect.GoTemplate, r.request.ReadAfter
+	items, err := method(r.generator.SCM, ctx, request, n.body)
 	if err != nil {
 		return nil, sourceError(string(n.kind), err)
 	}
 	if len(items) > r.options.MaxApplications {
 		return nil, r.tooManyRows(len(items))
 	}
+	return items, nil
+}
+
+func rowsOfItems(scope string, items []scm.Item) []Row {
 	rows := make([]Row, len(items))
 	for i, item := range items {
 		rows[i] = Row{Origin: keyed(scope, item.Key), Params: item.Params}
@@ -54,5 +58,5 @@ func (r *reading) askService(ctx context.Context, n *node, scope string, method 
 			rows[i].Params = map[string]any{}
 		}
 	}
-	return rows, nil
+	return rows
 }

@@ -265,5 +265,6 @@ func azurePullRequest(pull *azuregit.GitPullRequest) pullRequest {
 		labels:         labels,
 		hasLabelsField: true, // Azure DevOps leaves out an empty list.
 		repository:     repository,
+		draft:          orZero(pull.IsDraft),
 	}
 }

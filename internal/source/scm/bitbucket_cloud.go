@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
 )
@@ -131,6 +132,8 @@ type bitbucketPullRequest struct {
 	} `json:"author"`
 	Source      bitbucketEndpoint `json:"source"`
 	Destination bitbucketEndpoint `json:"destination"`
+	Draft       bool              `json:"draft"`
+	UpdatedOn   time.Time         `json:"updated_on"`
 }
 
 type bitbucketEndpoint struct {
@@ -146,6 +149,8 @@ func (p *bitbucketPullRequest) pullRequest() pullRequest {
 		branch:       p.Source.Branch.Name,
 		targetBranch: p.Destination.Branch.Name,
 		sha:          p.Source.Commit.Hash,
+		draft:        p.Draft,
+		updatedAt:    p.UpdatedOn,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
 )
@@ -172,11 +173,13 @@ func (h bitbucketServerHost) hasPath(ctx context.Context, repo repository, head 
 }
 
 type bitbucketServerPullRequest struct {
-	ID      int64              `json:"id"`
-	Title   string             `json:"title"`
-	FromRef bitbucketServerRef `json:"fromRef"`
-	ToRef   bitbucketServerRef `json:"toRef"`
-	Author  struct {
+	ID            int64              `json:"id"`
+	Title         string             `json:"title"`
+	FromRef       bitbucketServerRef `json:"fromRef"`
+	ToRef         bitbucketServerRef `json:"toRef"`
+	Draft         bool               `json:"draft"`
+	UpdatedMillis int64              `json:"updatedDate"`
+	Author        struct {
 		User struct {
 			Name string `json:"name"`
 		} `json:"user"`
@@ -184,6 +187,10 @@ type bitbucketServerPullRequest struct {
 }
 
 func (p *bitbucketServerPullRequest) pullRequest() pullRequest {
+	var updatedAt time.Time
+	if p.UpdatedMillis > 0 {
+		updatedAt = time.UnixMilli(p.UpdatedMillis)
+	}
 	return pullRequest{
 		number:       p.ID,
 		title:        p.Title,
@@ -191,6 +198,8 @@ func (p *bitbucketServerPullRequest) pullRequest() pullRequest {
 		branch:       p.FromRef.DisplayID,
 		targetBranch: p.ToRef.DisplayID,
 		sha:          p.FromRef.LatestCommit,
+		draft:        p.Draft,
+		updatedAt:    updatedAt,
 		labels:       []string{},
 	}
 }

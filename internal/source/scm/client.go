@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
@@ -56,6 +57,8 @@ type Client struct {
 	appTokens     githubapp.Tokens
 	awsConfigs    awsConfigs
 	githubMetrics *githubMetrics
+	// pushes has the time of the last push to each version of a pull request that was asked about.
+	pushes *lru.Cache
 	// bitbucketAPI is a field because scmProvider.bitbucket has no `api` by which a test could redirect it.
 	bitbucketAPI string
 }
@@ -74,6 +77,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 		}),
 		awsConfigs:    newAWSConfigs(),
 		githubMetrics: newGitHubMetrics(options.GitHubMetrics),
+		pushes:        lru.New(maxKnownPushes),
 		bitbucketAPI:  "https://api.bitbucket.org/2.0",
 	}
 }
@@ -106,6 +110,8 @@ type call struct {
 	withheldVariable string
 	// writes keeps the controller's own tokens out of the call.
 	writes bool
+	// pacing applies to the sessions that carry a token, and so not to the login of an App.
+	pacing *fetch.Pacing
 }
 
 // run checks the target before list can read a Secret, and gives list's error its final form.
@@ -154,6 +160,9 @@ func (c *call) open(address string, source fetch.Source) (*fetch.Session, error)
 	source.Name = cmp.Or(source.Name, c.target.provider.id)
 	source.Timeout = cmp.Or(source.Timeout, c.options.Timeout)
 	source.Observe = c.observe
+	if source.Identity == "" {
+		source.Pacing = c.pacing
+	}
 	if source.ReadAfter.IsZero() {
 		source.ReadAfter = c.request.ReadAfter
 	}
@@ -164,6 +173,8 @@ func (c *call) open(address string, source fetch.Source) (*fetch.Session, error)
 	c.sessions = append(c.sessions, session)
 	return session, nil
 }
+
+func (c *call) lastSession() *fetch.Session { return c.sessions[len(c.sessions)-1] }
 
 func (c *call) observe(exchange fetch.Exchange) {
 	if c.options.Observe != nil {

@@ -190,5 +190,8 @@ func giteaPullRequest(pull *gitea.PullRequest) pullRequest {
 		sha:            orZero(pull.Head).Sha,
 		labels:         labels,
 		hasLabelsField: pull.Labels != nil,
+		draft:          pull.Draft,
+		createdAt:      orZero(pull.Created),
+		updatedAt:      orZero(pull.Updated),
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/testing/giteaserver"
 )
 
 const cartFile, cartContent = "deploy/prod/app.yaml", "name: cart\n"
@@ -28,7 +29,7 @@ func created[T any](t *testing.T) func(T, *gitea.Response, error) T {
 }
 
 // stock fills a private organization with more than a page of repositories, branches, labels and pull requests.
-func (g realGitea) stock(t *testing.T) {
+func stock(t *testing.T, g giteaserver.Server) {
 	t.Helper()
 	created[*gitea.Organization](t)(g.CreateOrg(gitea.CreateOrgOption{Name: "shop", Visibility: gitea.VisibleTypePrivate}))
 	for _, name := range []string{"cart", "empty", "ledger"} {
@@ -53,9 +54,9 @@ func (g realGitea) stock(t *testing.T) {
 }
 
 func TestWithARealGitea(t *testing.T) {
-	server := startGitea(t)
-	isolate(t, server.url, "")
-	server.stock(t)
+	server := giteaserver.Start(t)
+	isolate(t, server.URL, "")
+	stock(t, server)
 	head := created[*gitea.Branch](t)(server.GetRepoBranch("shop", "cart", "feature/1")).Commit.ID
 	cart := created[*gitea.Repository](t)(server.GetRepo("shop", "cart"))
 
@@ -66,13 +67,14 @@ func TestWithARealGitea(t *testing.T) {
 	t.Run("generators", func(t *testing.T) { testGiteaGenerators(t, server, cart, head) })
 	t.Run("private Git", func(t *testing.T) { testGiteaGit(t, server, cart, head) })
 	t.Run("commit statuses", func(t *testing.T) { testGiteaStatuses(t, server, cart, head) })
+	t.Run("expiry", func(t *testing.T) { testGiteaExpiry(t, server) })
 }
 
-func testGiteaGenerators(t *testing.T, server realGitea, cart *gitea.Repository, head string) {
-	service := NewClient(installationOf(tokenSecret(server.token), secret(tenant, "wrong", map[string]string{"token": "wrong"})), Options{})
+func testGiteaGenerators(t *testing.T, server giteaserver.Server, cart *gitea.Repository, head string) {
+	service := NewClient(installationOf(tokenSecret(server.Token), secret(tenant, "wrong", map[string]string{"token": "wrong"})), Options{})
 	run := func(g generator) ([]Item, error) {
 		request := Request{Namespace: tenant, GoTemplate: true, ReadAfter: time.Now()}
-		return runGenerator(t, service, request, g.withOwn(fmt.Sprintf(`"api":%q`, server.url)))
+		return runGenerator(t, service, request, g.withOwn(fmt.Sprintf(`"api":%q`, server.URL)))
 	}
 	list := func(g generator, want ...string) map[string]object {
 		t.Helper()
@@ -97,7 +99,7 @@ func testGiteaGenerators(t *testing.T, server realGitea, cart *gitea.Repository,
 	}, list(withPathFilters(giteaRepos), "shop/cart@feature/1")["shop/cart@feature/1"])
 
 	assert.Equal(t, object{
-		"number": "1", "title": "Add " + cartFile, "author": giteaUser, "labels": []string{"bug", "built", "preview"},
+		"number": "1", "title": "Add " + cartFile, "author": giteaserver.User, "labels": []string{"bug", "built", "preview"},
 		"branch": "feature/1", "branch_slug": "feature-1", "target_branch": "main", "target_branch_slug": "main",
 		"head_sha": head, "head_short_sha": head[:8], "head_short_sha_7": head[:7],
 	}, list(giteaPulls, "1", "2", "3")["1"])
@@ -111,11 +113,11 @@ func testGiteaGenerators(t *testing.T, server realGitea, cart *gitea.Repository,
 	list(giteaPulls, "1", "3")
 }
 
-func testGiteaGit(t *testing.T, server realGitea, cart *gitea.Repository, head string) {
-	key, public := newSSHKey(t)
-	strangersKey, strangersPublic := newSSHKey(t)
+func testGiteaGit(t *testing.T, server giteaserver.Server, cart *gitea.Repository, head string) {
+	key, public := giteaserver.NewSSHKey(t)
+	strangersKey, strangersPublic := giteaserver.NewSSHKey(t)
 	created[*gitea.PublicKey](t)(server.CreatePublicKey(gitea.CreateKeyOption{Title: "reader", Key: string(ssh.MarshalAuthorizedKey(public))}))
-	_, hosts, _, _, _, err := ssh.ParseKnownHosts([]byte(server.knownHosts))
+	_, hosts, _, _, _, err := ssh.ParseKnownHosts([]byte(server.KnownHosts))
 	require.NoError(t, err)
 
 	for name, test := range map[string]struct {
@@ -123,11 +125,11 @@ func testGiteaGit(t *testing.T, server realGitea, cart *gitea.Repository, head s
 		knownHosts string
 		refusal    string
 	}{
-		"http":                  {credential: map[string]string{"url": cart.CloneURL, "username": giteaUser, "password": server.token}},
+		"http":                  {credential: map[string]string{"url": cart.CloneURL, "username": giteaserver.User, "password": server.Token}},
 		"http, anonymous":       {credential: map[string]string{"url": cart.CloneURL}, refusal: "401"},
-		"http, wrong password":  {credential: map[string]string{"url": cart.CloneURL, "username": giteaUser, "password": "wrong"}, refusal: "401"},
-		"ssh":                   {map[string]string{"url": cart.SSHURL, "sshPrivateKey": key}, server.knownHosts, ""},
-		"ssh, wrong key":        {map[string]string{"url": cart.SSHURL, "sshPrivateKey": strangersKey}, server.knownHosts, "key"},
+		"http, wrong password":  {credential: map[string]string{"url": cart.CloneURL, "username": giteaserver.User, "password": "wrong"}, refusal: "401"},
+		"ssh":                   {map[string]string{"url": cart.SSHURL, "sshPrivateKey": key}, server.KnownHosts, ""},
+		"ssh, wrong key":        {map[string]string{"url": cart.SSHURL, "sshPrivateKey": strangersKey}, server.KnownHosts, "key"},
 		"ssh, unknown host":     {map[string]string{"url": cart.SSHURL, "sshPrivateKey": key}, "", "argocd-ssh-known-hosts-cm"},
 		"ssh, another host key": {map[string]string{"url": cart.SSHURL, "sshPrivateKey": key}, knownhosts.Line(hosts, strangersPublic), "argocd-ssh-known-hosts-cm"},
 	} {

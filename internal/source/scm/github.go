@@ -207,5 +207,9 @@ func githubPullRequest(pull *github.PullRequest) pullRequest {
 		sha:            pull.GetHead().GetSHA(),
 		labels:         labels,
 		hasLabelsField: pull.Labels != nil,
+		headRepository: pull.GetHead().GetRepo().GetFullName(),
+		draft:          pull.GetDraft(),
+		createdAt:      pull.GetCreatedAt().Time,
+		updatedAt:      pull.GetUpdatedAt().Time,
 	}
 }

@@ -197,5 +197,8 @@ func gitlabPullRequest(merge *gitlab.BasicMergeRequest) pullRequest {
 		targetBranch: merge.TargetBranch,
 		sha:          merge.SHA,
 		labels:       merge.Labels,
+		draft:        merge.Draft,
+		createdAt:    orZero(merge.CreatedAt),
+		updatedAt:    orZero(merge.UpdatedAt),
 	}
 }

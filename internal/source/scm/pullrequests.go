@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
 )
@@ -34,6 +36,11 @@ type pullRequest struct {
 	hasLabelsField bool
 	// repository is set by a provider that lists several at once.
 	repository string
+	// headRepository is OWNER/NAME of the fork or repository that has the branch, on GitHub.
+	headRepository string
+	draft          bool
+	// These are zero where the provider does not say.
+	createdAt, updatedAt time.Time
 }
 
 func (p pullRequest) key() string {
@@ -83,6 +90,9 @@ func (c *Client) PullRequests(ctx context.Context, request Request, pullRequest 
 	if source == nil {
 		return nil, invalid("pullRequest needs one of github, gitlab, gitea, bitbucketServer, bitbucket and azuredevops")
 	}
+	if request.ExpireAfter > 0 && source.target().provider == azureProvider {
+		return nil, invalid("%s cannot work on Azure DevOps, whose listing does not say when a pull request changed", appsetstatus.AnnotationExpireAfter)
+	}
 	return c.run(ctx, request, source.target(), func(ctx context.Context, c *call) ([]Item, error) {
 		filters, err := compilePullRequestFilters(spec.Filters, c.matcher)
 		if err != nil {
@@ -94,13 +104,25 @@ func (c *Client) PullRequests(ctx context.Context, request Request, pullRequest 
 		if err != nil && (!spec.ContinueOnRepoNotFoundError || !notFound) {
 			return nil, err
 		}
+		// The listing may come from the cache, and says nothing of the time since.
+		c.request.ReadAfter = c.lastSession().AskedAt()
+		cutoff := c.request.ReadAfter.Add(-request.ExpireAfter)
 		var items []Item
 		for _, pull := range pulls {
-			if filters.accept(pull) {
-				items = append(items, pull.item(request.GoTemplate))
-			} else if !filters.canJudge(pull) {
+			accepted := filters.accept(pull)
+			if !accepted && !filters.canJudge(pull) {
 				return nil, unavailable("pull request %d lacks the title or a branch, which a filter needs", pull.number)
 			}
+			if !accepted || request.SkipDrafts && pull.draft {
+				continue
+			}
+			item := pull.item(request.GoTemplate)
+			if request.ExpireAfter > 0 {
+				if item.Expired, err = c.expired(ctx, source, pull, cutoff); err != nil {
+					return nil, err
+				}
+			}
+			items = append(items, item)
 		}
 		return items, nil
 	})

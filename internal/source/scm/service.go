@@ -23,6 +23,10 @@ type Request struct {
 	GoTemplate bool
 	// ReadAfter rules out cached replies that were asked for before it.
 	ReadAfter time.Time
+	// SkipDrafts leaves out the pull requests that are drafts.
+	SkipDrafts bool
+	// ExpireAfter, unless zero, is how long a pull request may go without a push before it is [Item.Expired].
+	ExpireAfter time.Duration
 }
 
 // Item is one repository branch, pull request or set of plugin parameters.
@@ -31,4 +35,6 @@ type Item struct {
 	Key string
 	// Params belong to the caller. They lack `values`; a plugin's are not flattened and lack `generator`.
 	Params map[string]any
+	// Expired marks a pull request that is to have no Application.
+	Expired bool
 }

@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
 	"unicode"
 
-	"code.gitea.io/sdk/gitea"
-	"github.com/google/go-github/v88/github"
-	gitlab "gitlab.com/gitlab-org/api/client-go"
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
@@ -22,7 +20,7 @@ import (
 
 // The limits of the strictest provider, in characters.
 const (
-	maxStatusDescription = 140
+	MaxStatusDescription = 140
 	maxStatusField       = 255
 )
 
@@ -41,6 +39,25 @@ type CommitStatus struct {
 	SHA                     string
 	State                   CommitState
 	Name, Description, Link string
+	// PrivateDescription and PrivateLink, where set, take the place of the others in a repository that is not public.
+	PrivateDescription, PrivateLink string
+	// IfAncestorOf, unless empty, drops the status unless that commit descends from this one.
+	IfAncestorOf string
+}
+
+// RepositoryInfo is zero where the provider does not say.
+type RepositoryInfo struct {
+	Private       bool
+	DefaultBranch string
+}
+
+// StatusError is a failure to set a status.
+type StatusError struct {
+	error
+	// RetryAt, unless zero, is when the provider's limits allow it.
+	RetryAt time.Time
+	// Final says that the provider would refuse the same status again.
+	Final bool
 }
 
 // StatusAccess says how to reach a provider, in the words of a pullRequest generator. It has at most one.
@@ -48,6 +65,8 @@ type StatusAccess struct {
 	GitHub *githubAccess `json:"github"`
 	GitLab *gitlabAccess `json:"gitlab"`
 	Gitea  *giteaAccess  `json:"gitea"`
+	// PublishDetails gives a public repository what a private one gets.
+	PublishDetails bool `json:"publishDetails"`
 }
 
 // ParseStatusAccess reads the value of an annotation. "true" names no provider.
@@ -63,7 +82,7 @@ func ParseStatusAccess(value string) (access StatusAccess, err error) {
 			named++
 		}
 	}
-	if malformed || named != 1 {
+	if malformed || named > 1 || access == (StatusAccess{}) {
 		return StatusAccess{}, errors.New(`it must be "true", or one of github, gitlab and gitea with its fields, as in ` +
 			`{gitea: {api: URL, tokenRef: {secretName: NAME, key: KEY}}}`)
 	}
@@ -72,16 +91,21 @@ func ParseStatusAccess(value string) (access StatusAccess, err error) {
 
 // StatusTarget is a repository that takes commit statuses.
 type StatusTarget interface {
-	// Repository identifies it, whatever the credential.
-	Repository() string
+	// ID identifies it, whatever the credential.
+	ID() string
+	// Name is the last segment of its path, or empty if that is not known.
+	Name() string
 	target() target
 	hasCredential() bool
+	pacing(CommitState) fetch.Pacing
+	describe(context.Context, *call) (RepositoryInfo, error)
+	isAncestor(ctx context.Context, c *call, earlier, later string) (bool, error)
 	setStatus(context.Context, *call, CommitStatus) error
 }
 
-// ForPullRequests returns the repository of a pullRequest generator. The access stands in for the generator's own if it
-// is to the same API.
-func (a StatusAccess) ForPullRequests(pullRequest json.RawMessage) (StatusTarget, error) {
+// ForPullRequest returns the target for one pull request of a generator. The access stands in for the generator's own
+// if it is to the same API.
+func (a StatusAccess) ForPullRequest(pullRequest json.RawMessage, number int) (StatusTarget, error) {
 	var spec pullRequestSpec
 	if err := decodeGenerator("pullRequest", pullRequest, &spec); err != nil {
 		return nil, err
@@ -96,7 +120,7 @@ func (a StatusAccess) ForPullRequests(pullRequest json.RawMessage) (StatusTarget
 		if a.GitLab != nil && a.GitLab.API == source.API {
 			source.gitlabAccess = *a.GitLab
 		}
-		return source, nil
+		return &gitlabComments{*source, number}, nil
 	case *giteaPullRequests:
 		if a.Gitea != nil && a.Gitea.API == source.API {
 			source.giteaAccess = *a.Gitea
@@ -145,27 +169,81 @@ func (a StatusAccess) ForRepository(repoURL string) (StatusTarget, error) {
 	if root := strings.Trim(strings.TrimSuffix(strings.TrimRight(server.Path, "/"), "/api/v4"), "/"); strings.HasPrefix(repoURL, "http") {
 		path = strings.TrimPrefix(path, root+"/")
 	}
-	return &gitlabPullRequests{gitlabAccess: *a.GitLab, Project: path}, nil
+	return &gitlabComments{gitlabPullRequests: gitlabPullRequests{gitlabAccess: *a.GitLab, Project: path}}, nil
 }
 
-// SetCommitStatus writes with the set's own credential: never with a token from the environment, and for a tenant with
-// a GitHub App only if the App's own project admits it.
-func (c *Client) SetCommitStatus(ctx context.Context, namespace, set string, to StatusTarget, status CommitStatus) error {
+// DescribeRepository may answer from the cache. Its error is a [*StatusError].
+func (c *Client) DescribeRepository(ctx context.Context, request Request, to StatusTarget) (info RepositoryInfo, err error) {
+	err = c.runPaced(ctx, request, to, CommitStatus{}, func(ctx context.Context, c *call) (err error) {
+		if info, err = to.describe(ctx, c); isHidden(err) {
+			return nil
+		}
+		return err
+	})
+	return info, err
+}
+
+// SetCommitStatus never waits for a provider's limits. Its error is a [*StatusError].
+func (c *Client) SetCommitStatus(ctx context.Context, request Request, to StatusTarget, status CommitStatus) error {
+	if status.IfAncestorOf != "" {
+		var isAncestor bool
+		err := c.runPaced(ctx, request, to, status, func(ctx context.Context, c *call) (err error) {
+			if isAncestor, err = to.isAncestor(ctx, c, status.SHA, status.IfAncestorOf); isHidden(err) {
+				return nil
+			}
+			return err
+		})
+		if err != nil || !isAncestor {
+			return err
+		}
+	}
+	if status.PrivateDescription != "" || status.PrivateLink != "" {
+		info, err := c.DescribeRepository(ctx, request, to)
+		if err != nil {
+			return err
+		}
+		if info.Private {
+			status = status.WithDetails()
+		}
+	}
 	status.Name = fitStatusText(status.Name, maxStatusField)
-	status.Description = fitStatusText(status.Description, maxStatusDescription)
+	status.Description = fitStatusText(status.Description, MaxStatusDescription)
 	if len(status.Link) > maxStatusField {
 		status.Link = ""
 	}
+	request.ReadAfter = time.Now()
+	return c.runPaced(ctx, request, to, status, func(ctx context.Context, c *call) error { return to.setStatus(ctx, c, status) })
+}
+
+// WithDetails returns the status as a private repository gets it.
+func (s CommitStatus) WithDetails() CommitStatus {
+	s.Description, s.Link = cmp.Or(s.PrivateDescription, s.Description), cmp.Or(s.PrivateLink, s.Link)
+	s.PrivateDescription, s.PrivateLink = "", ""
+	return s
+}
+
+// runPaced uses the set's own credential: never a token from the environment, and for a tenant a GitHub App only if the
+// App's own project admits it.
+func (c *Client) runPaced(ctx context.Context, request Request, to StatusTarget, status CommitStatus, ask func(context.Context, *call) error) error {
 	target := to.target()
-	target.subject = "the status of commit " + shorten(status.SHA, 7)
-	_, err := c.run(ctx, Request{Namespace: namespace, SetName: set, ReadAfter: time.Now()}, target, func(ctx context.Context, c *call) ([]Item, error) {
+	target.subject = "commit statuses"
+	failure := &StatusError{}
+	_, failure.error = c.run(ctx, request, target, func(ctx context.Context, c *call) ([]Item, error) {
 		if !to.hasCredential() {
 			return nil, unauthorized("it needs a tokenRef")
 		}
-		c.writes = true
-		return nil, to.setStatus(ctx, c, status)
+		c.writes, c.pacing = true, new(to.pacing(status.State))
+		err := ask(ctx, c)
+		if refusal, ok := errors.AsType[*fetch.Error](err); ok {
+			code := orZero(refusal.Reply).Status
+			failure.RetryAt, failure.Final = refusal.RetryAt, code == http.StatusBadRequest || code == http.StatusUnprocessableEntity
+		}
+		return nil, err
 	})
-	return err
+	if failure.error == nil {
+		return nil
+	}
+	return failure
 }
 
 // fitStatusText also replaces the characters that take four bytes, which GitHub refuses.
@@ -191,60 +269,4 @@ func optional(text string) *string {
 		return nil
 	}
 	return &text
-}
-
-func (s *githubPullRequests) Repository() string {
-	return repositoryID(githubProvider, s.API, s.Owner, s.Repo)
-}
-
-func (a githubAccess) hasCredential() bool { return a.TokenRef != nil || a.AppSecretName != "" }
-
-func (s *githubPullRequests) setStatus(ctx context.Context, c *call, status CommitStatus) error {
-	client, err := s.client(ctx, c, s.Owner)
-	if err != nil {
-		return err
-	}
-	_, _, err = client.Repositories.CreateStatus(ctx, url.PathEscape(s.Owner), url.PathEscape(s.Repo), url.PathEscape(status.SHA), github.RepoStatus{
-		State: new(string(status.State)), Context: &status.Name, Description: &status.Description, TargetURL: optional(status.Link),
-	})
-	return err
-}
-
-func (s *gitlabPullRequests) Repository() string {
-	return repositoryID(gitlabProvider, s.API, s.Project)
-}
-
-func (a gitlabAccess) hasCredential() bool { return a.TokenRef != nil }
-
-func (s *gitlabPullRequests) setStatus(ctx context.Context, c *call, status CommitStatus) error {
-	client, err := s.client(ctx, c)
-	if err != nil {
-		return err
-	}
-	state := map[CommitState]gitlab.BuildStateValue{CommitPending: gitlab.Pending, CommitSuccess: gitlab.Success, CommitFailure: gitlab.Failed}[status.State]
-	_, _, err = client.Commits.SetCommitStatus(s.Project, status.SHA, &gitlab.SetCommitStatusOptions{
-		State: state, Name: &status.Name, Description: &status.Description, TargetURL: optional(status.Link),
-	})
-	// GitLab refuses to make pending what is pending already.
-	if refused, ok := errors.AsType[*fetch.Error](err); ok && refused.Reply != nil && strings.Contains(string(refused.Reply.Body), ":enqueue from :pending") {
-		return nil
-	}
-	return err
-}
-
-func (s *giteaPullRequests) Repository() string {
-	return repositoryID(giteaProvider, s.API, s.Owner, s.Repo)
-}
-
-func (a giteaAccess) hasCredential() bool { return a.TokenRef != nil }
-
-func (s *giteaPullRequests) setStatus(ctx context.Context, c *call, status CommitStatus) error {
-	client, err := s.client(ctx, c)
-	if err != nil {
-		return err
-	}
-	_, _, err = client.CreateStatus(s.Owner, s.Repo, status.SHA, gitea.CreateStatusOption{
-		State: gitea.StatusState(status.State), Context: status.Name, Description: status.Description, TargetURL: status.Link,
-	})
-	return err
 }

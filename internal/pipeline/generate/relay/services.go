@@ -44,13 +44,14 @@ func (q listItems) ask(ctx context.Context, h *Host) (any, error) {
 // item keeps apart the parameters whose types JSON would change, since templates can tell.
 type item struct {
 	Key      string
+	Expired  bool `json:",omitempty"`
 	Plain    json.RawMessage
 	Integers map[string]int64    `json:",omitempty"`
 	Lists    map[string][]string `json:",omitempty"`
 }
 
 func packItem(listed scm.Item) (packed item, err error) {
-	packed = item{Key: listed.Key, Integers: map[string]int64{}, Lists: map[string][]string{}}
+	packed = item{Key: listed.Key, Expired: listed.Expired, Integers: map[string]int64{}, Lists: map[string][]string{}}
 	plain := make(map[string]any, len(listed.Params))
 	for key, value := range listed.Params {
 		switch value := value.(type) {
@@ -79,7 +80,7 @@ func (i item) unpack() (scm.Item, error) {
 	for key, value := range i.Lists {
 		params[key] = value
 	}
-	return scm.Item{Key: i.Key, Params: params}, nil
+	return scm.Item{Key: i.Key, Params: params, Expired: i.Expired}, nil
 }
 
 // services is a worker's scm.Service.

@@ -97,10 +97,7 @@ func rateLimitHeader(header http.Header, name string) string {
 
 // retryAt returns the time that the headers name, moved from the server's clock to ours, or zero.
 func retryAt(header http.Header, now time.Time) time.Time {
-	serverNow, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		serverNow = now
-	}
+	serverNow := serverTime(header, now)
 	wait := waitFor(header.Get("Retry-After"), serverNow)
 	// A reset time is sent with every reply, and matters only when that budget is the one that ran out.
 	if remaining := rateLimitHeader(header, "Remaining"); wait <= 0 && (remaining == "0" || remaining == "") {
@@ -110,6 +107,13 @@ func retryAt(header http.Header, now time.Time) time.Time {
 		return time.Time{}
 	}
 	return now.Add(min(wait, maxHold))
+}
+
+func serverTime(header http.Header, fallback time.Time) time.Time {
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		return date
+	}
+	return fallback
 }
 
 // waitFor reads an HTTP date, a Unix time or a number of seconds.

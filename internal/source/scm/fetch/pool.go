@@ -43,6 +43,7 @@ type Pool struct {
 	replies    *cache
 	budget     *inflight.Budget
 	holds      *lru.Cache // of *Error by digest
+	writes     writeLog
 	transports *lru.Cache // of *http.Transport by Route
 }
 
@@ -64,6 +65,7 @@ func NewPool(options Options) *Pool {
 		replies: newCache(cacheBytes),
 		budget:  inflight.NewBudget(options.MaxReplyBytes),
 		holds:   lru.New(maxHolds),
+		writes:  writeLog{times: lru.New(maxHolds)},
 		transports: lru.NewWithEvictionFunc(maxTransports, func(_ lru.Key, transport any) {
 			transport.(*http.Transport).CloseIdleConnections()
 		}),

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
@@ -42,6 +44,8 @@ type Source struct {
 	Timeout time.Duration
 	// ReadAfter rules out replies that were asked for before it.
 	ReadAfter time.Time
+	// Pacing is nil for a session that may use the whole budget of its credential.
+	Pacing *Pacing
 	// Observe, if set, is told of each request that was really sent.
 	Observe func(Exchange)
 }
@@ -135,6 +139,9 @@ func (s *Session) RoundTrip(request *http.Request) (*http.Response, error) {
 	return answer.reply.Response(request), nil
 }
 
+// AskedAt returns a time that none of the session's replies is older than, or zero if it has had none.
+func (s *Session) AskedAt() time.Time { return ptr.Deref(s.firstAskedAt.Load(), time.Time{}) }
+
 // notBefore is the time of the oldest reply that may be reused. None may be older than the session's first: a new first
 // page and an old second one both lack the item that has moved from one to the other.
 func (s *Session) notBefore(now time.Time) time.Time {
@@ -153,8 +160,8 @@ func (s *Session) caller(target *url.URL) digest {
 // ask sends a request unless the service said to wait. It returns the replies that are worth keeping: 2xx and "absent".
 func (s *Session) ask(request *http.Request, body []byte, previous *Reply) (*Reply, error) {
 	caller, started := s.caller(request.URL), s.pool.now()
-	if hold, ok := s.pool.holds.Get(caller); ok && started.Before(hold.(*Error).RetryAt) {
-		return nil, hold.(*Error)
+	if err := s.admit(request, caller, started); err != nil {
+		return nil, err
 	}
 	conditional := request.Method == http.MethodGet && previous != nil && previous.revalidates(request.URL.Query())
 	if conditional {
@@ -164,6 +171,7 @@ func (s *Session) ask(request *http.Request, body []byte, previous *Reply) (*Rep
 	exchange := Exchange{Method: request.Method, Path: request.URL.Path, Duration: s.pool.now().Sub(started)}
 	if err == nil {
 		exchange.Status, exchange.Header = answer.Status, answer.Header
+		s.pool.reserveBudget(caller, answer.Header)
 		if conditional && answer.Status == http.StatusNotModified {
 			answer = previous
 		} else if !answer.succeeded() && !answer.absent() {
@@ -178,6 +186,9 @@ func (s *Session) ask(request *http.Request, body []byte, previous *Reply) (*Rep
 
 func (s *Session) refused(caller digest, answer *Reply) error {
 	failure := refusal(answer, s.pool.now())
+	if s.source.Pacing != nil {
+		caller = pacedHold(caller)
+	}
 	if !failure.RetryAt.IsZero() {
 		s.pool.holds.Add(caller, &Error{Reason: failure.Reason, Message: failure.Message, RetryAt: failure.RetryAt})
 	}

@@ -1,4 +1,6 @@
-package scm
+// Package giteaserver runs a real Gitea on loopback for a test. Without gitea on PATH the test is skipped, or fails if
+// APPSETSTATUS_REQUIRE_TOOLS is 1.
+package giteaserver
 
 import (
 	"bytes"
@@ -21,13 +23,14 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
+// The administrator, as whom the client acts.
 const (
-	giteaUser     = "bot"
-	giteaPassword = "not-a-real-password"
+	User     = "bot"
+	Password = "not-a-real-password"
 )
 
-// giteaSettings keep Gitea on loopback and inside its directory, with pages of two items. Containers run tests as root.
-const giteaSettings = `
+// settingsFile keep Gitea on loopback and inside its directory, with pages of two items. Containers run tests as root.
+const settingsFile = `
 RUN_MODE = prod
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]
@@ -70,13 +73,17 @@ ISSUE_INDEXER_TYPE = db
 LEVEL = Warn
 `
 
-// realGitea is a running Gitea with one user.
-type realGitea struct {
+// Server is a running Gitea with one user.
+type Server struct {
 	*gitea.Client
-	url, token, knownHosts string
+	URL string
+	// Token may read, but not write.
+	Token      string
+	KnownHosts string
 }
 
-func startGitea(t *testing.T) realGitea {
+// Start returns a Gitea that ends with the test.
+func Start(t *testing.T) Server {
 	t.Helper()
 	binary, err := exec.LookPath("gitea")
 	if err != nil && os.Getenv("APPSETSTATUS_REQUIRE_TOOLS") != "1" {
@@ -85,10 +92,10 @@ func startGitea(t *testing.T) realGitea {
 	require.NoError(t, err)
 
 	dir, ports := t.TempDir(), freePorts(t, 2)
-	hostKey, hostPublicKey := newSSHKey(t)
+	hostKey, hostPublicKey := NewSSHKey(t)
 	settings := filepath.Join(dir, "app.ini")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "host_key"), []byte(hostKey), 0o600))
-	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, ports[0], ports[1], dir), 0o600))
+	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, settingsFile, ports[0], ports[1], dir), 0o600))
 	command := func(ctx context.Context, args string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, binary, append([]string{"--work-path", dir, "--config", settings}, strings.Fields(args)...)...)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "USER=git"}
@@ -96,24 +103,24 @@ func startGitea(t *testing.T) realGitea {
 	}
 	for _, args := range []string{
 		"migrate",
-		fmt.Sprintf("admin user create --admin --username %s --password %s --email bot@example.com", giteaUser, giteaPassword),
+		fmt.Sprintf("admin user create --admin --username %s --password %s --email bot@example.com", User, Password),
 	} {
 		output, err := command(t.Context(), args).CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	}
-	server := realGitea{
-		url:        fmt.Sprintf("http://127.0.0.1:%d", ports[0]),
-		knownHosts: knownhosts.Line([]string{fmt.Sprintf("127.0.0.1:%d", ports[1])}, hostPublicKey),
+	server := Server{
+		URL:        fmt.Sprintf("http://127.0.0.1:%d", ports[0]),
+		KnownHosts: knownhosts.Line([]string{fmt.Sprintf("127.0.0.1:%d", ports[1])}, hostPublicKey),
 	}
-	serve(t, command(t.Context(), "web"), server.url+"/api/healthz")
+	serve(t, command(t.Context(), "web"), server.URL+"/api/healthz")
 
-	server.Client, err = gitea.NewClient(server.url, gitea.SetBasicAuth(giteaUser, giteaPassword), gitea.SetContext(t.Context()))
+	server.Client, err = gitea.NewClient(server.URL, gitea.SetBasicAuth(User, Password), gitea.SetContext(t.Context()))
 	require.NoError(t, err)
 	token, _, err := server.CreateAccessToken(gitea.CreateAccessTokenOption{
 		Name: "reader", Scopes: []gitea.AccessTokenScope{"read:organization", "read:repository", "read:issue"},
 	})
 	require.NoError(t, err)
-	server.token = token.Token
+	server.Token = token.Token
 	return server
 }
 
@@ -147,7 +154,8 @@ func freePorts(t *testing.T, count int) []int {
 	return ports
 }
 
-func newSSHKey(t *testing.T) (privatePEM string, public ssh.PublicKey) {
+// NewSSHKey returns a new pair of keys.
+func NewSSHKey(t *testing.T) (privatePEM string, public ssh.PublicKey) {
 	t.Helper()
 	publicKey, privateKey, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)

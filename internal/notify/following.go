@@ -1,0 +1,118 @@
+package notify
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
+	"github.com/appsetstatus/appsetstatus/internal/readiness"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
+)
+
+const (
+	shortSHALength = 7
+	// hookDelay is ample time for a set's hook to have judged a comparison.
+	hookDelay = 10 * time.Second
+)
+
+// comparedSource is a source that an Application is to have, and the commit at which Argo CD last compared it.
+type comparedSource struct {
+	// repository is the host and the path, in lower case.
+	repository, targetRevision string
+	// commit is empty if there is no comparison of the live spec.
+	commit string
+}
+
+// comparedSources takes the sources from the template, since a policy or a rollout may keep the live ones behind.
+func comparedSources(s *subject) (compared []comparedSource) {
+	wanted := cmp.Or(s.item.Rendered, s.live)
+	if wanted == nil {
+		return nil
+	}
+	var commits []string
+	if s.live != nil {
+		if facts := readiness.FactsOf(s.live); facts.Current && !facts.ComparisonFailed {
+			commits = facts.Revisions
+		}
+	}
+	facts := readiness.FactsOf(wanted)
+	sources := facts.Sources()
+	if dry := drySourceOf(wanted); dry.RepoURL != "" {
+		sources, commits = []readiness.Source{dry}, dryCommits(s.live, commits)
+	}
+	for i, source := range sources {
+		compared = append(compared, comparedSource{repository: repositoryOf(source.RepoURL), targetRevision: branchName(source.TargetRevision)})
+		if len(commits) == len(sources) {
+			compared[i].commit = commits[i]
+		}
+	}
+	return compared
+}
+
+func drySourceOf(app *argo.Application) readiness.Source {
+	var spec struct {
+		SourceHydrator struct{ DrySource readiness.Source }
+	}
+	_ = json.Unmarshal(app.Spec, &spec) // A malformed spec has no hydrator.
+	return spec.SourceHydrator.DrySource
+}
+
+// dryCommits returns the commit from which the compared one was hydrated, if that is known.
+func dryCommits(live *argo.Application, compared []string) []string {
+	var hydrator struct {
+		LastSuccessfulOperation struct{ DrySHA, HydratedSHA string }
+	}
+	if len(compared) != 1 || json.Unmarshal(live.Status.SourceHydrator, &hydrator) != nil || hydrator.LastSuccessfulOperation.HydratedSHA != compared[0] {
+		return nil
+	}
+	return []string{hydrator.LastSuccessfulOperation.DrySHA}
+}
+
+func repositoryOf(repoURL string) string {
+	host, name, _ := git.HostAndPath(repoURL) // A malformed URL is no repository that gets statuses.
+	return strings.ToLower(host + "/" + name)
+}
+
+func branchName(revision string) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(revision, "refs/heads/"), "refs/tags/"), "HEAD")
+}
+
+// follows reports whether a source is to move to the commit: it names the commit, its branch or its pull request.
+func (c *commitSummary) follows(source comparedSource) bool {
+	if len(source.targetRevision) >= shortSHALength && strings.HasPrefix(c.sha, source.targetRevision) {
+		return true
+	}
+	return slices.ContainsFunc(c.readAt, func(at generate.CommitID) bool {
+		branch := branchName(at.Revision)
+		if at.RepoURL == "" {
+			// Only the name of the repository counts, since the branch may be in a fork.
+			name := c.target.Name()
+			return (name == "" || strings.EqualFold(name, path.Base(source.repository))) && (source.targetRevision == branch ||
+				strings.Contains(source.targetRevision, fmt.Sprintf("pull/%d/", at.Number)) ||
+				strings.Contains(source.targetRevision, fmt.Sprintf("merge-requests/%d/", at.Number)))
+		}
+		if source.repository != repositoryOf(at.RepoURL) {
+			return false
+		}
+		if (branch == "HEAD") == (source.targetRevision == "HEAD") {
+			return source.targetRevision == branch
+		}
+		c.needsDefaultBranch = true
+		return c.defaultBranch == branch || c.defaultBranch == source.targetRevision
+	})
+}
+
+// isReadyNow judges the live Application again, since it may have been compared after its entry was made.
+func (d *decider) isReadyNow(live *argo.Application) bool {
+	when, _ := readiness.ParseWhen(d.set.Annotations[appsetstatus.AnnotationReadyWhen]) // A mistake gives the strictest.
+	judgedByHook := d.set.Annotations[appsetstatus.AnnotationApplicationHealth] != "" &&
+		d.now.Unix()-readiness.Seconds(live.Status.ReconciledAt) > int64(hookDelay.Seconds())
+	return judgedByHook || readiness.Rule{When: when}.Judge(live).IsTrue()
+}
