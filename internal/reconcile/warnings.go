@@ -12,6 +12,7 @@ import (
 var controls = []string{
 	appsetstatus.AnnotationApproval, appsetstatus.AnnotationDependsOn, appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable,
 	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak,
+	appsetstatus.AnnotationExpireAfter, appsetstatus.AnnotationSkipDrafts,
 }
 
 // setWarnings returns those that belong to no single Application.

@@ -17,7 +17,7 @@ const (
 	gitHubSecret       = "webhook.github.secret" //nolint:gosec // The name of a key.
 )
 
-var gitHubActions = []string{"opened", "closed", "reopened", "synchronize", "labeled", "unlabeled"}
+var gitHubActions = []string{"opened", "closed", "reopened", "synchronize", "labeled", "unlabeled", "ready_for_review", "converted_to_draft"}
 
 type gitHubPayload struct {
 	Action     string        `json:"action"`
