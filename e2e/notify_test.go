@@ -171,16 +171,19 @@ func TestApprovalsRolloutsAndHeldDeletionsAreTold(t *testing.T) {
 	in.expectSilence()
 }
 
-func TestACommitGetsAStatus(t *testing.T) {
-	w := newWorld(t)
+// serveStatuses is a Gitea with the private repository config. It returns the repository's URL, the annotation that asks
+// for statuses there, and a function that waits until a commit has had exactly some.
+func (w *world) serveStatuses() (repoURL, annotation string, expect func(sha string, want ...string)) {
+	t := w.t
 	var mutex sync.Mutex
 	statuses := map[string][]string{}
 	gitea := w.serveHTTP(func(reply http.ResponseWriter, request *http.Request) {
 		sha, isStatus := strings.CutPrefix(request.URL.Path, "/api/v1/repos/shop/config/statuses/")
 		if request.URL.Path == "/api/v1/repos/shop/config" {
-			_, _ = io.WriteString(reply, `{"private": true}`)
+			_, _ = io.WriteString(reply, `{"private": true, "default_branch": "main"}`)
 			return
-		} else if !isStatus {
+		}
+		if !isStatus {
 			http.StripPrefix("/shop", w.git).ServeHTTP(reply, request)
 			return
 		}
@@ -193,7 +196,7 @@ func TestACommitGetsAStatus(t *testing.T) {
 		statuses[sha] = append(statuses[sha], status.State+": "+status.Description)
 		_, _ = io.WriteString(reply, "{}")
 	})
-	expect := func(sha string, want ...string) {
+	expect = func(sha string, want ...string) {
 		t.Helper()
 		w.eventually(func(t assert.TestingT) {
 			mutex.Lock()
@@ -202,10 +205,38 @@ func TestACommitGetsAStatus(t *testing.T) {
 		})
 	}
 	w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: statuses}, stringData: {token: ` + notifyToken + `}}`)
+	return gitea + "/shop/config", demoAnnotation(appsetstatus.AnnotationCommitStatus, "gitea: {api: '"+gitea+"', tokenRef: {secretName: statuses, key: token}}"), expect
+}
+
+func TestACommitIsGreenOnlyOnceArgoCDHasDeployedIt(t *testing.T) {
+	w := newWorld(t)
+	repoURL, annotation, expect := w.serveStatuses()
+	commit := func(manifest string) string {
+		return w.commit("config", map[string]string{"teams/cart.yaml": "{name: cart, team: web}", "cart/a.yaml": manifest})
+	}
+	first := commit("{apiVersion: v1, kind: ConfigMap, metadata: {name: cart}}")
+	w.startArgoCD()
+	w.applyDemo(demoFiles(repoURL), demoAutomated, inTemplate("spec: {source: {repoURL: '"+repoURL+"', targetRevision: main, path: cart}}"))
+	w.startController(notifying)
+	w.waitForPhase(demo, sets.Ready)
+	w.patch(kindSet, demo, annotation)
+	const pending, success = "pending: Waiting for the Applications to be ready", "success: 1 of 1 Applications ready"
+	expect(first, success)
+
+	// The Application stays Synced and Healthy until Argo CD looks again.
+	broken := commit("apiVersion: v1\nkind: ConfigMap\nmetadata: [\n")
+	w.refreshSet(demo)
+	expect(broken, pending)
+	w.refreshApplication("cart")
+	expect(broken, pending, `failure: ComparisonError in cart: Failed to unmarshal "a.yaml": line 3: did not find expected node content`)
+}
+
+func TestACommitGetsAStatus(t *testing.T) {
+	w := newWorld(t)
+	repoURL, annotation, expect := w.serveStatuses()
 	c := w.startController(notifying)
 	sound := w.commitTeams(ledgerSound)
-	w.applyDemo(demoFiles(gitea+"/shop/config"), demoPathFromFile,
-		demoAnnotation(appsetstatus.AnnotationCommitStatus, "gitea: {api: '"+gitea+"', tokenRef: {secretName: statuses, key: token}}"))
+	w.applyDemo(demoFiles(repoURL), demoPathFromFile, annotation)
 	const pending, success = "pending: Waiting for the Applications to be ready", "success: 2 of 2 Applications ready"
 	expect(sound, pending)
 	w.markHealthy("cart", "ledger")

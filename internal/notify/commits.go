@@ -44,6 +44,8 @@ type commitSummary struct {
 	total, ready, failed int
 	// failure is the one to show, and linked the entry whose URL is.
 	failure, linked *subject
+	// failedBefore is [recordEntry.FailedBefore] for a commit without an entry.
+	failedBefore int64
 	// waves says of each wave whether it is ready.
 	waves map[int]bool
 }
@@ -190,8 +192,9 @@ func (d *decider) countEntry(c *commitSummary, s *subject, sources []comparedSou
 	if urlOf(s) != "" && (c.linked == nil || s.Name < c.linked.Name) {
 		c.linked = s
 	}
-	// Bad health at an earlier commit is not this one's, which may be the fix.
-	inherited := behind && (state.Reason == appsetstatus.ReasonDegraded || state.Reason == appsetstatus.ReasonSyncFailed)
+	// A failure at an earlier commit is not this one's, which may be the fix.
+	inherited := behind && (state.Reason == appsetstatus.ReasonDegraded || state.Reason == appsetstatus.ReasonSyncFailed ||
+		!slices.ContainsFunc(sources, c.isNamedBy) && d.inheritsBuildFailure(c, s))
 	if !state.IsFalse() || inherited {
 		return
 	}
@@ -208,10 +211,12 @@ func (d *decider) stateSent(c *commitSummary) scm.CommitState {
 	return cmp.Or(d.sent[c.key], &recordEntry{}).State
 }
 
+func failureMark(s *subject) string { return digest(s.Name, messageDigest(s.cause)) }
+
 func isHealthFailure(s *subject) bool { return s.cause.Type == string(appsetstatus.Ready) }
 
-func (e *recordEntry) failedByHealth() bool {
-	return e.State == scm.CommitFailure && len(e.Failures) > 0 && e.Failures[0].Stage == appsetstatus.Ready
+func (m *recordEntry) failedByHealth() bool {
+	return m.State == scm.CommitFailure && len(m.Failures) > 0 && m.Failures[0].Stage == appsetstatus.Ready
 }
 
 func (d *decider) decideCommit(c *commitSummary) {
@@ -227,7 +232,7 @@ func (d *decider) decideCommit(c *commitSummary) {
 	case c.failure != nil:
 		next.State = scm.CommitFailure
 		next.Failures = []sentFailure{{cause: cause{appsetstatus.Stage(c.failure.cause.Type), c.failure.cause.Reason}}}
-		next.Marks = []string{digest(c.failure.Name, messageDigest(c.failure.cause))}
+		next.Marks = []string{failureMark(c.failure)}
 		status.Description, status.PrivateDescription = d.describeFailure(c.failure, c.failed)
 	case c.isReady():
 		next.State = scm.CommitSuccess
@@ -235,7 +240,7 @@ func (d *decider) decideCommit(c *commitSummary) {
 	case before.State == scm.CommitSuccess || before.failedByHealth():
 		return // Health comes and goes, and a provider takes only so many statuses on one commit.
 	default:
-		next.State = scm.CommitPending
+		next.State, next.FailedBefore = scm.CommitPending, max(before.FailedBefore, c.failedBefore)
 		if next.Branch = c.branch(); next.Branch != "" {
 			next.SHA = c.sha
 		}

@@ -86,10 +86,7 @@ func branchName(revision string) string {
 
 // follows reports whether a source is to move to the commit: it names the commit, its branch or its pull request.
 func (c *commitSummary) follows(source comparedSource) bool {
-	if len(source.targetRevision) >= shortSHALength && strings.HasPrefix(c.sha, source.targetRevision) {
-		return true
-	}
-	return slices.ContainsFunc(c.readAt, func(at generate.CommitID) bool {
+	return c.isNamedBy(source) || slices.ContainsFunc(c.readAt, func(at generate.CommitID) bool {
 		branch := branchName(at.Revision)
 		if at.RepoURL == "" {
 			// Only the name of the repository counts, since the branch may be in a fork.
@@ -107,6 +104,29 @@ func (c *commitSummary) follows(source comparedSource) bool {
 		c.needsDefaultBranch = true
 		return c.defaultBranch == branch || c.defaultBranch == source.targetRevision
 	})
+}
+
+func (c *commitSummary) isNamedBy(source comparedSource) bool {
+	return len(source.targetRevision) >= shortSHALength && strings.HasPrefix(c.sha, source.targetRevision)
+}
+
+// inheritsBuildFailure reports whether an Application's failure to build was put on an earlier commit, and Argo CD has not
+// tried again since this one came. Such a failure does not say which commit it is of.
+func (d *decider) inheritsBuildFailure(c *commitSummary, s *subject) bool {
+	if !isBuildFailure(s.cause) || s.live == nil {
+		return false
+	}
+	comparedAt := readiness.Seconds(s.live.Status.ReconciledAt)
+	if entry := d.sent[c.key]; entry != nil {
+		return entry.FailedBefore != 0 && comparedAt <= entry.FailedBefore
+	}
+	for _, entry := range d.sent {
+		if entry.failedByHealth() && slices.Contains(entry.Marks, failureMark(s)) {
+			c.failedBefore = max(c.failedBefore, comparedAt)
+			return true
+		}
+	}
+	return false
 }
 
 // isReadyNow judges the live Application again, since it may have been compared after its entry was made.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -128,6 +129,22 @@ func TestALaterCommitEndsTheWaitOfEarlierOnes(t *testing.T) {
 	step("ccc", ready("ledger", "books"), "ccc", "ccc"+green, "bbb success: Ready at the later commit ccc")
 	assert.Equal(t, "ccc", s.lastStatus.IfAncestorOf)
 	assert.Len(t, s.sent, 1)
+}
+
+func TestAFixIsNotBlamedForTheBuildThatItMends(t *testing.T) {
+	s := commitStory(t, giteaAccess)
+	broken := func(head string, comparedAt int64, want ...string) {
+		t.Helper()
+		s.commits = gitCommit(head, "main")
+		item := row("ledger", "books", appsetstatus.Ready, appsetstatus.Failed("ComparisonError", "failed to generate manifest"))
+		item = s.compared(item, specOf(configURL, "main"), "main")
+		s.live["ledger"].Status.ReconciledAt = new(metav1.Unix(comparedAt, 0))
+		s.expect(rows(item), want...)
+	}
+	const failure = " failure: ComparisonError in ledger: failed to generate manifest"
+	broken("aaa", 100, "aaa"+failure)
+	broken("bbb", 100, "bbb"+waiting)
+	broken("bbb", 101, "bbb"+failure)
 }
 
 func TestACommitSaysWhichWaveItHasReached(t *testing.T) {

@@ -52,6 +52,8 @@ type recordEntry struct {
 	// SHA and Branch, a digest, let a later commit of the branch end the wait of a pending one.
 	SHA    string `json:"sha,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// FailedBefore is the Unix time of the last comparison that failed before a pending commit came.
+	FailedBefore int64 `json:"failedBefore,omitempty"`
 	// DefaultBranch is that of a commit's repository, in an entry of its own.
 	DefaultBranch string `json:"defaultBranch,omitempty"`
 }
