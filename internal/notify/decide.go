@@ -133,9 +133,6 @@ func (d *decider) addProblem(format string, args ...any) {
 	}
 }
 
-// countsInVerdict is false for an entry that has no part in the set's verdict.
-func countsInVerdict(entry *appsetstatus.Entry) bool { return entry.Excused == "" && !entry.Retained() }
-
 func (d *decider) failed() []appsetstatus.Entry {
 	return d.status.Applications[:d.status.Summary.Failed]
 }
@@ -246,7 +243,7 @@ func (d *decider) isReportable(s *subject) bool {
 func (d *decider) setLevelFailure() *subject {
 	stalled := appsetstatus.FindCondition(d.status.Conditions, appsetstatus.ConditionStalled)
 	shown := func(entry appsetstatus.Entry) bool {
-		return countsInVerdict(&entry) && entry.Cause().Reason == stalled.Reason
+		return entry.Counts() && entry.Cause().Reason == stalled.Reason
 	}
 	if !stalled.State().IsTrue() || slices.ContainsFunc(d.failed(), shown) {
 		return nil

@@ -32,7 +32,7 @@ type incidents struct {
 func (d *decider) decideFailures() {
 	const topics = onFailed | onRecovered
 	h, sent := byRecipient{}, d.sent.recipients(onFailed)
-	for _, s := range d.subjects(d.failed(), countsInVerdict) {
+	for _, s := range d.subjects(d.failed(), (*appsetstatus.Entry).Counts) {
 		address, incomplete := d.subscriptionSourcesOf(s)
 		a := d.audienceOf(address)
 		if incomplete {
@@ -196,7 +196,7 @@ func (in incidents) closeIncident(key string, next *recordEntry, to recipient) {
 	for _, failure := range next.Failures {
 		recovered = recovered && in.worstOutcome(failure) == passed
 		for _, e := range failure.Examples {
-			if entry := in.named[e.Name]; entry != nil && countsInVerdict(entry) && entry.Cause().State().IsFalse() {
+			if entry := in.named[e.Name]; entry != nil && entry.Counts() && entry.Cause().State().IsFalse() {
 				in.addChange(key, nil, nil) // It fails on, so the subscription has gone.
 				return
 			}

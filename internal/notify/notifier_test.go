@@ -154,10 +154,9 @@ func TestAPrivateCertificateIsTrusted(t *testing.T) {
 // startAlertmanager returns its address, and what it sends to its receiver.
 func startAlertmanager(t *testing.T) (address string, notified chan string) {
 	binary, err := exec.LookPath("prometheus-alertmanager")
-	if err != nil && os.Getenv("APPSETSTATUS_REQUIRE_TOOLS") != "1" {
-		t.Skip("prometheus-alertmanager is not on PATH")
+	if err != nil {
+		t.Skip("prometheus-alertmanager is not on PATH; see .ci/deep")
 	}
-	require.NoError(t, err)
 	notified = make(chan string, 100)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -12,7 +12,7 @@ import (
 func (d *decider) decideRollouts() {
 	var subjects []*subject
 	if slices.ContainsFunc(d.status.Applications, func(entry appsetstatus.Entry) bool { return entry.Rollout != nil }) {
-		subjects = d.subjects(d.status.Applications, countsInVerdict)
+		subjects = d.subjects(d.status.Applications, (*appsetstatus.Entry).Counts)
 	}
 	h := d.groupByRecipient(subjects, onRolledOut)
 	for _, to := range d.recipientsOf(h, onRolledOut) {
