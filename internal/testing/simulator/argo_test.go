@@ -1,139 +1,233 @@
 package simulator
 
 import (
-	"fmt"
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"slices"
-	"strings"
+	"strconv"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/testing/argomodel"
 )
 
-// argoCD is Argo CD's Application controller and, while managing holds, its ApplicationSet controller.
+// argoCD runs the model of Argo CD's Application controller and, while managing holds, its ApplicationSet controller.
 type argoCD struct {
-	world    *world
-	managing bool
-	sick     map[string]bool
+	world     *world
+	managing  bool
+	model     argomodel.Controller
+	workloads map[string]*argomodel.Workload
+	// head is the commit of the branch that Applications follow. Every commit changes both resources of each.
+	head int
+	// hook and selfHeal are the same for all Applications of a history.
+	hook     argomodel.Hook
+	selfHeal bool
 }
 
-// setManaging scales Argo CD's ApplicationSet controller, upon which each replica starts over in the other mode.
-func (a *argoCD) setManaging(managing bool) {
-	if a.managing == managing {
-		return
+func newArgoCD(w *world) *argoCD {
+	a := &argoCD{world: w, workloads: map[string]*argomodel.Workload{}, hook: pick(w, "", argomodel.PreSync, argomodel.PostSync), selfHeal: w.oneIn(2)}
+	w.note("the hook is %q, selfHeal: %v", a.hook, a.selfHeal)
+	a.model = argomodel.Controller{
+		Now:     w.Now,
+		Resolve: func(json.RawMessage) string { return strconv.Itoa(a.head) },
+		Render: func(source json.RawMessage, revision string) argomodel.Manifests {
+			content := string(source) + revision
+			return argomodel.Manifests{Resources: map[string]string{"config": content, "server": content}, Hook: a.hook}
+		},
 	}
-	a.world.note("Argo CD manages the set: %v", managing)
-	a.managing = managing
-	for _, r := range a.world.replicas {
-		if r.term != nil {
-			r.stop()
-			r.start()
-		}
-	}
+	return a
 }
 
+// syncPolicy is that of every template.
+func (a *argoCD) syncPolicy() string {
+	return `{"automated":{` + when(a.selfHeal, `"selfHeal":true`) + `}}`
+}
+
+func (a *argoCD) workload(name string) *argomodel.Workload {
+	if app := a.world.api.application(name); app != nil {
+		name = cmp.Or(app.Labels["workload"], name)
+	}
+	if a.workloads[name] == nil {
+		a.workloads[name] = &argomodel.Workload{}
+	}
+	return a.workloads[name]
+}
+
+// children returns the names of all Applications but the parent, whose syncs the plot of moves plays itself.
+func (a *argoCD) children() []string {
+	return slices.DeleteFunc(a.world.api.names(applications), func(name string) bool { return name == parentName })
+}
+
+// catchUp lets Argo CD do all that there is to do now, and reports whether there was anything.
 func (a *argoCD) catchUp() bool {
 	before := a.world.api.version
 	if a.managing {
 		a.reconcileSet()
 	}
-	for _, name := range a.world.api.names(applications) {
-		a.reconcile(name)
+	for _, name := range a.children() {
+		a.reconcile(name, allSteps)
 	}
 	return a.world.api.version != before
 }
 
-// reconcile syncs an Application if it may, and compares it.
-func (a *argoCD) reconcile(name string) {
-	w, app := a.world, a.world.api.application(name)
-	if app.DeletionTimestamp != nil {
+// allSteps is more than it takes to end one sync, and to make another.
+const allSteps = 12
+
+// reconcile compares and operates in turn, and stores only where that ends: a pass sees no more of a quick sync.
+func (a *argoCD) reconcile(name string, steps int) {
+	w, stored, workload := a.world, a.world.api.application(name), a.workload(name)
+	if stored.DeletionTimestamp != nil {
+		if slices.Contains(stored.Finalizers, argo.FinalizerResources) {
+			clear(workload.Live)
+		}
 		w.api.put(applications, name, nil)
 		return
 	}
-	spec, now := specOf(app), &metav1.Time{Time: w.now.Truncate(1e9)}
-	source, status := spec.source(), app.Status
-	synced := status.OperationState != nil && string(status.OperationState.SyncResult.Source) == source
-	automated := spec.SyncPolicy.Automated.Enabled == nil
-	if app.Operation != nil || automated && !synced {
-		synced = true
-		status.OperationState = &argo.OperationState{
-			Phase: "Succeeded", StartedAt: now, FinishedAt: now, SyncResult: &argo.SyncResult{Revision: "pinned", Source: []byte(source)},
+	app := stored
+	for step := range steps {
+		if step%2 == 0 {
+			if app = a.model.Compare(app, workload); app.Operation == nil {
+				break
+			}
+			continue
+		}
+		before := app
+		if app = a.model.Operate(app, workload); !argomodel.Running(before) {
+			a.syncStarted(app, decode[argomodel.Operation](before.Operation))
 		}
 	}
-	status.Sync = argo.SyncStatus{Status: map[bool]string{true: "Synced", false: "OutOfSync"}[synced], Revision: "pinned", ComparedTo: comparedTo(source)}
-	status.Health.Status = map[bool]string{true: "Degraded", false: "Healthy"}[a.sick[name]]
-	_, refresh := app.Annotations[argo.AnnotationRefresh]
-	if !refresh && status.OperationState == app.Status.OperationState && status.Health == app.Status.Health &&
-		status.Sync.Status == app.Status.Sync.Status && slices.Equal(status.Sync.ComparedTo, app.Status.Sync.ComparedTo) {
-		return
+	if syncFailed(app) && !syncFailed(stored) {
+		w.tally[sawFailedSync]++
 	}
-	w.note("Argo CD finds %s %s and %s at %s", name, status.Sync.Status, status.Health.Status, spec.Source.Path)
-	status.ReconciledAt = now
-	w.api.editApplication(name, func(app *argo.Application) {
-		delete(app.Annotations, argo.AnnotationRefresh)
-		app.Operation = nil
-		app.Status = status
-	})
-	if isReady(w.api.application(name)) {
-		w.oracle.healthyAt[name] = max(w.oracle.healthyAt[name], spec.version())
+	if app != stored {
+		w.note("Argo CD finds %s %s and %s at %d/%s, last sync: %s", name, app.Status.Sync.Status, app.Status.Health.Status,
+			versionOf(app), app.Status.Sync.Revision, syncPhase(app))
+		w.api.put(applications, name, app)
 	}
 }
 
-func comparedTo(source string) []byte {
-	return fmt.Appendf(nil, `{"destination":{"server":%q},"source":%s}`, argo.LocalClusterServer, source)
+func (a *argoCD) syncStarted(app *argo.Application, operation argomodel.Operation) {
+	if operation.InitiatedBy.Automated && operation.Sync.Resources != nil {
+		a.world.tally[sawHealing]++
+	}
+	result := app.Status.OperationState.SyncResult
+	a.world.plot.checkSync(app.Name, release{versionIn(result.Source), must(strconv.Atoi(result.Revision))})
+}
+
+func syncPhase(app *argo.Application) string {
+	if app.Status.OperationState == nil {
+		return when(app.Operation != nil, "queued")
+	}
+	return app.Status.OperationState.Phase
+}
+
+// syncByHand asks for a sync of what Argo CD last compared.
+func (a *argoCD) syncByHand(app *argo.Application, only ...argomodel.Resource) {
+	a.world.note("%s is synced by hand, only: %v", app.Name, only)
+	a.world.api.put(applications, app.Name, argomodel.Request(app, argomodel.Operation{Sync: argomodel.Sync{Revision: app.Status.Sync.Revision, Resources: only}}))
+}
+
+// cure ends every cause of bad health and of failed syncs.
+func (a *argoCD) cure() {
+	for _, workload := range a.workloads {
+		workload.Degraded, workload.HookFails = false, false
+	}
+}
+
+// repair is a person who syncs what nothing else would: after a failure, and after a drift without selfHeal.
+func (a *argoCD) repair() {
+	for _, name := range a.children() {
+		app := a.world.api.application(name)
+		if syncFailed(app) || !a.selfHeal && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && argomodel.Attempted(app) {
+			a.syncByHand(app)
+		}
+	}
+}
+
+var argoEvents = []event{takeSteps, takeSteps, drift, failHook, syncByHand}
+
+// withApplication picks one, if there is any.
+func (w *world) withApplication(do func(name string)) {
+	if names := w.argo.children(); len(names) > 0 {
+		do(pick(w, names...))
+	}
+}
+
+// takeSteps may leave a sync queued, running, or ended and not yet compared.
+func takeSteps(w *world) {
+	w.withApplication(func(name string) { w.argo.reconcile(name, pick(w, 1, 2, 3, 4, allSteps, allSteps)) })
+}
+
+func drift(w *world) {
+	w.withApplication(func(name string) {
+		if live := w.argo.workload(name).Live; len(live) > 0 {
+			w.note("%s drifts", name)
+			live["config"] = "edited"
+			w.argo.reconcile(name, pick(w, 1, 3, allSteps))
+		}
+	})
+}
+
+func failHook(w *world) {
+	w.withApplication(func(name string) {
+		workload := w.argo.workload(name)
+		workload.HookFails = !workload.HookFails
+		w.note("the hook of %s fails: %v", name, workload.HookFails)
+	})
+}
+
+// syncByHand repeats the last sync, in whole or in part, or makes one for which Argo CD would wait for nobody.
+func syncByHand(w *world) {
+	w.withApplication(func(name string) {
+		app := w.api.application(name)
+		if app.Operation == nil && app.DeletionTimestamp == nil && (argomodel.Attempted(app) || syncsByItself(app)) {
+			w.tally[sawManualSync]++
+			w.argo.syncByHand(app, pick(w, nil, []argomodel.Resource{{Kind: "ConfigMap", Name: "server"}})...)
+			w.argo.reconcile(name, pick(w, 0, 2, 4, allSteps))
+		}
+	})
+}
+
+// comparedSpec is a spec, or status.sync.comparedTo.
+type comparedSpec struct {
+	Source     json.RawMessage `json:"source"`
+	SyncPolicy struct {
+		Automated struct {
+			Enabled *bool `json:"enabled"`
+		} `json:"automated"`
+	} `json:"syncPolicy"`
+}
+
+func syncsByItself(app *argo.Application) bool {
+	return decode[comparedSpec](app.Spec).SyncPolicy.Automated.Enabled == nil
+}
+
+func versionOf(app *argo.Application) int { return versionIn(app.Spec) }
+
+// versionIn reads the version off the source's path, without the cost of decoding the rest.
+func versionIn(encoded []byte) int {
+	_, rest, _ := bytes.Cut(encoded, []byte(`"path":"`))
+	version, _, _ := bytes.Cut(rest, []byte("/"))
+	return must(strconv.Atoi(string(version)))
+}
+
+func syncFailed(app *argo.Application) bool {
+	return syncPhase(app) == "Failed" && argomodel.Attempted(app)
 }
 
 // isReady is the truth about an Application.
 func isReady(app *argo.Application) bool {
-	return app != nil && app.DeletionTimestamp == nil && app.Status.Health.Status == "Healthy" && app.Status.Sync.Status == "Synced" &&
-		slices.Equal(app.Status.Sync.ComparedTo, comparedTo(specOf(app).source()))
+	if app == nil || app.DeletionTimestamp != nil || app.Operation != nil || syncFailed(app) {
+		return false
+	}
+	_, source, _ := bytes.Cut(app.Status.Sync.ComparedTo, []byte(`"source":`))
+	return app.Status.Health.Status == "Healthy" && app.Status.Sync.Status == "Synced" && bytes.Contains(app.Spec, source[:len(source)-1])
 }
 
-// reconcileSet applies nothing while a row fails, and then leaves the refresh annotation. It erases our fields.
-func (a *argoCD) reconcileSet() {
-	w := a.world
-	rows := want(w.wish, w.api.names(secrets), w.git.head())
-	for i := 0; i < len(rows.from) && !rows.incomplete; i++ {
-		if name := rows.names()[i]; len(rows.from[name]) == 1 {
-			a.apply(name, rows.from[name][0])
-		}
+// readyAt returns the zero release for an Application that is not ready.
+func readyAt(app *argo.Application) release {
+	if !isReady(app) {
+		return release{}
 	}
-	for _, app := range w.api.alive() {
-		if !rows.incomplete && !rows.has(app.Name) && !w.wish.keeps && (w.observing || app.Name != "argos-own") {
-			w.api.deleteApplication(app.Name)
-		}
-	}
-	set, conditions := w.api.set(), appsetstatus.Status{Conditions: w.api.set().Status.Conditions}
-	conditions.SetCondition(argo.ConditionResourcesUpToDate, appsetstatus.Passed("ApplicationSetUpToDate", "Argo CD's words"), w.now)
-	_, refresh := set.Annotations[argo.AnnotationSetRefresh]
-	served := refresh && !rows.incomplete
-	if served || set.Status.ObservedGeneration > 0 || !slices.Equal(conditions.Conditions, set.Status.Conditions) {
-		w.note("Argo CD writes the set")
-		w.api.editSet(func(set *argo.ApplicationSet) {
-			set.Status = argo.SetStatus{Status: conditions}
-			if served {
-				delete(set.Annotations, argo.AnnotationSetRefresh)
-			}
-		})
-	}
-	w.oracle.recordsAreLost()
-}
-
-func (a *argoCD) apply(name, from string) {
-	w := a.world
-	wave := map[bool]string{true: "0", false: "1"}[strings.HasPrefix(from, "element")]
-	app := &argo.Application{Spec: w.wish.applicationSpec(from), ObjectMeta: metav1.ObjectMeta{
-		Annotations: map[string]string{"argocd.argoproj.io/sync-wave": wave},
-		Finalizers:  []string{argo.FinalizerResources}, OwnerReferences: []metav1.OwnerReference{w.api.set().OwnerReference()},
-	}}
-	if live := w.api.application(name); live != nil {
-		if live.DeletionTimestamp != nil || slices.Equal(live.Spec, app.Spec) && len(live.OwnerReferences) > 0 {
-			return
-		}
-		app.UID = live.UID
-		app.Status = live.Status
-	}
-	w.note("Argo CD applies %s", name)
-	w.api.put(applications, name, app)
+	return release{versionOf(app), must(strconv.Atoi(app.Status.Sync.Revision))}
 }

@@ -16,7 +16,7 @@ var events = []event{
 	editList, editList, dropGenerator, loseEverything, editTemplate, renameAll, changePolicy, changeLimit,
 	commitRows, commitFlaw, refresh, refreshStorm, slowGit, breakGit,
 	toggleCluster, toggleCluster, loseClusters, flapCluster,
-	confirm, (*world).deploy, (*world).deploy, compareOne, degrade, deleteByHand, letTimePass,
+	confirm, (*world).deploy, (*world).deploy, degrade, deleteByHand, letTimePass,
 	lagWatch, failRequests, restart, restart, crash, pauseLeader, cutOffLeader, failOver,
 	takeOver, loseStatus, loseReports, resetCRD,
 }
@@ -168,20 +168,15 @@ func confirm(w *world) {
 	}
 }
 
-func compareOne(w *world) {
-	if names := w.api.names(applications); len(names) > 0 {
-		w.argo.reconcile(pick(w, names...))
-	}
-}
-
 func degrade(w *world) {
-	if names := w.api.names(applications); len(w.argo.sick) > 0 || len(names) == 0 {
-		clear(w.argo.sick)
-	} else {
-		name := pick(w, names...)
-		w.argo.sick[name] = true
-		w.argo.reconcile(name)
+	if w.oneIn(2) {
+		w.argo.cure()
+		return
 	}
+	w.withApplication(func(name string) {
+		w.argo.workload(name).Degraded = true
+		w.argo.reconcile(name, allSteps)
+	})
 }
 
 func deleteByHand(w *world) {

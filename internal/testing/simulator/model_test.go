@@ -36,6 +36,8 @@ type wish struct {
 	// dropped says that the API server has left nothing of the list generator.
 	dropped bool
 	limit   string
+	// syncPolicy is the template's.
+	syncPolicy string
 }
 
 const specFormat = `{"goTemplate":true,"goTemplateOptions":["missingkey=error"],"syncPolicy":{"applicationsSync":%q},"generators":[
@@ -60,13 +62,13 @@ func (w wish) label() string {
 }
 
 func (w wish) applicationSpec(from string) json.RawMessage {
-	return fmt.Appendf(nil, `{"destination":{"server":%q},"project":"default","source":%s,"syncPolicy":{"automated":{}}}`,
-		argo.LocalClusterServer, w.source(from))
+	return fmt.Appendf(nil, `{"destination":{"server":%q},"project":"default","source":%s,"syncPolicy":%s}`,
+		argo.LocalClusterServer, w.source(from), w.syncPolicy)
 }
 
 func (w wish) source(from string) string {
 	values := map[bool]string{false: `{"replicas":2}`, true: `{"replicas":2,"tolerations":[]}`}[w.tolerations]
-	return fmt.Sprintf(`{"helm":{"valuesObject":%s},"path":"%d/%s","repoURL":"https://git.example.com/apps","targetRevision":"pinned"}`,
+	return fmt.Sprintf(`{"helm":{"valuesObject":%s},"path":"%d/%s","repoURL":"https://git.example.com/apps","targetRevision":"main"}`,
 		values, w.version, from)
 }
 
@@ -157,11 +159,6 @@ type applicationSpec struct {
 		RepoURL        string `json:"repoURL"`
 		TargetRevision string `json:"targetRevision"`
 	} `json:"source"`
-	SyncPolicy struct {
-		Automated struct {
-			Enabled *bool `json:"enabled"`
-		} `json:"automated"`
-	} `json:"syncPolicy"`
 }
 
 func specOf(app *argo.Application) applicationSpec { return decode[applicationSpec](app.Spec) }

@@ -67,7 +67,7 @@ func playMoves(seed uint64) *world {
 	for _, happen := range []func(){m.move, m.move, m.swap, m.rename, m.rename, m.revert, m.revert, m.retire, m.breakAndMove, m.settle} {
 		events = append(events, func(*world) { happen() })
 	}
-	w.happen(8, events)
+	w.happen(8, append(events, argoEvents...))
 	m.settle()
 	for _, set := range moveSets {
 		m.refresh(set)
@@ -198,7 +198,7 @@ func (m *mover) putParent(syncing bool, outOfSync ...string) {
 		return
 	}
 	m.note("the parent syncs: %v, and has yet to apply %v", syncing, outOfSync)
-	parent := &argo.Application{Spec: []byte(fleetApplicationSpec(argo.LocalClusterServer, 1))}
+	parent := &argo.Application{Spec: []byte(m.applicationSpec(argo.LocalClusterServer, 1))}
 	parent.Status.Resources.SetsOutOfSync = outOfSync
 	if syncing {
 		parent.Status.OperationState = &argo.OperationState{Phase: "Running"}
@@ -233,7 +233,7 @@ func (m *mover) applySet(set string) {
 		generator = `{"git":{"repoURL":"https://git.example.com/rows","revision":"main","files":[{"path":"` + set + `/*.json"}]}}`
 	}
 	m.note("%s is applied", set)
-	m.api.applySet(set, fmt.Appendf(nil, moveSpec, generator, fleetApplicationSpec(argo.LocalClusterServer, 1)), func(annotations map[string]string) {
+	m.api.applySet(set, fmt.Appendf(nil, moveSpec, generator, m.applicationSpec(argo.LocalClusterServer, 1)), func(annotations map[string]string) {
 		annotations[argo.AnnotationTrackingID] = when(m.rowsCome == fromParent, parentName+":argoproj.io/ApplicationSet:argocd/"+set)
 	})
 }
@@ -249,6 +249,8 @@ func (m *mover) mend(round int) {
 	for _, r := range m.replicas {
 		r.resume()
 	}
+	m.argo.cure()
+	m.argo.repair()
 	m.deploy()
 	m.idle(time.Duration(round) * 10 * time.Second)
 	for _, set := range moveSets {
@@ -315,27 +317,10 @@ func (m *mover) ready(name string) bool {
 	return observed == fmt.Sprint("generation ", set.Generation) && m.verdict(name).State().IsTrue()
 }
 
-// catchUp is an Argo CD in which everything works.
-func (m *mover) catchUp() bool {
-	before := m.api.version
-	for _, app := range all[*argo.Application](&m.api.store, applications) {
-		switch {
-		case app.DeletionTimestamp != nil:
-			m.api.put(applications, app.Name, nil)
-		case app.Name != parentName && app.Status.Sync.Status == "":
-			spec := decode[comparedSpec](app.Spec)
-			m.api.editApplication(app.Name, func(app *argo.Application) {
-				app.Status.Health.Status = "Healthy"
-				app.Status.Sync = argo.SyncStatus{Status: "Synced", Revision: "1", ComparedTo: comparedTo(string(spec.Source))}
-			})
-		}
-	}
-	return m.api.version != before
-}
-
-func (m *mover) changed(kind)    {}
-func (m *mover) passBegan(*term) {}
-func (m *mover) checkVerdict()   {}
+func (m *mover) changed(kind)              {}
+func (m *mover) passBegan(*term)           {}
+func (m *mover) checkSync(string, release) {}
+func (m *mover) checkVerdict()             {}
 
 func (m *mover) checkWrite(_ *term, before, after *argo.Application) {
 	if before != nil && argo.OwnerName(before) == "" && argo.OwnerName(after) != "" {

@@ -69,7 +69,7 @@ func newOracle(w *world) *oracle {
 	}
 }
 
-func (o *oracle) catchUp() bool { return o.world.argo.catchUp() }
+func (o *oracle) checkSync(string, release) {}
 
 func (o *oracle) changed(k kind) {
 	w := o.world
@@ -84,6 +84,8 @@ func (o *oracle) changed(k kind) {
 			o.knownSince[last.name] = cmp.Or(o.knownSince[last.name], w.now)
 		} else if last.after == nil {
 			delete(o.held, last.name)
+		} else if app := last.after.(*argo.Application); isReady(app) {
+			o.healthyAt[app.Name] = max(o.healthyAt[app.Name], versionOf(app))
 		}
 		return
 	case sets, secrets:

@@ -17,13 +17,13 @@ func (f *fleet) events() []event {
 		restart, crash, pauseLeader, cutOffLeader, loseReports, resetCRD,
 	}
 	for _, happen := range []func(){
-		f.newVersion, f.newVersion, f.newCommit, f.newCommit, f.compareOne, f.compareOne, f.compareAll, f.compareAll, f.degrade, f.degrade,
+		f.newVersion, f.newVersion, f.newCommit, f.newCommit, f.compareAll, f.compareAll, f.degrade, f.degrade,
 		f.toggleCluster, f.toggleCluster, f.excuseCluster, f.powerCut, f.excuseApplication, f.pauseSet, f.pauseApplication,
 		f.approve, f.approve, f.toggleWindow, f.freeze, f.move, f.move, f.loseStatus,
 	} {
 		events = append(events, func(*world) { happen() })
 	}
-	return events
+	return append(events, argoEvents...)
 }
 
 func (f *fleet) newVersion() {
@@ -34,28 +34,22 @@ func (f *fleet) newVersion() {
 
 func (f *fleet) newCommit() {
 	f.latest.commit++
+	f.argo.head = f.latest.commit
 	f.note("commit %d", f.latest.commit)
-	f.compareOne()
+	takeSteps(f.world)
 }
 
-// withApplication picks one, if there is any.
-func (f *fleet) withApplication(do func(name string)) {
-	if names := f.api.names(applications); len(names) > 0 {
-		do(pick(f.world, names...))
-	}
-}
-
-func (f *fleet) compareOne() { f.withApplication(f.compare) }
-func (f *fleet) compareAll() { f.catchUp() }
+func (f *fleet) compareAll() { f.argo.catchUp() }
 
 func (f *fleet) degrade() {
 	f.withApplication(func(name string) {
-		f.argo.sick[name] = !f.argo.sick[name]
-		f.compare(name)
+		workload := f.argo.workload(name)
+		workload.Degraded = !workload.Degraded
+		f.argo.reconcile(name, allSteps)
 		if f.oneIn(3) {
 			f.run(f.random.IntN(20))
-			clear(f.argo.sick)
-			f.catchUp()
+			f.argo.cure()
+			f.argo.catchUp()
 		}
 	})
 }
@@ -84,7 +78,7 @@ func (f *fleet) excuseCluster() {
 // powerCut has a release go past a dead cluster.
 func (f *fleet) powerCut() {
 	for _, name := range f.layers(fleetClusters[1]) {
-		f.argo.sick[name] = true
+		f.argo.workload(name).Degraded = true
 	}
 	f.excuseCluster()
 	f.deploy()
@@ -171,7 +165,7 @@ func (f *fleet) toggleWindow() { f.setWindow(!isFrozen(f.api.store[projects][pro
 func (f *fleet) freeze() {
 	f.setWindow(true)
 	f.newCommit()
-	f.catchUp()
+	f.argo.catchUp()
 }
 
 func (f *fleet) setWindow(deny bool) {

@@ -98,9 +98,9 @@ const (
 	listSpec = `{"goTemplate":true,"generators":[{"list":{"elements":[%s]}}],"template":{"metadata":{"name":"{{.name}}","annotations":{%s}},"spec":%s}}`
 )
 
-func fleetApplicationSpec(server string, version int) string {
-	return fmt.Sprintf(`{"destination":{"server":%q},"project":%q,"source":{"path":"%d/","repoURL":"https://git.example.com/apps","targetRevision":"main"},"syncPolicy":{"automated":{}}}`,
-		server, projectName, version)
+func (w *world) applicationSpec(server string, version int) string {
+	return fmt.Sprintf(`{"destination":{"server":%q},"project":%q,"source":{"path":"%d/","repoURL":"https://git.example.com/apps","targetRevision":"main"},"syncPolicy":%s}`,
+		server, projectName, version, w.argo.syncPolicy())
 }
 
 func when(condition bool, text string) string {
@@ -112,7 +112,7 @@ func when(condition bool, text string) string {
 
 // applySets applies base first, as a parent's waves would.
 func (f *fleet) applySets() {
-	application := fleetApplicationSpec("{{.server}}", f.latest.version)
+	application := f.applicationSpec("{{.server}}", f.latest.version)
 	if f.dependsOn != "" {
 		f.api.applySet(base, fmt.Appendf(nil, fleetSpec, fmt.Sprintf(layerGenerator, base, 0, "", ""), "", "", application), func(annotations map[string]string) {
 			annotations[appsetstatus.AnnotationSyncWaves] = strconv.FormatBool(f.baseHasWaves)
@@ -140,7 +140,7 @@ func (f *fleet) applyHeir() {
 }
 
 func (f *fleet) applyList(set, elements, annotations string) {
-	f.api.applySet(set, fmt.Appendf(nil, listSpec, elements, annotations, fleetApplicationSpec(argo.LocalClusterServer, 1)), func(map[string]string) {})
+	f.api.applySet(set, fmt.Appendf(nil, listSpec, elements, annotations, f.applicationSpec(argo.LocalClusterServer, 1)), func(map[string]string) {})
 }
 
 // layers returns the Applications that the sets ask for on a cluster.
@@ -165,7 +165,7 @@ func placeOf(name string) (cluster, layer string) {
 func (f *fleet) end() {
 	f.note("the faults stop")
 	f.api.failing = nil
-	clear(f.argo.sick)
+	f.argo.cure()
 	if f.api.reset {
 		resetCRD(f.world)
 	}
@@ -187,6 +187,7 @@ func (f *fleet) end() {
 	for round := 0; round < 12 && !f.finished(); round++ {
 		f.approve()
 		f.confirmAll()
+		f.argo.repair()
 		f.deploy()
 		if !f.finished() {
 			f.idle(soakTime + time.Duration(round)*20*time.Second) // Failed writes wait for their turn too.

@@ -108,10 +108,6 @@ func (f *fleet) checkWrite(_ *term, before, after *argo.Application) {
 	}
 }
 
-func syncsByItself(app *argo.Application) bool {
-	return decode[comparedSpec](app.Spec).SyncPolicy.Automated.Enabled == nil
-}
-
 func onlyStopsSync(before, after *argo.Application) bool {
 	rest := func(app *argo.Application) string {
 		annotations := maps.Clone(app.Annotations)

@@ -107,7 +107,13 @@ func (w *world) calm() {
 // deploy lets Argo CD and the controller take turns until the set has what it can get.
 func (w *world) deploy() {
 	w.calm()
-	for round := 0; round < 12 && w.plot.catchUp(); round++ {
+	if w.oneIn(4) {
+		for _, name := range w.argo.children() {
+			w.argo.reconcile(name, pick(w, 1, 3, 4))
+		}
+		w.calm()
+	}
+	for round := 0; round < 12 && w.argo.catchUp(); round++ {
 		w.calm()
 	}
 }

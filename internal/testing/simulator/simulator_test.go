@@ -68,7 +68,7 @@ func playAll(t *testing.T, play func(seed uint64) *world, expected ...string) {
 	}
 	t.Logf("%d histories: %v", *histories, total)
 	if *histories >= 500 {
-		for _, seen := range expected {
+		for _, seen := range append(expected, sawHealing, sawManualSync, sawFailedSync) {
 			assert.NotZero(t, total[seen], "no history had %s, so the oracle had nothing to judge", seen)
 		}
 	}
@@ -98,6 +98,10 @@ const (
 	sawRename          = "renames"
 	sawRevert          = "reverts"
 	sawParentSync      = "syncs of a parent"
+
+	sawHealing    = "syncs that healed"
+	sawManualSync = "manual syncs"
+	sawFailedSync = "failed syncs"
 
 	sawOrderedWrite   = "writes that had to follow others"
 	sawSoak           = "soaks"

@@ -12,16 +12,16 @@ import (
 
 var epoch = time.Unix(1_800_000_000, 0)
 
-// plot is what differs between the kinds of history: Argo CD's part, and the rules.
+// plot is what differs between the kinds of history: the rules.
 type plot interface {
-	// catchUp lets Argo CD do all that there is to do now, and reports whether there was anything.
-	catchUp() bool
 	// changed is told of every write to the API server, by anybody.
 	changed(kind)
 	passBegan(*term)
 	// checkWrite gets nil before a create.
 	checkWrite(t *term, before, after *argo.Application)
 	checkDeletion(t *term, name string)
+	// checkSync is told what Argo CD starts to deploy.
+	checkSync(name string, deployed release)
 	checkVerdict()
 }
 
@@ -56,7 +56,7 @@ func newWorld(seed uint64) *world {
 	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, tally: tally{}}
 	w.api = newAPIServer(w)
 	w.git = &gitServer{world: w}
-	w.argo = &argoCD{world: w, sick: map[string]bool{}}
+	w.argo = newArgoCD(w)
 	return w
 }
 
@@ -67,7 +67,7 @@ func play(seed uint64) *world {
 	w.oracle = newOracle(w)
 	w.plot = w.oracle
 	w.begin()
-	w.happen(14, events)
+	w.happen(14, slices.Concat(events, argoEvents))
 	w.end()
 	return w
 }
@@ -120,7 +120,7 @@ func (w *world) Since(t time.Time) time.Duration { return w.now.Sub(t) }
 
 func (w *world) begin() {
 	w.wish = wish{
-		list: []string{"l0", "l1"}, version: 1, waves: w.oneIn(4),
+		list: []string{"l0", "l1"}, version: 1, waves: w.oneIn(4), syncPolicy: w.argo.syncPolicy(),
 		limit: pick(w, "", "", "off", "1", "2", "50%"), eager: w.oneIn(8),
 	}
 	w.entryBudget = pick(w, 1<<20, 1<<20, 1500)
@@ -153,7 +153,7 @@ func (w *world) end() {
 	w.api.failing = nil
 	w.git.delay = 0
 	w.git.down = false
-	clear(w.argo.sick)
+	w.argo.cure()
 	w.argo.setManaging(w.observing)
 	w.wish.list = []string{"l0", "l1"}
 	w.wish.keeps, w.wish.dropped = false, false
@@ -166,6 +166,7 @@ func (w *world) end() {
 	w.calm()
 	for round := 0; round < 6 && !w.oracle.finished(); round++ {
 		confirm(w)
+		w.argo.repair()
 		w.deploy()
 		if round > 0 {
 			w.idle(time.Duration(round) * 20 * time.Second) // Failed writes and readings wait for their turn.
