@@ -199,3 +199,13 @@ func TestAPolicyWithoutUpdatesAdoptsAsItIs(t *testing.T) {
 		assert.Equal(t, overwrites, step.Overwrites, policy)
 	}
 }
+
+func TestOnePlanSettlesADeletionAfterALostStatus(t *testing.T) {
+	c := newCluster()
+	c.pass("a b c")
+	c.status = appsetstatus.Status{}
+	c.pass("a b")
+	first := c.status
+	c.pass("a b")
+	assert.Equal(t, first.Applications, c.status.Applications)
+}

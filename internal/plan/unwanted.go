@@ -44,6 +44,9 @@ func (d *draft) findUnwanted() {
 		step.Outcome = appsetstatus.Outcome{Name: name, Origin: previous.Origin, Deletion: new(d.Previous.deletion(name))}
 		d.locate(&step)
 		step.Deletion.Among = cmp.Or(step.Deletion.Among, before)
+		if step.Deletion.Hold == appsetstatus.HoldUnverified {
+			step.Deletion.Among = cmp.Or(step.Deletion.Among, len(names)) // Without a status, no others are known to be as old.
+		}
 		switch scope, failed := coveringScope(failedScopes, step.Origin); {
 		case step.Live.DeletionTimestamp != nil:
 			d.Leaving = append(d.Leaving, step.Live)
