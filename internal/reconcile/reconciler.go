@@ -146,7 +146,7 @@ func (r *Reconciler) newSetReconciler(set *argo.ApplicationSet) *setReconciler {
 	}
 	s.mode = &manager{
 		Options: o, renderer: s.renderer, gatherer: s.gatherer, relations: s.relations, publisher: s.publisher,
-		search: successorSearch{Options: o, served: r.find}, created: map[string]bool{},
+		search: successorSearch{Options: o, served: r.find, interests: &r.interests}, created: map[string]bool{},
 	}
 	return s
 }

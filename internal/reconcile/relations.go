@@ -37,6 +37,9 @@ type interests struct {
 	in    map[client.ObjectKey]map[client.ObjectKey]bool
 }
 
+// anyStatusReport takes the place of a set's name in an interest in the claims that a reset CRD leaves to the reports.
+const anyStatusReport = "*"
+
 // add must precede the look, or a change in between would be missed.
 func (i *interests) add(of *argo.ApplicationSet, name string) {
 	i.mutex.Lock()

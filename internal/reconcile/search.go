@@ -23,7 +23,8 @@ import (
 type successorSearch struct {
 	*Options
 	// served returns nil for a set that this controller does not serve.
-	served func(client.ObjectKey) *setReconciler
+	served    func(client.ObjectKey) *setReconciler
+	interests *interests
 
 	// generations has those of the sets that the last search saw.
 	generations map[string]int64
@@ -52,6 +53,7 @@ func (s *successorSearch) addTo(ctx context.Context, pass passInput, in *plan.In
 	if err != nil {
 		return err
 	}
+	s.interests.add(pass.set, anyStatusReport)
 	statusErr := publish.ReadStatusReports(ctx, s.API, others)
 	parent, parentErr := s.parent(ctx, pass.set)
 	search := depend.SearchInput{Set: pass.set, Sources: pass.rendering.Sources, Parent: parent, Refreshed: s.refreshed}

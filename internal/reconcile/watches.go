@@ -104,6 +104,9 @@ func (r *Reconciler) ReportChanged(before, after *metav1.PartialObjectMetadata) 
 	if report.Labels[appsetstatus.LabelNotified] != "" {
 		return
 	}
+	if report.Labels[appsetstatus.LabelShard] == "" {
+		r.wakeInterested(client.ObjectKey{Namespace: report.Namespace, Name: anyStatusReport})
+	}
 	// An observer that was slow to stop leaves a status that readers would take for the set's.
 	leftBehind := before == nil && report.Labels[appsetstatus.LabelShard] == "" && !r.options.Publishing.Observing
 	key := client.ObjectKey{Namespace: report.Namespace, Name: argo.OwnerName(report)}
