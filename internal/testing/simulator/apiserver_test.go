@@ -188,6 +188,14 @@ func (a *apiServer) deleteApplication(name string) {
 	}
 }
 
+// finishDeletion removes a set that is being deleted, once it has no finalizer.
+func (a *apiServer) finishDeletion(name string) {
+	if set := a.store[sets][name]; set != nil && set.GetDeletionTimestamp() != nil && len(set.GetFinalizers()) == 0 {
+		a.world.note("%s is gone", name)
+		a.put(sets, name, nil)
+	}
+}
+
 // alive returns the Applications that are not being deleted.
 func (a *apiServer) alive() []*argo.Application {
 	return slices.DeleteFunc(all[*argo.Application](&a.store, applications), func(app *argo.Application) bool { return app.DeletionTimestamp != nil })

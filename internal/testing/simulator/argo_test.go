@@ -25,7 +25,7 @@ type argoCD struct {
 }
 
 func newArgoCD(w *world) *argoCD {
-	a := &argoCD{world: w, workloads: map[string]*argomodel.Workload{}, hook: pick(w, "", argomodel.PreSync, argomodel.PostSync), selfHeal: w.oneIn(2)}
+	a := &argoCD{world: w, workloads: map[string]*argomodel.Workload{}, hook: pick(w, "", argomodel.PreSync, argomodel.PostSync, argomodel.PostSync), selfHeal: w.oneIn(2)}
 	w.note("the hook is %q, selfHeal: %v", a.hook, a.selfHeal)
 	a.model = argomodel.Controller{
 		Now:     w.Now,
@@ -134,11 +134,11 @@ func (a *argoCD) cure() {
 	}
 }
 
-// repair is a person who syncs what nothing else would: after a failure, and after a drift without selfHeal.
-func (a *argoCD) repair() {
+// repair is a person who syncs what nothing else would: after a failure, and after a drift that is not healed.
+func (a *argoCD) repair(healed bool) {
 	for _, name := range a.children() {
 		app := a.world.api.application(name)
-		if syncFailed(app) || !a.selfHeal && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && argomodel.Attempted(app) {
+		if syncFailed(app) || !healed && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && argomodel.Attempted(app) {
 			a.syncByHand(app)
 		}
 	}
@@ -168,24 +168,33 @@ func drift(w *world) {
 	})
 }
 
+// failHook fails the next sync of an Application, which may come at once.
 func failHook(w *world) {
 	w.withApplication(func(name string) {
+		w.note("the hook of %s fails", name)
 		workload := w.argo.workload(name)
-		workload.HookFails = !workload.HookFails
-		w.note("the hook of %s fails: %v", name, workload.HookFails)
+		if workload.HookFails = true; w.oneIn(2) {
+			w.syncIfUngated(name, nil)
+			workload.HookFails = w.oneIn(2)
+		}
 	})
 }
 
-// syncByHand repeats the last sync, in whole or in part, or makes one for which Argo CD would wait for nobody.
 func syncByHand(w *world) {
 	w.withApplication(func(name string) {
-		app := w.api.application(name)
-		if app.Operation == nil && app.DeletionTimestamp == nil && (argomodel.Attempted(app) || syncsByItself(app)) {
-			w.tally[sawManualSync]++
-			w.argo.syncByHand(app, pick(w, nil, []argomodel.Resource{{Kind: "ConfigMap", Name: "server"}})...)
-			w.argo.reconcile(name, pick(w, 0, 2, 4, allSteps))
-		}
+		w.syncIfUngated(name, pick(w, nil, []argomodel.Resource{{Kind: "ConfigMap", Name: "server"}}))
 	})
+}
+
+// syncIfUngated repeats the last sync by hand, or makes one for which Argo CD would wait for nobody.
+func (w *world) syncIfUngated(name string, only []argomodel.Resource) {
+	app := w.api.application(name)
+	compared := app.Status.Sync.Revision != "" && app.Operation == nil && app.DeletionTimestamp == nil
+	if compared && (argomodel.Attempted(app) || syncsByItself(app)) {
+		w.tally[sawManualSync]++
+		w.argo.syncByHand(app, only...)
+		w.argo.reconcile(name, pick(w, 0, 2, 4, allSteps, allSteps))
+	}
 }
 
 // comparedSpec is a spec, or status.sync.comparedTo.

@@ -226,6 +226,7 @@ func (c *apiClient) Patch(ctx context.Context, object client.Object, patch clien
 		case *argo.Application:
 			err = c.patchApplication(stored, body)
 		case *argo.ApplicationSet:
+			defer a.finishDeletion(name)
 			err = a.patchSetMetadata(stored, body)
 		case *report:
 			a.replaceReport(stored, body)
@@ -298,6 +299,9 @@ type statusWriter struct {
 func (s statusWriter) Patch(ctx context.Context, object client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
 	return s.api.write(ctx, sets, nil, func(a *apiServer) error {
 		name := object.GetName()
+		if a.store[sets][name] == nil {
+			return errNotFound
+		}
 		var body guardedPatch
 		must(0, json.Unmarshal(must(patch.Data(object)), &body))
 		if body.Metadata.ResourceVersion != a.namedSet(name).ResourceVersion {

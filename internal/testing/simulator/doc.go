@@ -6,6 +6,7 @@
 // An oracle holds each write, and each calm moment, against the rules. It knows only what the world did and what the
 // controller stored, and shares no code with the planner.
 //
-// There are two kinds of history. In one, the rows of a set come and go, and the rules are those of docs/safety.md. In
-// the other, in the files release_*, several sets release to a fleet under the controls of docs/releases.md.
+// There are three kinds of history. In one, the rows of a set come and go, and the rules are those of docs/safety.md. In
+// another, in the files release_*, several sets release to a fleet under the controls of docs/releases.md. In the third,
+// workloads move between names and sets. Argo CD is the same in all: see the package argomodel.
 package simulator

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ var events = []event{
 	editList, editList, dropGenerator, loseEverything, editTemplate, renameAll, changePolicy, changeLimit,
 	commitRows, commitFlaw, refresh, refreshStorm, slowGit, breakGit,
 	toggleCluster, toggleCluster, loseClusters, flapCluster,
-	confirm, (*world).deploy, (*world).deploy, degrade, deleteByHand, letTimePass,
+	confirm, (*world).deploy, (*world).deploy, degrade, createByHand, deleteByHand, letTimePass,
 	lagWatch, failRequests, restart, restart, crash, pauseLeader, cutOffLeader, failOver,
 	takeOver, loseStatus, loseReports, resetCRD,
 }
@@ -61,7 +62,12 @@ func renameAll(w *world) {
 	edit(w, func(wish *wish) { wish.prefix = map[string]string{"": "new-"}[wish.prefix] })
 }
 
-func changePolicy(w *world) { edit(w, func(wish *wish) { wish.keeps = !wish.keeps }) }
+// changePolicy goes back to sync every other time.
+func changePolicy(w *world) {
+	edit(w, func(wish *wish) {
+		wish.policy = cmp.Or(when(wish.policy == "sync", pick(w, "create-update", "create-update", "create-only", "create-delete")), "sync")
+	})
+}
 
 func changeLimit(w *world) {
 	edit(w, func(wish *wish) { wish.limit = pick(w, "", "off", "0", "1", "50%") })

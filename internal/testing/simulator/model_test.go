@@ -31,14 +31,16 @@ type wish struct {
 	// tolerations adds an empty list to the Helm values.
 	tolerations  bool
 	waves, eager bool
-	// keeps is the policy create-update.
-	keeps bool
+	policy       string
 	// dropped says that the API server has left nothing of the list generator.
 	dropped bool
 	limit   string
 	// syncPolicy is the template's.
 	syncPolicy string
 }
+
+func (w wish) updates() bool { return w.policy == "sync" || w.policy == "create-update" }
+func (w wish) deletes() bool { return w.policy == "sync" || w.policy == "create-delete" }
 
 const specFormat = `{"goTemplate":true,"goTemplateOptions":["missingkey=error"],"syncPolicy":{"applicationsSync":%q},"generators":[
 %s,
@@ -51,14 +53,13 @@ func (w wish) spec() json.RawMessage {
 	for i, name := range w.list {
 		elements[i] = fmt.Sprintf(`{"name":%q,"values":{"from":"element%d","wave":"0"}}`, name, i)
 	}
-	policy := map[bool]string{false: "sync", true: "create-update"}[w.keeps]
 	list := map[bool]string{false: `{"list":{"elements":[` + strings.Join(elements, ",") + `]}}`, true: "{}"}[w.dropped]
-	return fmt.Appendf(nil, specFormat, policy, list, w.label(), w.prefix, w.applicationSpec("{{.values.from}}"))
+	return fmt.Appendf(nil, specFormat, w.policy, list, w.label(), w.prefix, w.applicationSpec("{{.values.from}}"))
 }
 
 // label is the revision that the set asks Git for, by which the world knows which spec a rendering is of.
 func (w wish) label() string {
-	return fmt.Sprint(w.list, w.prefix, w.version, w.tolerations, w.keeps, w.dropped)
+	return fmt.Sprint(w.list, w.prefix, w.version, w.tolerations, w.policy, w.dropped)
 }
 
 func (w wish) applicationSpec(from string) json.RawMessage {

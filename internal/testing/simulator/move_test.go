@@ -181,6 +181,10 @@ func (m *mover) release() {
 // syncParent applies the second set only once the first is ready, as sync waves do.
 func (m *mover) syncParent() {
 	m.tally[sawParentSync]++
+	// What leaves a set joins a list that is waiting for a confirmation, and the wave would then fail until a person acts.
+	for round := 0; round < 12 && m.api.statusOf(moveSets[0]).HeldDeletions != nil; round++ {
+		m.mend(round)
+	}
 	m.putParent(true, moveSets...)
 	m.applySet(moveSets[0])
 	m.putParent(true, moveSets[1])
@@ -250,7 +254,7 @@ func (m *mover) mend(round int) {
 		r.resume()
 	}
 	m.argo.cure()
-	m.argo.repair()
+	m.argo.repair(m.argo.selfHeal)
 	m.deploy()
 	m.idle(time.Duration(round) * 10 * time.Second)
 	for _, set := range moveSets {
@@ -320,7 +324,19 @@ func (m *mover) ready(name string) bool {
 func (m *mover) changed(kind)              {}
 func (m *mover) passBegan(*term)           {}
 func (m *mover) checkSync(string, release) {}
-func (m *mover) checkVerdict()             {}
+
+// checkVerdict is the rule that Ready means now, for all that a set wants and has.
+func (m *mover) checkVerdict() {
+	for _, set := range moveSets {
+		if m.leader() == nil || !m.ready(set) {
+			continue
+		}
+		for _, entry := range m.api.statusOf(set).Applications {
+			moving := entry.Cause().Reason == appsetstatus.ReasonWaitingForMove
+			m.require(moving || isReady(m.api.application(entry.Name)), "%s reads Ready while %s is not", set, entry.Name)
+		}
+	}
+}
 
 func (m *mover) checkWrite(_ *term, before, after *argo.Application) {
 	if before != nil && argo.OwnerName(before) == "" && argo.OwnerName(after) != "" {

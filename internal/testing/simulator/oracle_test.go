@@ -78,14 +78,19 @@ func (o *oracle) changed(k kind) {
 	}
 	switch k {
 	case applications:
-		if last := w.api.changes[k][len(w.api.changes[k])-1]; last.before == nil {
-			o.existed[last.name] = true
-			o.mostAlive = max(o.mostAlive, len(w.api.alive()))
-			o.knownSince[last.name] = cmp.Or(o.knownSince[last.name], w.now)
-		} else if last.after == nil {
+		last := w.api.changes[k][len(w.api.changes[k])-1]
+		before, _ := last.before.(*argo.Application)
+		after, _ := last.after.(*argo.Application)
+		switch {
+		case after == nil:
 			delete(o.held, last.name)
-		} else if app := last.after.(*argo.Application); isReady(app) {
-			o.healthyAt[app.Name] = max(o.healthyAt[app.Name], versionOf(app))
+		case isOwned(after) && !isOwned(before):
+			o.existed[last.name] = true
+			o.mostAlive = max(o.mostAlive, len(w.api.owned()))
+			o.knownSince[last.name] = cmp.Or(o.knownSince[last.name], w.now)
+		}
+		if isReady(after) {
+			o.healthyAt[last.name] = max(o.healthyAt[last.name], versionOf(after))
 		}
 		return
 	case sets, secrets:
@@ -138,7 +143,7 @@ func (o *oracle) awaitingConfirmation() (names []string, digest string) {
 func (o *oracle) recordsAreLost() {
 	clear(o.confirmed)
 	o.world.deleted = nil
-	for _, app := range o.world.api.alive() {
+	for _, app := range o.world.api.owned() {
 		o.held[app.Name] = "no record says that it was generated here"
 	}
 }
@@ -181,6 +186,7 @@ func (w *world) checkWriter(t *term, k kind) {
 func (o *oracle) checkDeletion(t *term, name string) {
 	w := o.world
 	w.tally[sawDeletion]++
+	w.require(isOwned(w.api.application(name)), "%s was deleted, and is not the set's", name)
 	w.require(o.hadEvidence(t, name), "%s was deleted without evidence that it is unwanted", name)
 	if o.confirmed[name] {
 		w.deleted = nil
@@ -225,7 +231,7 @@ func (o *oracle) hadEvidence(t *term, name string) bool {
 		}
 	}
 	for _, m := range o.momentsSince(t.passBegan) {
-		if m.wish.keeps || m.wish.dropped && !o.confirmed[name] && o.cameFromList(name) {
+		if !m.wish.deletes() || m.wish.dropped && !o.confirmed[name] && o.cameFromList(name) {
 			continue
 		}
 		for j, c := range w.git.commits {
@@ -262,7 +268,7 @@ func (o *oracle) beyondLimit(t *term, name, limit string) (breach string) {
 		return ""
 	}
 	together, before := 0, 0
-	for _, app := range w.api.alive() {
+	for _, app := range w.api.owned() {
 		if cached := t.cache.application(app.Name); cached != nil && o.generatedAt[app.Name].Equal(stopped) && !o.confirmed[app.Name] {
 			together++
 		}
@@ -293,14 +299,19 @@ func (o *oracle) beyondLimit(t *term, name, limit string) (breach string) {
 // checkWrite is the rules on order, and on a failure that may hide a duplicate name.
 func (o *oracle) checkWrite(t *term, before, after *argo.Application) {
 	w, spec := o.world, specOf(after)
+	if before != nil {
+		o.checkOwnership(t, before, after)
+	}
 	if before != nil && rowOf(specOf(before).from()) != rowOf(spec.from()) {
 		w.require(o.claims[[2]string{after.Name, rowOf(spec.from())}], "%s was overwritten from %s while a row was unknown", after.Name, spec.from())
 	}
 	startsSync := after.Operation != nil && (before == nil || before.Operation == nil)
-	if w.wish.waves && after.Annotations["argocd.argoproj.io/sync-wave"] == "1" && (before == nil || startsSync) {
+	if w.wish.waves && waveOf(after) == "1" && (before == nil || startsSync) {
 		for _, name := range t.used.wish.list {
 			first := t.used.wish.prefix + name
-			w.require(o.healthyAt[first] >= spec.version(), "%s went out at version %d before %s was healthy at it", after.Name, spec.version(), first)
+			// A policy without updates never brings the first wave to a new version.
+			version, wasHealthy := o.healthyAt[first]
+			w.require(wasHealthy && (version >= spec.version() || !t.used.wish.updates()), "%s went out at version %d before %s was healthy at it", after.Name, spec.version(), first)
 		}
 	}
 }
@@ -355,7 +366,8 @@ func (o *oracle) checkVerdict() {
 		w.require(!rows.incomplete && !rows.duplicates, "the set reads Ready while a row fails")
 		for _, name := range names {
 			app := w.api.application(name)
-			w.require(app != nil && specOf(app).source() == w.wish.source(rows.from[name][0]), "the set reads Ready before %s has its spec", name)
+			w.require(isOwned(app) || w.argo.managing, "the set reads Ready before %s is its own", name)
+			w.require(app != nil && (specOf(app).source() == w.wish.source(rows.from[name][0]) || !w.wish.updates()), "the set reads Ready before %s has its spec", name)
 		}
 	}
 	for _, name := range names {

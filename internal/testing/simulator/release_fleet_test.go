@@ -187,7 +187,7 @@ func (f *fleet) end() {
 	for round := 0; round < 12 && !f.finished(); round++ {
 		f.approve()
 		f.confirmAll()
-		f.argo.repair()
+		f.argo.repair(f.argo.selfHeal && !f.rollingSync) // RollingSync heals nothing, as in Argo CD.
 		f.deploy()
 		if !f.finished() {
 			f.idle(soakTime + time.Duration(round)*20*time.Second) // Failed writes wait for their turn too.

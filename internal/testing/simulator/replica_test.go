@@ -60,6 +60,11 @@ type term struct {
 	passBegan      time.Time
 	used, lastRead *reading
 	renderings     []*task
+	// statuses has the last that each set's passes computed, before any CRD pruned it.
+	statuses map[string]*appsetstatus.Status
+	// plannedVersion is that of the API server when a whole plan was last forced, at plannedAt.
+	plannedVersion uint64
+	plannedAt      time.Time
 }
 
 // queueItem is a set's place in the queue of passes.
@@ -88,7 +93,7 @@ func (r *replica) identity() string { return appsetstatus.LeaseHolderPrefix + r.
 func (r *replica) start() {
 	r.kill()
 	w := r.world
-	t := &term{replica: r, observing: w.argo.managing, git: &gitClient{server: w.git}, seenVersion: w.api.version}
+	t := &term{replica: r, observing: w.argo.managing, git: &gitClient{server: w.git}, seenVersion: w.api.version, statuses: map[string]*appsetstatus.Status{}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.leaseName = map[bool]string{false: "58ac56fa.applicationsets.argoproj.io", true: "observe.appsetstatus.io"}[t.observing]
 	t.fence = &lease.Fence{Interface: lock{term: t}, Clock: w}
@@ -111,6 +116,9 @@ func (r *replica) start() {
 			Controller: appsetstatus.Controller{LeaseNamespace: namespace, LeaseName: t.leaseName, StandingBy: t.observing && !w.observing},
 		},
 		Enqueue: t.enqueue,
+		Stored: func(set *argo.ApplicationSet, status *appsetstatus.Status, _ *pipeline.Desired) {
+			t.statuses[set.Name] = status
+		},
 		Selects: func(metav1.Object) bool { return true },
 		Policy:  plan.Sync, PolicyOverride: true, StallAfter: time.Hour,
 	})

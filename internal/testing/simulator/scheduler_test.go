@@ -48,6 +48,8 @@ func (w *world) pauseUntil(mayGo func() bool) {
 	}
 }
 
+const stepTime = 100 * time.Microsecond
+
 // step makes one of the machines' possible moves, and reports whether there was one.
 func (w *world) step() bool {
 	var moves []func()
@@ -58,7 +60,7 @@ func (w *world) step() bool {
 		return false
 	}
 	pick(w, moves...)()
-	w.now = w.now.Add(100 * time.Microsecond)
+	w.now = w.now.Add(stepTime)
 	return true
 }
 
@@ -102,12 +104,13 @@ func (w *world) calm() {
 	}
 	w.idle(3 * time.Second)
 	w.plot.checkVerdict()
+	w.checkWholePlan()
 }
 
 // deploy lets Argo CD and the controller take turns until the set has what it can get.
 func (w *world) deploy() {
 	w.calm()
-	if w.oneIn(4) {
+	if w.oneIn(8) { // The sets are judged in the middle of the syncs too.
 		for _, name := range w.argo.children() {
 			w.argo.reconcile(name, pick(w, 1, 3, 4))
 		}

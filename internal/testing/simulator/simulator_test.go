@@ -26,7 +26,8 @@ var (
 func init() { log.SetLogger(logr.Discard()) }
 
 func TestHistories(t *testing.T) {
-	playAll(t, play, sawDeletion, sawEarlierDeletion, sawHold, sawConfirmation, sawReady, sawFencedWrite, sawShards)
+	playAll(t, play, sawDeletion, sawEarlierDeletion, sawHold, sawConfirmation, sawReady, sawFencedWrite, sawShards,
+		sawAdoption, sawWriteWithoutUpdate, sawSetDeletion, sawKept, sawOrderedDeletion)
 }
 
 func TestReleases(t *testing.T) {
@@ -68,7 +69,7 @@ func playAll(t *testing.T, play func(seed uint64) *world, expected ...string) {
 	}
 	t.Logf("%d histories: %v", *histories, total)
 	if *histories >= 500 {
-		for _, seen := range append(expected, sawHealing, sawManualSync, sawFailedSync) {
+		for _, seen := range append(expected, sawHealing, sawManualSync, sawFailedSync, sawWholePlan) {
 			assert.NotZero(t, total[seen], "no history had %s, so the oracle had nothing to judge", seen)
 		}
 	}
@@ -98,6 +99,13 @@ const (
 	sawRename          = "renames"
 	sawRevert          = "reverts"
 	sawParentSync      = "syncs of a parent"
+
+	sawAdoption           = "adoptions"
+	sawWriteWithoutUpdate = "writes under a policy without updates"
+	sawSetDeletion        = "deletions of a set"
+	sawKept               = "Applications that a deleted set let go"
+	sawOrderedDeletion    = "deletions in the order of a deleted set"
+	sawWholePlan          = "whole plans that were compared"
 
 	sawHealing    = "syncs that healed"
 	sawManualSync = "manual syncs"

@@ -34,8 +34,8 @@ func (a *argoCD) reconcileSet() {
 			a.apply(name, rows.from[name][0])
 		}
 	}
-	for _, app := range w.api.alive() {
-		if !rows.incomplete && !rows.has(app.Name) && !w.wish.keeps && (w.observing || app.Name != "argos-own") {
+	for _, app := range w.api.owned() {
+		if !rows.incomplete && !rows.has(app.Name) && w.wish.deletes() && (w.observing || app.Name != "argos-own") {
 			w.api.deleteApplication(app.Name)
 		}
 	}
@@ -63,11 +63,12 @@ func (a *argoCD) apply(name, from string) {
 		Finalizers:  []string{argo.FinalizerResources}, OwnerReferences: []metav1.OwnerReference{w.api.set().OwnerReference()},
 	}}
 	if live := w.api.application(name); live != nil {
-		if live.DeletionTimestamp != nil || slices.Equal(live.Spec, app.Spec) && len(live.OwnerReferences) > 0 {
+		ofAnother := !isOwned(live) && len(live.OwnerReferences) > 0
+		if live.DeletionTimestamp != nil || ofAnother || isOwned(live) && (slices.Equal(live.Spec, app.Spec) || !w.wish.updates()) {
 			return
 		}
 		app.UID = live.UID
-		app.Status = live.Status
+		app.Status, app.Operation = live.Status, live.Operation
 	}
 	w.note("Argo CD applies %s", name)
 	w.api.put(applications, name, app)

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 var epoch = time.Unix(1_800_000_000, 0)
 
-// plot is what differs between the kinds of history: the rules.
+// plot has the rules of one kind of history.
 type plot interface {
 	// changed is told of every write to the API server, by anybody.
 	changed(kind)
@@ -68,7 +69,11 @@ func play(seed uint64) *world {
 	w.plot = w.oracle
 	w.begin()
 	w.happen(14, slices.Concat(events, argoEvents))
-	w.end()
+	if !w.observing && w.oneIn(5) {
+		w.deleteSet()
+	} else {
+		w.end()
+	}
 	return w
 }
 
@@ -120,7 +125,7 @@ func (w *world) Since(t time.Time) time.Duration { return w.now.Sub(t) }
 
 func (w *world) begin() {
 	w.wish = wish{
-		list: []string{"l0", "l1"}, version: 1, waves: w.oneIn(4), syncPolicy: w.argo.syncPolicy(),
+		list: []string{"l0", "l1"}, version: 1, policy: cmp.Or(when(w.oneIn(10), "create-only"), "sync"), waves: w.oneIn(4), syncPolicy: w.argo.syncPolicy(),
 		limit: pick(w, "", "", "off", "1", "2", "50%"), eager: w.oneIn(8),
 	}
 	w.entryBudget = pick(w, 1<<20, 1<<20, 1500)
@@ -156,9 +161,10 @@ func (w *world) end() {
 	w.argo.cure()
 	w.argo.setManaging(w.observing)
 	w.wish.list = []string{"l0", "l1"}
-	w.wish.keeps, w.wish.dropped = false, false
+	w.wish.policy, w.wish.dropped = "sync", false
 	w.api.putSet(w.wish)
 	w.git.commit(map[string]file{"g0": {name: "g0", version: w.git.head().files["g0"].version}})
+	removeStrangers(w)
 	refresh(w)
 	for _, r := range w.replicas {
 		r.resume()
@@ -166,7 +172,7 @@ func (w *world) end() {
 	w.calm()
 	for round := 0; round < 6 && !w.oracle.finished(); round++ {
 		confirm(w)
-		w.argo.repair()
+		w.argo.repair(w.argo.selfHeal)
 		w.deploy()
 		if round > 0 {
 			w.idle(time.Duration(round) * 20 * time.Second) // Failed writes and readings wait for their turn.

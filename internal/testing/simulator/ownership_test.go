@@ -1,0 +1,69 @@
+package simulator
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+)
+
+// createByHand makes an Application of a name that is wanted or may come to be, without an owner or with another.
+func createByHand(w *world) {
+	name := w.wish.prefix + pick(w, "l1", "l2", "c2", "g1", "g2")
+	if w.api.application(name) != nil {
+		if w.oneIn(2) {
+			return
+		}
+		w.api.put(applications, name, nil)
+	}
+	app := &argo.Application{Spec: wish{syncPolicy: w.wish.syncPolicy}.applicationSpec("hand")}
+	if w.oneIn(3) {
+		app.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Tenant", Name: "other", UID: "other", Controller: new(true)}}
+	}
+	w.note("%s is made by hand, with %d owners", name, len(app.OwnerReferences))
+	w.api.put(applications, name, app)
+	if w.oneIn(2) {
+		w.argo.reconcile(name, allSteps)
+	}
+	refresh(w)
+}
+
+// removeStrangers deletes the Applications that the set may not or need not adopt.
+func removeStrangers(w *world) {
+	rows := want(w.wish, w.api.names(secrets), w.git.head())
+	for _, app := range w.api.alive() {
+		if !isOwned(app) && (len(app.OwnerReferences) > 0 || !rows.has(app.Name)) {
+			w.note("%s is deleted by its maker", app.Name)
+			w.api.deleteApplication(app.Name)
+		}
+	}
+}
+
+func isOwned(app *argo.Application) bool { return app != nil && argo.OwnerName(app) == setName }
+
+// owned returns the set's Applications that are not being deleted.
+func (a *apiServer) owned() []*argo.Application {
+	return slices.DeleteFunc(a.alive(), func(app *argo.Application) bool { return !isOwned(app) })
+}
+
+func sameContent(a, b *argo.Application) bool {
+	return slices.Equal(a.Spec, b.Spec) && maps.Equal(a.Labels, b.Labels) && waveOf(a) == waveOf(b)
+}
+
+func waveOf(app *argo.Application) string { return app.Annotations["argocd.argoproj.io/sync-wave"] }
+
+// checkOwnership is the rules on adoption, and on a policy without updates.
+func (o *oracle) checkOwnership(t *term, before, after *argo.Application) {
+	w := o.world
+	w.require(isOwned(before) || len(before.OwnerReferences) == 0, "%s was written, and another object controls it", before.Name)
+	w.require(isOwned(after), "%s was written, and is not the set's", before.Name)
+	if !isOwned(before) {
+		w.tally[sawAdoption]++
+	}
+	if !slices.ContainsFunc(o.momentsSince(t.passBegan), func(m moment) bool { return m.wish.updates() }) {
+		w.tally[sawWriteWithoutUpdate]++
+		w.require(sameContent(before, after) && slices.Equal(before.Finalizers, after.Finalizers), "%s was overwritten under %s", before.Name, w.wish.policy)
+	}
+}
