@@ -2,10 +2,13 @@ package simulator
 
 import (
 	"flag"
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +24,7 @@ var faults = []fault{
 	{"a hold ends when its list shrinks", "../../plan/previous.go",
 		"return *entry.Deletion", "d := *entry.Deletion\nif d.Hold == appsetstatus.HoldOverLimit { d.Hold = \"\" }\nreturn d"},
 	{"a percentage counts the replacements of a rename", "../../plan/unwanted.go",
-		"cmp.Or(step.Deletion.Among, before)", "cmp.Or(len(p.Live), before)"},
+		"cmp.Or(step.Deletion.Among, before)", "cmp.Or(len(d.Live), before)"},
 	{"a duplicate name holds no deletion", "../../plan/guard.go",
 		"step.duplicate() && !d.Guard.Eager", "false"},
 	{"a hold is lost under create-update", "../../plan/unwanted.go",
@@ -50,12 +53,34 @@ var faults = []fault{
 		"if p.unverified == nil {", "if true {"},
 	{"a failure lets another row overwrite", "../../plan/plan.go",
 		"d.incomplete && mayDiffer &&", "d.incomplete && mayDiffer && previous.Origin != \"\" &&"},
+	{"a limit is judged only when a row goes", "../../plan/limit.go",
+		"return failedOrigins[step.Origin] ||", "return d.Previous.entry(step.Name).Deletion != nil && !hasHold(step) || failedOrigins[step.Origin] ||"},
+	{"the deletions of the last ten minutes do not count", "../../plan/limit.go",
+		"limit.auto() && isRecent(deleted, d.Now)", "false"},
+	{"a deletion waits for no successor", "../../plan/successor.go",
+		"case waited < SuccessorGrace:", "case false:"},
+	{"a policy without updates overwrites what it adopts", "../../plan/plan.go",
+		"if d.Policy.CanUpdate() {", "if d.Policy.CanUpdate() || !d.Set.Owns(step.Live) {"},
+	{"a set that is being deleted stays ready", "../../reconcile/finalize.go",
+		"if len(set.Finalizers) == 0 {", "if true {"},
+	{"a revision lists an Application as it was", "../../reconcile/status.go",
+		"state.owned.Put(app)\n\t\tif verdict,", "if verdict,"},
+}
+
+// moveFaults each spoil a move.
+var moveFaults = []fault{
+	{"a parent's sync is ignored", "../../plan/successor.go",
+		"d.Search.ParentSyncing != \"\" &&", "false &&"},
+	{"a revert is no move", "../../plan/move.go",
+		"claim, claimed = d.revertedClaim(step)", "claimed = false"},
 }
 
 // releaseFaults each switch off one of the controls of a release.
 var releaseFaults = []fault{
 	{"a pause holds nothing", "../../plan/controls.go",
 		"\treturn d.Controls.Hold\n", "\treturn appsetstatus.State{}\n"},
+	{"a pause leaves automated sync on", "../../plan/controls.go",
+		"d.switchSync(step, step.Live.PauseSwitch())", ""},
 	{"an approval holds for any commit", "../../rollout/approval.go",
 		"string(m.Rendered.Spec)}, release.Revisions...)", "string(m.Rendered.Spec)}, \"\")"},
 	{"a soak goes on across a release", "../../rollout/soak.go",
@@ -72,28 +97,42 @@ var releaseFaults = []fault{
 		"max(0, maxClaims-len(d.OwnClaims))", "0"},
 }
 
-// The oracle can only be trusted as far as it catches what it is meant to.
-func TestKnownFaultsAreCaught(t *testing.T) {
-	expectCaught(t, "TestHistories", faults)
-	expectCaught(t, "TestReleases", releaseFaults)
+// knownFaults has the faults by the test that must catch them.
+var knownFaults = map[string][]fault{"TestHistories": faults, "TestReleases": releaseFaults, "TestMoves": moveFaults}
+
+func eachKnownFault(t *testing.T, test func(t *testing.T, f fault, caughtBy string)) {
+	for _, by := range slices.Sorted(maps.Keys(knownFaults)) {
+		for _, f := range knownFaults[by] {
+			t.Run(f.name, func(t *testing.T) { test(t, f, by) })
+		}
+	}
 }
 
-func expectCaught(t *testing.T, by string, faults []fault) {
-	for _, f := range faults {
-		t.Run(f.name, func(t *testing.T) {
-			source, err := os.ReadFile(f.file)
-			require.NoError(t, err)
-			require.Equal(t, 1, strings.Count(string(source), f.sound), "the code has changed, and the fault must follow it")
-			if !*putBack {
-				return
-			}
-			edited, overlay := filepath.Join(t.TempDir(), "edited.go"), filepath.Join(t.TempDir(), "overlay.json")
-			require.NoError(t, os.WriteFile(edited, []byte(strings.Replace(string(source), f.sound, f.faulty, 1)), 0o600))
-			require.NoError(t, os.WriteFile(overlay, encode(map[string]map[string]string{"Replace": {must(filepath.Abs(f.file)): edited}}), 0o600))
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-timeout", "1h", "-run", by, "-histories", "100000").CombinedOutput()
-			breach := regexp.MustCompile(`breach in history .*`).Find(output)
-			require.NotNil(t, breach, "%s", output)
-			t.Log(string(breach))
-		})
+// putIn returns the source of the fault's file, with the fault.
+func (f fault) putIn(t *testing.T) []byte {
+	source, err := os.ReadFile(f.file)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(source), f.sound), "the code has changed, and the fault must follow it")
+	return []byte(strings.Replace(string(source), f.sound, f.faulty, 1))
+}
+
+func TestEachKnownFaultMatchesOnePlaceInTheSource(t *testing.T) {
+	eachKnownFault(t, func(t *testing.T, f fault, _ string) { f.putIn(t) })
+}
+
+// The oracle can only be trusted as far as it catches what it is meant to.
+func TestKnownFaultsAreCaught(t *testing.T) {
+	if !*putBack {
+		t.Skip("it builds the simulator once for each fault, and so needs -put-back")
 	}
+	eachKnownFault(t, func(t *testing.T, f fault, caughtBy string) {
+		edited, overlay := filepath.Join(t.TempDir(), "edited.go"), filepath.Join(t.TempDir(), "overlay.json")
+		require.NoError(t, os.WriteFile(edited, f.putIn(t), 0o600))
+		require.NoError(t, os.WriteFile(overlay, encode(map[string]map[string]string{"Replace": {must(filepath.Abs(f.file)): edited}}), 0o600))
+		output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-timeout", "1h",
+			"-run", caughtBy, "-histories", fmt.Sprint(*histories)).CombinedOutput()
+		breach := regexp.MustCompile(`breach in history .*`).Find(output)
+		require.NotNil(t, breach, "%s", output)
+		t.Log(string(breach))
+	})
 }
