@@ -209,3 +209,21 @@ func TestOnePlanSettlesADeletionAfterALostStatus(t *testing.T) {
 	c.pass("a b")
 	assert.Equal(t, first.Applications, c.status.Applications)
 }
+
+func TestAFailureHidesWhereAnApplicationCameFrom(t *testing.T) {
+	t.Run("after a policy without updates", func(t *testing.T) {
+		c := newCluster()
+		c.Policy = CreateOnly
+		c.pass("a@1")
+		c.pass("a@2 !1")
+		c.Policy = Sync
+		assert.Empty(t, Make(c.input("a@2 !1")).Writes())
+	})
+	t.Run("if somebody else made it after its entry", func(t *testing.T) {
+		c := newCluster()
+		c.pass("a !1")
+		c.Live["a"] = application("a", "by hand")
+		assert.Empty(t, Make(c.input("a !1")).Writes())
+		assert.Len(t, Make(c.input("a")).Writes(), 1)
+	})
+}

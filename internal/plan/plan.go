@@ -172,8 +172,10 @@ func (d *draft) keepDoubtedOrigin(step *Step) bool {
 		return false
 	}
 	previous := d.Previous.entry(step.Name)
-	mayDiffer := step.Change.Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
-	moved := d.incomplete && mayDiffer && !previous.HasOrigin(step.Origin)
+	// An entry that is older than its Application says nothing of where that came from. A move does.
+	unrecorded := !d.Set.Owns(step.Live) && (step.Overwrites || !d.Policy.CanUpdate())
+	mayDiffer := d.Diffs[step.Name].Change.Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
+	moved := d.incomplete && mayDiffer && (unrecorded || !previous.HasOrigin(step.Origin))
 	if !moved && !step.duplicate() {
 		return false
 	}
