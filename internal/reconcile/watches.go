@@ -129,13 +129,17 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 		}
 		r.wakeInterested(key)
 	}
-	if before == nil || after != nil && reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences) {
+	// No set hears of such an Application as its own, and one may have yet to create that name.
+	appeared := before == nil && argo.OwnerName(after) == ""
+	if !appeared && (before == nil || after != nil && reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)) {
 		return
 	}
 	r.mutex.Lock() // Copying all sets for each of thousands of deletions would cost more.
 	defer r.mutex.Unlock()
 	for key, s := range r.sets {
-		if s.triggers.waitsForName.Load() {
+		if appeared && key.Namespace == after.Namespace && s.renderer.Wanted(after.Name) != nil {
+			r.replan(key, s, "a wanted name is taken")
+		} else if !appeared && s.triggers.waitsForName.Load() {
 			r.replan(key, s, "a wanted name may be free")
 		}
 	}

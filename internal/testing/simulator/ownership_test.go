@@ -3,11 +3,16 @@ package simulator
 import (
 	"maps"
 	"slices"
+	"testing"
+	"time"
 
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
+
+var otherOwner = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Tenant", Name: "other", UID: "other", Controller: new(true)}}
 
 // createByHand makes an Application of a name that is wanted or may come to be, without an owner or with another.
 func createByHand(w *world) {
@@ -20,7 +25,7 @@ func createByHand(w *world) {
 	}
 	app := &argo.Application{Spec: wish{syncPolicy: w.wish.syncPolicy}.applicationSpec("hand")}
 	if w.oneIn(3) {
-		app.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Tenant", Name: "other", UID: "other", Controller: new(true)}}
+		app.OwnerReferences = otherOwner
 	}
 	w.note("%s is made by hand, with %d owners", name, len(app.OwnerReferences))
 	w.api.put(applications, name, app)
@@ -66,4 +71,24 @@ func (o *oracle) checkOwnership(t *term, before, after *argo.Application) {
 		w.tally[sawWriteWithoutUpdate]++
 		w.require(sameContent(before, after) && slices.Equal(before.Finalizers, after.Finalizers), "%s was overwritten under %s", before.Name, w.wish.policy)
 	}
+}
+
+// A set whose later wave has yet to be created must notice that somebody has taken one of its names.
+func TestATakenNameIsNoticedAtOnce(t *testing.T) {
+	w := newWorld(1)
+	defer w.killAll()
+	w.oracle = newOracle(w)
+	w.plot, w.entryBudget, w.api.crds = w.oracle, 1<<20, currentCRDs
+	w.wish = wish{list: []string{"l0"}, version: 1, policy: "sync", waves: true, syncPolicy: w.argo.syncPolicy()}
+	w.api.putCluster("c0")
+	w.git.commit(nil)
+	w.api.putSet(w.wish)
+	w.replicas = []*replica{{world: w, name: "replica"}}
+	w.replicas[0].start()
+	w.calm()
+	require.Equal(t, []string{"l0"}, w.api.names(applications))
+
+	w.api.put(applications, "c0", &argo.Application{Spec: w.wish.applicationSpec("hand"), ObjectMeta: metav1.ObjectMeta{OwnerReferences: otherOwner}})
+	w.idle(3 * time.Second)
+	require.Contains(t, w.oracle.describe(), "OwnedByOther")
 }
