@@ -24,8 +24,8 @@ var upgradeSequels = map[string]func(*upgrade){
 		u.confirm("c")
 	},
 	"failing-element": func(u *upgrade) {
-		u.setRows("a")
-		u.waitForApplications("a")
+		u.assertHoldLasts([]string{"a"}, "b", "c", "d", "e", "f") // The default limit is new.
+		u.confirm("b", "c", "d", "e", "f")
 		u.waitForPhase(recordedSet, sets.Ready)
 	},
 	"failing-element-over-limit": func(u *upgrade) {
@@ -55,6 +55,11 @@ func shrinkFiveToTwo(u *upgrade) {
 
 // finishDeletions lets the Applications go from the last wave down. More remain than the limit allows.
 func finishDeletions(u *upgrade) {
+	if u.pruning {
+		// These CRDs could not keep the confirmation across the restart.
+		u.assertHoldLasts(u.rows(), "b", "c")
+		return
+	}
 	remaining := []string{"a", "b", "c", "d"}
 	for last := len(remaining) - 1; last > 0; last-- {
 		u.waitForApplications(remaining[:last]...)

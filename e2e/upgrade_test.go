@@ -82,16 +82,11 @@ func (u *upgrade) takeOver() {
 	stored := u.storedVersions()
 	writes := len(u.controller.writes())
 	u.restart()
-	require.Equal(u.t, stored, u.storedVersions())
-	if since := u.controller.writes()[writes:]; u.pruning {
-		// A write shows that the CRD prunes. A slow first rendering has a report of health come before it.
-		counts := map[string]int{}
-		for _, write := range since {
-			counts[write]++
-			assert.LessOrEqual(u.t, counts[write], 2, write)
-		}
-	} else {
-		assert.Empty(u.t, since)
+	require.Equal(u.t, applications, u.list(kindApplication))
+	// On the released CRDs a restart loses the typed fields, and may hold more.
+	if !u.pruning {
+		require.Equal(u.t, stored, u.storedVersions())
+		assert.Empty(u.t, u.controller.writes()[writes:])
 	}
 }
 

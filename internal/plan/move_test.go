@@ -78,6 +78,20 @@ func TestTheWaitBeginsWhenTheParentsSyncHasEnded(t *testing.T) {
 	assert.Equal(t, 2, made.Held.Count)
 }
 
+func TestAConfirmationDoesNotOvertakeTheParentsSync(t *testing.T) {
+	c := newCluster()
+	c.pass("a b")
+	c.pass("")
+	c.Search = &depend.Search{ParentSyncing: "root is syncing"}
+	confirm(c)
+	_, deleted := c.pass("")
+	assert.Empty(t, deleted)
+	assert.True(t, c.verdict().IsTrue())
+	c.Search = &depend.Search{}
+	_, deleted = c.pass("")
+	assert.Equal(t, "a b", deleted)
+}
+
 func TestMovesDoNotCountTowardTheLimit(t *testing.T) {
 	c := newCluster()
 	c.pass("a b c d e")

@@ -65,10 +65,11 @@ func (d *draft) awaited(step *Step) string {
 	wait, waits := d.SuccessorWaits[step.Name]
 	waited := d.Now.Sub(wait.Since)
 	switch {
+	// One that joined a list while it was moving is confirmed with the others, and must still reach its later wave.
+	case d.Search != nil && d.Search.ParentSyncing != "" && (step.Deletion.Confirmed || waits && wait.Since.IsZero()):
+		return "another set may take it over, since " + d.Search.ParentSyncing
 	case !waits || step.Deletion.Confirmed:
 		return ""
-	case wait.Since.IsZero():
-		return "another set may take it over, since " + d.Search.ParentSyncing
 	case waited < SuccessorGrace:
 		return "another set has a few seconds to take it over"
 	case generate.FromPullRequest(step.Origin):
