@@ -86,11 +86,11 @@ func (s *searcher) lookAt(peer Peer) {
 	}
 	s.Lagging[peer.Name] = lag != ""
 	// The spec is decoded only where the status does not tell.
-	unread, namesSet := "", false
+	var spec peerSpec
 	if lag != "" || peer.Status.Summary.Failed > 0 {
-		unread, namesSet = s.readSpec(peer)
+		spec = s.readSpec(peer)
 	}
-	related := shared || sharedWithParent || unread != "" || namesSet
+	related := shared || sharedWithParent || spec.unread != "" || spec.namesSet
 
 	undecided := s.unclaimed(peer)
 	switch {
@@ -98,9 +98,9 @@ func (s *searcher) lookAt(peer Peer) {
 		undecided = lag
 	case lag != "":
 		s.Busy = cmp.Or(s.Busy, fmt.Sprintf("the set %s %s", peer.Name, lag))
-	case unread != "" && hasUnknownRow(peer, func(string) bool { return true }):
-		undecided = "cannot read " + unread
-	case related && hasUnknownRow(peer, func(origin string) bool { return namesSet || s.hadFile(origin) }):
+	case spec.unread != "" && hasUnknownRow(peer, func(string) bool { return true }):
+		undecided = "cannot read " + spec.unread
+	case related && hasUnknownRow(peer, func(origin string) bool { return spec.namesSet || spec.mayNameSet || s.hadFile(origin) }):
 		undecided = "has an element that fails"
 	}
 	if undecided != "" {
@@ -131,20 +131,29 @@ func (s *searcher) compare(other Refresh, theirs, ours []appsetstatus.Source, mu
 	return shared, behind
 }
 
-// readSpec returns one of our repositories that the peer has not read, and whether its template moves from our set.
-func (s *searcher) readSpec(peer Peer) (unread string, namesSet bool) {
+// peerSpec is what a peer's spec has to do with our set.
+type peerSpec struct {
+	// unread is one of our repositories that the peer names but has not read.
+	unread string
+	// namesSet says that its moved-from names our set, and mayNameSet that this is up to each row.
+	namesSet, mayNameSet bool
+}
+
+func (s *searcher) readSpec(peer Peer) (found peerSpec) {
 	spec, err := peer.ParseSpec()
 	if err != nil {
-		return "", false
+		return found
 	}
 	for _, url := range generate.OutlineOf(spec).Repositories {
 		is := func(source appsetstatus.Source) bool { return sameRepository(source.URL, url) }
 		if at := slices.IndexFunc(s.Sources, is); at >= 0 && !slices.ContainsFunc(peer.Status.Sources, is) {
-			unread = s.Sources[at].URL
+			found.unread = s.Sources[at].URL
 		}
 	}
 	set, _, crossesSets := strings.Cut(spec.TemplateMetadata().Annotations[appsetstatus.AnnotationMovedFrom], "/")
-	return unread, crossesSets && set == s.Set.Name
+	found.namesSet = crossesSets && set == s.Set.Name
+	found.mayNameSet = strings.Contains(set, "{{") || strings.Contains(spec.TemplatePatch, appsetstatus.AnnotationMovedFrom)
+	return found
 }
 
 // unclaimed says if the peer wants more than its status claims.

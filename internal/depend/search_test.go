@@ -54,6 +54,8 @@ func TestSearchAmongPeers(t *testing.T) {
 		"with another file, broken":        {changes: []change{reads(repository, "main", "2"), fails("generators[0].git.files[old/blog.yaml]")}},
 		"broken, and moving from us":       {[]change{movesFrom("old/{{.name}}"), fails("generators[0].plugin")}, "has an element that fails", "", false},
 		"broken, and moving from others":   {changes: []change{movesFrom("bold/{{.name}}"), fails("generators[0].plugin")}},
+		"broken, and moving as rows say":   {[]change{movesFrom("{{.from}}"), reads(repository, "main", "2"), fails("generators[0].plugin")}, "has an element that fails", "", false},
+		"the same, but unrelated":          {changes: []change{movesFrom("{{.from}}"), fails("generators[0].plugin")}},
 		"ahead of its status":              {[]change{func(p *Peer) { p.Wants = []string{"wiki"} }}, "is about to take over from wiki", "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
