@@ -20,7 +20,7 @@ import (
 const limitsMemoryCap = 512
 
 // loweredLimits are for the flags whose defaults would take long to reach.
-var loweredLimits = map[string][]string{"--max-set-cpu": {"--max-set-cpu=1s"}}
+var loweredLimits = map[string][]string{"--max-set-cpu": {"--max-set-cpu=1s"}, "--template-timeout": {"--template-timeout=1s"}}
 
 // limitsCases each return a set named runaway, and the flag of the limit that it runs into.
 var limitsCases = map[string]func(w *world) (set, flag string){
@@ -38,7 +38,7 @@ var limitsCases = map[string]func(w *world) (set, flag string){
 		return fleetSet("runaway", fleetFile("$GIT/bomb")), "--max-git-file-bytes"
 	},
 	"a huge repeat": func(*world) (string, string) {
-		return fleetSetWithPath("runaway", fleetList(1000), `{{repeat 2000000000 .name}}`), "--max-application-bytes"
+		return fleetSetWithPath("runaway", fleetList(1000), `{{repeat 2000000000 .name}}`), "--max-set-memory-bytes"
 	},
 	"nested loops that write": func(*world) (string, string) {
 		return fleetSetWithPath("runaway", fleetList(1), nestedLoops(strings.Repeat("x", 100))), "--max-application-bytes"

@@ -102,9 +102,15 @@ func TestANewCommitEndsTheRest(t *testing.T) {
 func TestARowThatSpendsTheBudgetFailsAlone(t *testing.T) {
 	onlyBad := func(template string) string { return `{{if .bad}}` + template + `{{end}}` }
 	for name, c := range map[string]struct{ path, more, flag string }{
-		"a template":           {onlyBad(hoard), "", memoryFlag},
-		"a patch":              {"p", fmt.Sprintf("templatePatch: %q", onlyBad(`l: [{{repeat 500000 "1,"}}1]`)), memoryFlag},
-		"a regular expression": {onlyBad(backtrack), "", "--template-timeout"},
+		"a template":                {onlyBad(hoard), "", memoryFlag},
+		"a patch":                   {"p", fmt.Sprintf("templatePatch: %q", onlyBad(`l: [{{repeat 500000 "1,"}}1]`)), memoryFlag},
+		"a regular expression":      {onlyBad(backtrack), "", "--template-timeout"},
+		"a silent loop":             {onlyBad(`{{range 9000000000}}{{end}}`), "", "--template-timeout"},
+		"calls that branch":         {`{{define "a"}}{{if lt . 60}}{{template "a" (add1 .)}}{{template "a" (add1 .)}}{{end}}{{end}}` + onlyBad(`{{template "a" 0}}`), "", "--template-timeout"},
+		"one large allocation":      {onlyBad(`{{repeat 2000000000 "x"}}`), "", memoryFlag},
+		"an impossible allocation":  {onlyBad(`{{repeat 90000000000000 "x"}}`), "", memoryFlag},
+		"a sequence":                {onlyBad(`{{until 9000000000}}`), "", memoryFlag},
+		"a value that holds itself": {onlyBad(`{{$d := dict}}{{$_ := set $d "self" $d}}{{$d}}`), "", memoryFlag},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPipeline(t, worker.Options{MemoryBytes: tight.MemoryBytes}, nil)

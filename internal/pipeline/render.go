@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -19,14 +18,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
 
-// A template that always runs into a limit would otherwise do so, slowly, for each of thousands of rows. Rows are
-// counted rather than their time added up, so that the same ones fail in every rendering.
-const (
-	maxRunaways = 10
-	slowFailure = 20 * time.Millisecond
-	// maxOverruns is for the rows that cost a worker each.
-	maxOverruns = 3
-)
+// maxOverruns is how many rows of a set may cost a worker each before the others fail untried.
+const maxOverruns = 3
 
 // maxRun keeps a worker's progress in view of its parent, whose budget grows with it.
 const maxRun = 1000
@@ -105,7 +98,7 @@ type renderer struct {
 	recognizer   recognizer
 	unsent       knownRun
 
-	bytes, runaways, overruns int
+	bytes, overruns int
 	// exhausted, once set, is the failure of every further row that is not known.
 	exhausted error
 }
@@ -157,7 +150,7 @@ func (r *renderer) add(generated *generate.Result, unjoined *generate.Row) {
 	case blamed:
 		result.Blamed = true
 		if r.overruns++; r.overruns == maxOverruns {
-			r.exhaust(notTried(maxOverruns, errors.New(overrun)))
+			r.exhaust(fmt.Errorf("not tried, since %d rows before it ran into a limit: %s", maxOverruns, overrun))
 		}
 	default:
 		r.send(rowStart{Content: result.Key.Content})
@@ -196,7 +189,6 @@ func (r *renderer) render(row *generate.Row) *made {
 	if r.exhausted != nil {
 		return &made{Err: wire.FromError(r.exhausted)}
 	}
-	started := time.Now()
 	template := r.templates[row.Template]
 	result := template.Render(row.Params)
 	if err := missingInName(result); err != nil {
@@ -226,11 +218,6 @@ func (r *renderer) render(row *generate.Row) *made {
 	if !m.limited() {
 		m.Salvaged = r.salvage(row)
 	}
-	if m.limited() && time.Since(started) > slowFailure {
-		if r.runaways++; r.runaways == maxRunaways {
-			r.exhaust(notTried(maxRunaways, result.Err))
-		}
-	}
 	return m
 }
 
@@ -243,10 +230,6 @@ func (r *renderer) charge(bytes int) {
 	if r.bytes += bytes; r.bytes > r.MaxBytes {
 		r.exhaust(fmt.Errorf("the Applications of this set together exceed %d bytes (%s)", r.MaxBytes, r.MaxBytesFlag))
 	}
-}
-
-func notTried(rows int, cause error) error {
-	return fmt.Errorf("not tried, since %d rows before it ran into a limit: %w", rows, cause)
 }
 
 func (r *renderer) exhaust(cause error) {

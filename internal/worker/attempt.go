@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -22,6 +23,8 @@ const (
 var (
 	errOutgrown = errors.New("the job has outgrown its lane")
 	errGaveWay  = errors.New("the job waits for a source while another could work")
+
+	runtimeOutOfMemory = regexp.MustCompile(`out of memory|cannot allocate memory|goroutine stack exceeds`)
 )
 
 // Overrun is the error of a job that was ended for what it used.
@@ -46,6 +49,8 @@ type attempt struct {
 	held, need lane
 	// pinned forbids giving way.
 	pinned bool
+	// afterCrash says that the process of an earlier attempt ended by itself.
+	afterCrash bool
 	// earlier is what the attempt before gave way for, until this one asks for it too.
 	earlier *Answer
 
@@ -78,18 +83,22 @@ func (a *attempt) run(ctx context.Context) (err error) {
 			a.process.end()
 		}
 	}()
-	if err := a.sample(); err != nil {
-		return err
+	if !a.sample() {
+		return a.process.crash()
 	}
 	a.startCPU = a.used.cpu
 	a.used.cpu = 0
 	a.atStep = a.used
-	if err := a.process.send(toWorker{Task: a.job.Begin()}); err != nil {
+	if err := a.process.send(toWorker{Task: a.job.Begin(), Unbuffered: a.afterCrash}); err != nil {
 		return err
 	}
 	err = a.supervise()
+	// Go ends a process at once for an allocation or a stack that is far beyond any budget.
+	if _, isCrash := errors.AsType[*crash](err); isCrash && a.afterCrash && runtimeOutOfMemory.Match(a.process.stderr) {
+		return a.outOfMemory(a.stepCPU > 0)
+	}
 	if err == nil || errors.Is(err, errGaveWay) {
-		reusable = a.sample() == nil && a.used.bytes <= maxIdleBytes
+		reusable = a.sample() && a.used.bytes <= maxIdleBytes
 	}
 	return err
 }
@@ -182,19 +191,21 @@ func (a *attempt) giveWay() error {
 	return errGaveWay
 }
 
-func (a *attempt) sample() error {
+// sample measures the process. It kills one that cannot be measured, whose last frames can still be read.
+func (a *attempt) sample() bool {
 	used, err := a.process.usage()
 	if err != nil {
-		return a.process.crash()
+		a.process.kill()
+		return false
 	}
 	a.used = usage{bytes: used.bytes, cpu: used.cpu - a.startCPU}
-	return nil
+	return true
 }
 
 // enforce holds the task to its budget and its lane.
 func (a *attempt) enforce() error {
-	if err := a.sample(); err != nil {
-		return err
+	if !a.sample() {
+		return nil
 	}
 	a.need = max(a.need, laneFor(a.used))
 	switch budget := a.pool.options; {

@@ -111,7 +111,7 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 		if err != nil {
 			return err
 		}
-		a := &attempt{pool: p, job: job, held: held, pinned: pinned, earlier: awaited}
+		a := &attempt{pool: p, job: job, held: held, pinned: pinned, afterCrash: crashed, earlier: awaited}
 		err = a.run(ctx)
 		p.lanes.leave(a.held)
 		if a.pending != nil {

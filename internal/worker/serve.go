@@ -29,8 +29,10 @@ const (
 type Task interface{ Run(parent *Parent) }
 
 type toWorker struct {
-	Task   Task
-	Answer any
+	Task Task
+	// Unbuffered has the task's messages sent at once, so that none is lost if the process dies.
+	Unbuffered bool
+	Answer     any
 	// Abandon ends the task in place of an answer.
 	Abandon bool
 }
@@ -59,6 +61,7 @@ func ServeIfWorker() {
 	_, _ = output.WriteString(greeting) // The error stays for Flush.
 	parent.flush()
 	for frame := range frames {
+		parent.unbuffered = frame.Unbuffered
 		parent.run(frame.Task)
 	}
 }
@@ -95,7 +98,8 @@ func exitOn(err error) {
 
 // Parent is a task's only way out of its process. Only the task's own goroutine may use it.
 type Parent struct {
-	frames <-chan toWorker
+	frames     <-chan toWorker
+	unbuffered bool
 
 	mutex    sync.Mutex
 	output   *bufio.Writer
@@ -136,7 +140,7 @@ func (p *Parent) write(frame toParent) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	exitOn(p.encoder.Encode(&frame))
-	if frame.Message == nil {
+	if frame.Message == nil || p.unbuffered {
 		exitOn(p.output.Flush())
 	} else if !p.flushDue {
 		p.flushDue = true

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 // document is a parsed Git file or elementsYaml. It is shared between sets and never changed.
@@ -53,14 +54,10 @@ func parseDocument(data []byte, maxBytes int64) (*document, error) {
 }
 
 func parseText(text []byte, maxBytes int64) (*document, error) {
-	var syntax yamlnode.Node
-	if bytes.Contains(text, []byte("&")) && bytes.Contains(text, []byte("*")) {
-		if err := yamlnode.Unmarshal(text, &syntax); err != nil {
-			return nil, syntaxError(err)
-		}
-		if expandedSize(&syntax, map[*yamlnode.Node]int64{}, maxBytes) > maxBytes {
-			return nil, tooLarge(maxBytes)
-		}
+	if exceeds, err := render.AliasesExceed(text, maxBytes); err != nil {
+		return nil, syntaxError(err)
+	} else if exceeds {
+		return nil, tooLarge(maxBytes)
 	}
 	encoded, err := yaml.YAMLToJSON(text)
 	if err != nil {
@@ -74,7 +71,8 @@ func parseText(text []byte, maxBytes int64) (*document, error) {
 	if err := doc.setItems(value); err != nil {
 		return nil, err
 	}
-	if hasNumber(value) && (!syntax.IsZero() || yamlnode.Unmarshal(text, &syntax) == nil) {
+	var syntax yamlnode.Node
+	if hasNumber(value) && yamlnode.Unmarshal(text, &syntax) == nil {
 		doc.findRespelt(&syntax)
 	}
 	return doc, nil
@@ -174,22 +172,4 @@ func cutMarker(line []byte) (rest []byte, ok bool) {
 		}
 	}
 	return line, false
-}
-
-// expandedSize is about the length of a node with its aliases written out, or any number above limit.
-func expandedSize(node *yamlnode.Node, anchors map[*yamlnode.Node]int64, limit int64) int64 {
-	if node.Kind == yamlnode.AliasNode {
-		// An alias follows its anchor, whose size is known unless it contains itself, which the decoder refuses.
-		return 1 + anchors[node.Alias]
-	}
-	size := int64(len(node.Value)) + 1
-	for _, child := range node.Content {
-		if size += expandedSize(child, anchors, limit); size > limit {
-			break
-		}
-	}
-	if node.Anchor != "" {
-		anchors[node] = size
-	}
-	return size
 }

@@ -82,12 +82,6 @@ func TestBadDocuments(t *testing.T) {
 	}
 }
 
-func TestFlatteningIsBounded(t *testing.T) {
-	g := newGenerator(files{"f": strings.Repeat("k", 400) + ": [" + strings.Repeat("a,", 200) + "]"})
-	g.Options.MaxFileBytes = 1000
-	assertFailure(t, onlyRow(t, generate(t, g, legacy, "["+allFiles+"]")), appsetstatus.ReasonLimitExceeded, "flattened keys")
-}
-
 func TestFileWarningsGoToTheirRows(t *testing.T) {
 	rows := generate(t, newGenerator(files{
 		"a": "- {plain: 12, quoted: '1.20', half: 0.5}\n- chart: {version: 1.20}\n  modes: [0644]\n",

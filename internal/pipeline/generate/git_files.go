@@ -38,16 +38,15 @@ func (r *reading) fileRows(ctx context.Context, n *node, spec *gitSpec, scope st
 	for _, file := range files {
 		origin := keyed(scope, file)
 		doc, err := r.readDocument(checkout.tree, file)
-		if err == nil {
-			if count := len(rows) + len(doc.items); count > r.options.MaxApplications {
-				return nil, r.tooManyRows(count)
-			}
-			rows, err = r.appendFileRows(rows, doc, file, spec.PathParamPrefix, origin)
-		}
 		if err != nil {
 			known := r.pathParams(spec.PathParamPrefix, path.Dir(file), path.Base(file))
 			rows = append(rows, Row{Origin: origin, Params: known, Err: place.Place{File: file, Line: place.Of(err).Line}.Wrap(err)})
+			continue
 		}
+		if count := len(rows) + len(doc.items); count > r.options.MaxApplications {
+			return nil, r.tooManyRows(count)
+		}
+		rows = r.appendFileRows(rows, doc, file, spec.PathParamPrefix, origin)
 	}
 	return r.addValues(n, rows)
 }
@@ -64,14 +63,11 @@ func (r *reading) readDocument(tree git.Tree, file string) (*document, error) {
 	return doc, nil
 }
 
-// appendFileRows adds all rows of a file, or none.
-func (r *reading) appendFileRows(rows []Row, doc *document, file, pathPrefix, origin string) ([]Row, error) {
+func (r *reading) appendFileRows(rows []Row, doc *document, file, pathPrefix, origin string) []Row {
 	if len(doc.items) == 0 && doc.ignoredLine > 0 {
 		r.warn(place.Place{File: file, Line: doc.ignoredLine}, doc.ignoredWarning(file))
 	}
-	before := len(rows)
 	pathParams := r.pathParams(pathPrefix, path.Dir(file), path.Base(file))
-	flattener := r.newFlattener()
 	for i, item := range doc.items {
 		row := Row{Origin: origin, Warnings: doc.warnings(file, i)}
 		for w := range row.Warnings {
@@ -84,13 +80,10 @@ func (r *reading) appendFileRows(rows []Row, doc *document, file, pathPrefix, or
 			row.Params = make(map[string]any, len(item.params)+len(pathParams))
 			maps.Copy(row.Params, item.params)
 		} else {
-			var err error
-			if row.Params, err = flattener.flatten(item.params); err != nil {
-				return rows[:before], fmt.Errorf("%s: %w", file, err)
-			}
+			row.Params = flatten(item.params)
 		}
 		maps.Copy(row.Params, pathParams)
 		rows = append(rows, row)
 	}
-	return rows, nil
+	return rows
 }

@@ -18,7 +18,7 @@ func (r *reading) matrixRows(ctx context.Context, n *node, scope string) ([]Row,
 		return nil, err
 	}
 	seconds := make([][]Row, len(firsts))
-	var size matrixSize
+	count := 0
 	for i, first := range firsts {
 		if first.Err != nil {
 			continue
@@ -29,37 +29,13 @@ func (r *reading) matrixRows(ctx context.Context, n *node, scope string) ([]Row,
 			}
 			seconds[i] = []Row{second.failure("", err)}
 		}
-		size.add(first, seconds[i])
-		if err := r.checkSize(size); err != nil {
-			return nil, err
+		if count += len(seconds[i]); count > r.room {
+			return nil, r.tooManyRows(count)
 		}
 	}
 	// A selector, a generator around this one, the log of commits and the check of signatures each need the whole row.
 	asPairs := r.request.Pairs && n.depth == 0 && len(n.selector) == 0 && r.commits == nil && r.projectOfRows(n) == ""
-	return r.joinAll(firsts, seconds, size.rows, asPairs), nil
-}
-
-// parametersPerRow times the limit on Applications is the limit on the parameters that a matrix copies into its rows.
-const parametersPerRow = 256
-
-type matrixSize struct{ rows, parameters int }
-
-func (s *matrixSize) add(first Row, seconds []Row) {
-	s.rows += len(seconds)
-	for i := range seconds {
-		s.parameters += len(first.Params) + len(seconds[i].Params)
-	}
-}
-
-func (r *reading) checkSize(size matrixSize) error {
-	switch {
-	case size.rows > r.room:
-		return r.tooManyRows(size.rows)
-	case size.parameters/parametersPerRow > r.options.MaxApplications:
-		return rowLimitError{limitExceeded("matrix: the rows have more parameters in all than %d times the limit of %d Applications (--max-applications)",
-			parametersPerRow, r.options.MaxApplications)}
-	}
-	return nil
+	return r.joinAll(firsts, seconds, count, asPairs), nil
 }
 
 func (r *reading) joinAll(firsts []Row, seconds [][]Row, count int, asPairs bool) []Row {

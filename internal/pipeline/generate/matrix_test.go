@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,15 +75,10 @@ func TestSelectorsApplyAtEveryDepth(t *testing.T) {
 
 func TestHugeMatrixIsRefusedBeforeItIsExpanded(t *testing.T) {
 	thousand, dependent := numbered("a", 1000), `{list: {elementsYaml: "{{range until 1000}}- {b: x{{$.a}}}\n{{end}}"}}`
-	var wide string
-	for i := range 2000 {
-		wide += fmt.Sprintf("k%d: v,", i)
-	}
 	for name, generator := range map[string]string{
 		"nested first":  matrixOf(matrixOf(thousand, thousand), thousand),
 		"nested second": matrixOf(thousand, matrixOf(thousand, thousand)),
 		"dependent":     matrixOf(thousand, dependent),
-		"wide rows":     matrixOf(thousand, `{list: {elements: [{`+wide+`}]}}`),
 		"both":          matrixOf(thousand, matrixOf(dependent, thousand)),
 	} {
 		t.Run(name, func(t *testing.T) {

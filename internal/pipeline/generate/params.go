@@ -15,43 +15,27 @@ func stringify(value any) string {
 	return fmt.Sprint(value)
 }
 
-// flatKeysFactor times the limit on a file is the limit on its flattened keys. Each repeats the names of its parents,
-// so a small file could otherwise fill the memory.
-const flatKeysFactor = 8
-
-// flattener turns nested parameters into the dotted keys of legacy templates. Its limit spans all calls.
-type flattener struct{ room int64 }
-
-func (r *reading) newFlattener() *flattener {
-	return &flattener{room: flatKeysFactor * r.options.MaxFileBytes}
-}
-
-func (f *flattener) flatten(params map[string]any) (map[string]any, error) {
+// flatten turns nested parameters into the dotted keys of legacy templates.
+func flatten(params map[string]any) map[string]any {
 	flat := make(map[string]any, len(params))
-	f.addMap(flat, "", params)
-	if f.room < 0 {
-		return nil, limitExceeded("the flattened keys take more than %d times --max-git-file-bytes", flatKeysFactor)
-	}
-	return flat, nil
+	flattenMap(flat, "", params)
+	return flat
 }
 
-// addMap goes in sorted order, so that where keys collide, a literal "a.b" always wins over b inside a.
-func (f *flattener) addMap(flat map[string]any, prefix string, value map[string]any) {
+// flattenMap goes in sorted order, so that where keys collide, a literal "a.b" always wins over b inside a.
+func flattenMap(flat map[string]any, prefix string, value map[string]any) {
 	for _, key := range slices.Sorted(maps.Keys(value)) {
-		if f.room >= 0 {
-			f.add(flat, prefix+key, value[key])
-		}
+		flattenValue(flat, prefix+key, value[key])
 	}
 }
 
-func (f *flattener) add(flat map[string]any, key string, value any) {
-	f.room -= int64(len(key))
+func flattenValue(flat map[string]any, key string, value any) {
 	switch value := value.(type) {
 	case map[string]any:
-		f.addMap(flat, key+".", value)
+		flattenMap(flat, key+".", value)
 	case []any:
-		for i := 0; i < len(value) && f.room >= 0; i++ {
-			f.add(flat, key+"."+strconv.Itoa(i), value[i])
+		for i, item := range value {
+			flattenValue(flat, key+"."+strconv.Itoa(i), item)
 		}
 	default:
 		flat[key] = stringify(value)

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
@@ -23,15 +22,14 @@ func (r *reading) pluginRows(ctx context.Context, n *node, scope string) ([]Row,
 		return nil, err
 	}
 	generator := map[string]any{"input": map[string]any{"parameters": spec.Input.Parameters}}
-	flattener := r.newFlattener()
 	for i := range rows {
 		if hasNumber(rows[i].Params) {
 			rows[i].Warnings = spellingWarnings("", respeltInJSON(nil, "", rows[i].Params))
 		}
 		if r.dialect.GoTemplate {
 			rows[i].Params["generator"] = generator
-		} else if rows[i].Params, err = flattener.flatten(rows[i].Params); err != nil {
-			return nil, fmt.Errorf("plugin: %w", err)
+		} else {
+			rows[i].Params = flatten(rows[i].Params)
 		}
 	}
 	return r.addValues(n, rows)

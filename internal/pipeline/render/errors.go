@@ -89,7 +89,7 @@ func explain(err error, source string, params map[string]any) error {
 	if match == nil {
 		return err
 	}
-	line, column, action := match[1], match[2], strings.ReplaceAll(match[3], measuredSuffix, "")
+	line, column, action := match[1], match[2], strings.ReplaceAll(match[3], printedSuffix, "")
 	cause := err.Error()[len(match[0]):] // It may be long, and a pattern would be slow to take it.
 	if missing := missingKey.FindStringSubmatch(cause); missing != nil {
 		if piped := pipedReference.FindStringSubmatch(textBefore(source, line, column)); piped != nil && missing[1] == "" {

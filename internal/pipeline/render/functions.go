@@ -3,9 +3,7 @@ package render
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,9 +12,6 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
 )
-
-// measuredName is the function that is planted before each value is printed. Templates cannot name it.
-const measuredName = "_measured"
 
 func nameSet(names string) map[string]bool {
 	set := map[string]bool{}
@@ -31,24 +26,12 @@ var (
 	volatileFunctions = nameSet(`now ago date dateInZone date_in_zone htmlDate htmlDateInZone durationRound
 		randAlpha randAlphaNum randAscii randNumeric randBytes randInt shuffle uuidv4 bcrypt htpasswd encryptAES
 		genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`)
-	mergeFunctions    = nameSet(`merge mergeOverwrite mustMerge mustMergeOverwrite`)
-	mutatingFunctions = nameSet(`set unset sortAlpha`)
-	// These return what exists already, or a small value, and never look into their arguments' elements.
-	selectingFunctions = nameSet(`get hasKey dig set unset default empty coalesce all any ternary first mustFirst last mustLast
-		slice mustSlice kindOf kindIs typeOf typeIs typeIsLike`)
-	// These make a new list or map of existing values, without looking into them.
-	collectingFunctions = nameSet(`list tuple dict append mustAppend push mustPush prepend mustPrepend concat rest mustRest
-		initial mustInitial reverse mustReverse compact mustCompact chunk mustChunk keys values pick omit pluck`)
-	// text/template's own, where they need no guard.
-	builtinFunctions = nameSet(`and or not call index len eq ne lt le gt ge`)
+	mutatingFunctions = nameSet(`set unset sortAlpha merge mergeOverwrite mustMerge mustMergeOverwrite`)
+	// builtinFunctions are text/template's own.
+	builtinFunctions = nameSet(`and or not call index len eq ne lt le gt ge print println printf html js urlquery`)
 )
 
-func (t *traits) note(function string) {
-	t.volatile = t.volatile || volatileFunctions[function]
-	t.mutates = t.mutates || mutatingFunctions[function] || mergeFunctions[function]
-}
-
-// library has Argo CD's function set, apart from what [executor.bind] adds.
+// library has Argo CD's function set.
 var library = sync.OnceValue(func() template.FuncMap {
 	functions := sprig.TxtFuncMap()
 	for name := range nameSet(`env expandenv getHostByName`) {
@@ -56,50 +39,22 @@ var library = sync.OnceValue(func() template.FuncMap {
 	}
 	maps.Copy(functions, template.FuncMap{
 		"normalize": Normalize, "slugify": slugify, "toYaml": toYAML,
+		"fromYaml":      fromYAML(func() map[string]any { return map[string]any{} }),
+		"fromYamlArray": fromYAML(func() []any { return []any{} }),
 		// sprig's come in map order, which would change an Application at every rendering.
 		"keys": sortedKeys, "values": sortedValues,
-		// text/template's own, named here to get a guard.
-		"print": fmt.Sprint, "println": fmt.Sprintln, "printf": fmt.Sprintf,
-		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	})
-	for name := range mergeFunctions {
-		functions[name] = mergingCopies(functions[name])
-	}
 	return functions
 })
 
 // functionNames has every function that a template may name, in the form that the parser wants.
 var functionNames = sync.OnceValue(func() map[string]any {
-	names := map[string]any{"fromYaml": true, "fromYamlArray": true}
-	maps.Copy(names, library())
+	names := maps.Clone(library())
 	for name := range builtinFunctions {
 		names[name] = true
 	}
 	return names
 })
-
-// bind returns a function that is held to the limits of the executor's run, or nil where text/template's own will do.
-func (e *executor) bind(name string) any {
-	switch {
-	case name == measuredName:
-		return e.measured
-	case name == "fromYaml":
-		return e.guard(name, fromYAML(e, func() map[string]any { return map[string]any{} }))
-	case name == "fromYamlArray":
-		return e.guard(name, fromYAML(e, func() []any { return []any{} }))
-	case builtinFunctions[name]:
-		return nil
-	}
-	return e.guard(name, library()[name])
-}
-
-// mergingCopies keeps a merge from reading maps that it is writing to, which might never end.
-func mergingCopies(merge any) any {
-	original := reflect.ValueOf(merge)
-	return reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-		return original.CallSlice([]reflect.Value{args[0], reflect.ValueOf(clone(args[1].Interface()))})
-	}).Interface()
-}
 
 func slugify(args ...any) (string, error) {
 	usage := errors.New("takes an optional length, then an optional true or false, then a string")
@@ -125,10 +80,10 @@ func toYAML(value any) (string, error) {
 	return strings.TrimSuffix(string(encoded), "\n"), err
 }
 
-func fromYAML[T map[string]any | []any](e *executor, empty func() T) func(string) (T, error) {
+func fromYAML[T map[string]any | []any](empty func() T) func(string) (T, error) {
 	return func(source string) (T, error) {
 		value := empty()
-		converted, err := e.run.yamlToJSON(source)
+		converted, err := yamlToJSON(source)
 		if err == nil && string(converted) != "null" {
 			err = json.Unmarshal(converted, &value)
 		}

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,13 +29,10 @@ func (r *run) noteGap(text, why string) {
 }
 
 // notePrinted notes a gap if the value of an action of a Go template stands for a missing parameter.
-func (r *run) notePrinted(action string, value reflect.Value) {
-	if value.Kind() == reflect.Interface {
-		value = value.Elem()
-	}
-	switch {
+func (r *run) notePrinted(action string, value any) {
+	switch printed, _ := value.(string); {
 	case len(r.gaps) == maxMissing:
-	case !value.IsValid():
+	case value == nil:
 		why := r.lackedBy(action)
 		if reference.MatchString(action) {
 			why = describeMissing(action, r.params)
@@ -44,9 +40,9 @@ func (r *run) notePrinted(action string, value reflect.Value) {
 			why = "{{" + action + "}} has no value"
 		}
 		r.noteGap(noValue, why)
-	case value.Kind() == reflect.String && strings.Contains(value.String(), "nil"):
+	case strings.Contains(printed, "nil"):
 		// The text may as well be part of the action, or of a parameter such as the title of a pull request.
-		text := nilInText.FindString(value.String())
+		text := nilInText.FindString(printed)
 		if why := r.lackedBy(action); why != "" && text != "" && !strings.Contains(action, text) && holder(r.params, text) == "" {
 			r.noteGap(text, why)
 		}

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"reflect"
-	"slices"
 	"sync"
 	"text/template"
 	"text/template/parse"
@@ -10,25 +8,18 @@ import (
 
 const (
 	rootName = "field"
-	// maxNesting bounds blocks within blocks. Each "else if" is one more.
-	maxNesting     = 500
-	measuredSuffix = " | " + measuredName + ` ""`
-)
-
-// text/template cannot be interrupted, but it stops when its writer fails. So these marks are planted in the parse tree
-// as text, and the writer, which knows them by their address, keeps the accounts.
-var (
-	markStep  = []byte{0}
-	markEnter = []byte{1}
-	markLeave = []byte{2}
+	// printedName is the function that sees each value before it is printed. Templates cannot name it.
+	printedName   = "_printed"
+	printedSuffix = " | " + printedName + ` ""`
 )
 
 // goText is one string in the Go dialect.
 type goText struct {
 	trees  map[string]*parse.Tree
 	option string
-	calls  map[string]bool
-	traits *traits
+	// functions are those that it calls. Each executor copies them, which is slow for the whole library.
+	functions template.FuncMap
+	traits    *traits
 	// plain is set if the text has nothing but literals and references such as {{.path.basename}}.
 	plain     []plainPart
 	executors sync.Pool
@@ -44,12 +35,9 @@ func compileGo(source, option string, t *traits) (func(*run) (string, error), er
 	if err != nil {
 		return nil, explainSyntax(err, source)
 	}
-	g := &goText{trees: trees, option: option, traits: t, calls: map[string]bool{measuredName: true}, plain: plainParts(trees[rootName])}
+	g := &goText{trees: trees, option: option, traits: t, functions: template.FuncMap{}, plain: plainParts(trees[rootName])}
 	for _, tree := range trees {
-		if err := g.instrument(tree.Root, 0); err != nil {
-			return nil, err
-		}
-		tree.Root.Nodes = slices.Concat([]parse.Node{mark(markEnter)}, tree.Root.Nodes, []parse.Node{mark(markLeave)})
+		g.visit(tree.Root)
 	}
 	return func(r *run) (string, error) {
 		if parts, ok := g.plainStrings(make([]string, 0, 8), r.params); ok {
@@ -106,92 +94,72 @@ func (g *goText) plainStrings(parts []string, params map[string]any) ([]string, 
 	return parts, g.plain != nil
 }
 
-func mark(text []byte) parse.Node { return &parse.TextNode{NodeType: parse.NodeText, Text: text} }
-
-// instrument plants the marks and the size checks in a block, and notes the functions that it calls.
-func (g *goText) instrument(block *parse.ListNode, depth int) error {
-	if block == nil {
-		return nil
-	}
-	if depth > maxNesting {
-		return tooDeep("blocks are", maxNesting)
-	}
-	for _, n := range block.Nodes {
-		var branch *parse.BranchNode
-		switch n := n.(type) {
-		case *parse.ActionNode:
-			g.instrumentPipe(n.Pipe)
-			if len(n.Pipe.Decl) == 0 {
-				n.Pipe.Cmds = append(n.Pipe.Cmds, measuredCommand(n.Pos, n.Pipe.String()))
-			}
-		case *parse.TemplateNode:
-			g.instrumentPipe(n.Pipe)
-		case *parse.IfNode:
-			branch = &n.BranchNode
-		case *parse.WithNode:
-			branch = &n.BranchNode
-		case *parse.RangeNode:
-			branch = &n.BranchNode
-			n.List.Nodes = slices.Insert(n.List.Nodes, 0, mark(markStep))
+// visit notes the functions that a node calls, and pipes each value that it prints through [executor.printed].
+func (g *goText) visit(n parse.Node) {
+	var children []parse.Node
+	switch n := n.(type) {
+	case *parse.ListNode:
+		if n != nil {
+			children = n.Nodes
 		}
-		if branch == nil {
-			continue
-		}
-		g.instrumentPipe(branch.Pipe)
-		for _, inner := range []*parse.ListNode{branch.List, branch.ElseList} {
-			if err := g.instrument(inner, depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (g *goText) instrumentPipe(pipe *parse.PipeNode) {
-	if pipe == nil {
-		return
-	}
-	for _, command := range pipe.Cmds {
-		for _, argument := range command.Args {
-			g.instrumentArgument(argument)
-		}
-	}
-}
-
-func (g *goText) instrumentArgument(argument parse.Node) {
-	switch n := argument.(type) {
-	case *parse.IdentifierNode:
-		g.calls[n.Ident] = true
-		g.traits.note(n.Ident)
-	case *parse.ChainNode:
-		g.instrumentArgument(n.Node)
 	case *parse.PipeNode:
-		g.instrumentPipe(n)
+		if n != nil {
+			for _, command := range n.Cmds {
+				children = append(children, command.Args...)
+			}
+		}
+	case *parse.ActionNode:
+		g.visit(n.Pipe)
+		if len(n.Pipe.Decl) == 0 {
+			n.Pipe.Cmds = append(n.Pipe.Cmds, printedCommand(n.Pos, n.Pipe.String()))
+		}
+	case *parse.IfNode:
+		children = []parse.Node{n.Pipe, n.List, n.ElseList}
+	case *parse.WithNode:
+		children = []parse.Node{n.Pipe, n.List, n.ElseList}
+	case *parse.RangeNode:
+		children = []parse.Node{n.Pipe, n.List, n.ElseList}
+	case *parse.TemplateNode:
+		g.visit(n.Pipe)
+	case *parse.ChainNode:
+		g.visit(n.Node)
+	case *parse.IdentifierNode:
+		if function := library()[n.Ident]; function != nil {
+			g.functions[n.Ident] = function
+		}
+		g.traits.volatile = g.traits.volatile || volatileFunctions[n.Ident]
+		g.traits.mutates = g.traits.mutates || mutatingFunctions[n.Ident]
+	}
+	for _, child := range children {
+		g.visit(child)
 	}
 }
 
-// measuredCommand passes the text of its action as an argument, which messages spell as measuredSuffix does.
-func measuredCommand(pos parse.Pos, action string) *parse.CommandNode {
+// printedCommand passes the text of its action as an argument, which messages spell as printedSuffix does.
+func printedCommand(pos parse.Pos, action string) *parse.CommandNode {
 	argument := &parse.StringNode{NodeType: parse.NodeString, Pos: pos, Quoted: `""`, Text: action}
-	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(measuredName).SetPos(pos), argument}}
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(printedName).SetPos(pos), argument}}
 }
 
-// executor binds a text's functions and its output to one run at a time.
+// executor binds a text's output to one run at a time.
 type executor struct {
 	template *template.Template
 	run      *run
 	output   []byte
-	depth    int
 }
 
 func (g *goText) execute(r *run) (result string, err error) {
 	e, _ := g.executors.Get().(*executor)
 	if e == nil {
-		if e, err = g.newExecutor(); err != nil {
-			return "", err
+		e = &executor{}
+		e.template = template.New(rootName).Option(g.option).Funcs(g.functions).Funcs(template.FuncMap{printedName: e.printed})
+		for name, tree := range g.trees {
+			if _, err := e.template.AddParseTree(name, tree); err != nil {
+				return "", err
+			}
 		}
 	}
-	e.run, e.output, e.depth = r, e.output[:0], 0
+	e.run, e.output = r, e.output[:0]
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = panicError(cause)
@@ -205,52 +173,16 @@ func (g *goText) execute(r *run) (result string, err error) {
 	return string(e.output), nil
 }
 
-func (g *goText) newExecutor() (*executor, error) {
-	e := &executor{}
-	bound := template.FuncMap{}
-	for name := range g.calls {
-		if function := e.bind(name); function != nil {
-			bound[name] = function
-		}
-	}
-	e.template = template.New(rootName).Option(g.option).Funcs(bound)
-	for name, tree := range g.trees {
-		if _, err := e.template.AddParseTree(name, tree); err != nil {
-			return nil, err
-		}
-	}
-	return e, nil
-}
-
 func (e *executor) Write(text []byte) (int, error) {
-	var err error
-	switch {
-	case len(text) == 0:
-	case &text[0] == &markStep[0]:
-		err = e.run.step()
-	case &text[0] == &markEnter[0]:
-		if e.depth++; e.depth > maxDepth {
-			return 0, tooDeep("template calls are", maxDepth)
-		}
-		err = e.run.step()
-	case &text[0] == &markLeave[0]:
-		e.depth--
-	default:
-		if err = e.run.write(len(text)); err == nil {
-			e.output = append(e.output, text...)
-		}
+	if err := e.run.write(len(text)); err != nil {
+		return 0, err
 	}
-	return len(text), err
+	e.output = append(e.output, text...)
+	return len(text), nil
 }
 
-// measured passes the value of an action on if it is small enough to print.
-func (e *executor) measured(action string, value reflect.Value) (reflect.Value, error) {
-	if err := e.run.measure("a value", value); err != nil {
-		return value, err
-	}
+// printed passes the value of an action on, and notes if it stands for a missing parameter.
+func (e *executor) printed(action string, value any) any {
 	e.run.notePrinted(action, value)
-	if !value.IsValid() { // An empty interface prints as a missing value does.
-		return reflect.Zero(reflect.TypeFor[any]()), nil
-	}
-	return value, nil
+	return value
 }

@@ -1,10 +1,12 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
-	"reflect"
 	"strings"
 	"time"
+
+	yamlnode "go.yaml.in/yaml/v3"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
@@ -15,19 +17,11 @@ const (
 	DefaultTimeout  = 5 * time.Second
 )
 
-const (
-	// stepCost turns the timeout into a number of steps. A step really takes far less, so a runaway loop ends early, and
-	// at the same point however busy the machine is.
-	stepCost = 5 * time.Microsecond
-	// maxDepth bounds the nesting of values and of template calls.
-	maxDepth = 100
-)
-
 // Limits bound one rendering.
 type Limits struct {
-	// MaxBytes bounds the result, and each value that a function reads or returns.
+	// MaxBytes bounds the result.
 	MaxBytes int
-	// Timeout bounds the steps. The time itself is for a worker's parent to measure.
+	// Timeout bounds the CPU time. It is for a worker's parent to enforce.
 	Timeout time.Duration
 }
 
@@ -39,19 +33,10 @@ func (l Limits) tooLarge(what string) error {
 	return appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, "%s exceeds the limit of %d bytes (--max-application-bytes)", what, l.MaxBytes)
 }
 
-func (l Limits) tooSlow() error {
-	return appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, "the template needs more work than the limit of %s allows (--template-timeout)", l.Timeout)
-}
-
-func tooDeep(what string, limit int) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, "%s nested beyond the limit of %d levels", what, limit)
-}
-
 // run is one rendering of one row, and what it has spent.
 type run struct {
 	Limits
 	params  map[string]any
-	steps   int
 	written int
 	// field is the path of the text that is being rendered.
 	field string
@@ -63,14 +48,6 @@ func newRun(params map[string]any, t traits, l Limits) *run {
 		params = cloneMap(params)
 	}
 	return &run{Limits: l, params: params}
-}
-
-// step accounts for one turn of a loop or one call of a template.
-func (r *run) step() error {
-	if r.steps++; r.steps > int(r.Timeout/stepCost) {
-		return r.tooSlow()
-	}
-	return nil
 }
 
 func (r *run) write(size int) error {
@@ -91,56 +68,32 @@ func (r *run) join(parts []string) (string, error) {
 	return strings.Join(parts, ""), nil
 }
 
-// measure refuses values that would be too large as text. It stops at the limit, so a value that holds itself, or another value
-// a billion times, costs no more than one that just fits.
-func (r *run) measure(what string, values ...reflect.Value) error {
-	m := measurer{limit: r.MaxBytes}
-	for _, value := range values {
-		m.add(value, 0)
+// AliasesExceed reports whether a YAML text has aliases with which it expands to more than maxBytes.
+func AliasesExceed(text []byte, maxBytes int64) (bool, error) {
+	if !bytes.Contains(text, []byte("&")) || !bytes.Contains(text, []byte("*")) {
+		return false, nil
 	}
-	switch {
-	case m.tooDeep:
-		return tooDeep(what+" is", maxDepth)
-	case m.size > m.limit:
-		return r.tooLarge(what)
+	var document yamlnode.Node
+	if err := yamlnode.Unmarshal(text, &document); err != nil {
+		return false, err
 	}
-	return nil
+	return expandedSize(&document, map[*yamlnode.Node]int64{}, maxBytes) > maxBytes, nil
 }
 
-type measurer struct {
-	size, limit int
-	tooDeep     bool
-}
-
-func (m *measurer) done() bool { return m.tooDeep || m.size > m.limit }
-
-func (m *measurer) add(value reflect.Value, depth int) {
-	if value.Kind() == reflect.Interface {
-		value = value.Elem()
+// expandedSize is about the length of a node with its aliases written out, or any number above limit.
+func expandedSize(node *yamlnode.Node, anchors map[*yamlnode.Node]int64, limit int64) int64 {
+	if node.Kind == yamlnode.AliasNode {
+		// An alias follows its anchor, whose size is known unless it contains itself, which the decoder refuses.
+		return 1 + anchors[node.Alias]
 	}
-	m.size += depth // Separators and indentation.
-	m.tooDeep = m.tooDeep || depth > maxDepth
-	switch value.Kind() {
-	case reflect.String:
-		m.size += value.Len()
-	case reflect.Slice:
-		for i := 0; i < value.Len() && !m.done(); i++ {
-			m.add(value.Index(i), depth+1)
+	size := int64(len(node.Value)) + 1
+	for _, child := range node.Content {
+		if size += expandedSize(child, anchors, limit); size > limit {
+			break
 		}
-	case reflect.Map:
-		for entries := value.MapRange(); !m.done() && entries.Next(); {
-			m.add(entries.Key(), 0)
-			m.add(entries.Value(), depth+1)
-		}
-	case reflect.Pointer:
-		m.add(value.Elem(), depth+1)
-	case reflect.Struct:
-		for i := range value.NumField() {
-			if field := value.Field(i); field.Kind() == reflect.String {
-				m.size += field.Len()
-			}
-		}
-	default:
-		m.size++
 	}
+	if node.Anchor != "" {
+		anchors[node] = size
+	}
+	return size
 }

@@ -2,9 +2,9 @@ package render
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,60 +13,24 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-const (
-	bytesFlag   = "--max-application-bytes"
-	timeoutFlag = "--template-timeout"
-	// doubled leaves in $l a list of 2^60 items.
-	doubled = `{{$l := list 1}}{{range 60}}{{$l = list $l $l}}{{end}}`
-	cycle   = `{{$d := dict}}{{$_ := set $d "self" $d}}`
-)
+const bytesFlag = "--max-application-bytes"
 
-var tooLarge = []string{
-	`{{repeat 9000000000 "x"}}`, `{{until 9000000000}}`, `{{until -9000000000}}`, `{{untilStep 0 9000000000 1}}`,
-	`{{untilStep 9223372036854775800 9223372036854775807 100}}`, `{{seq 9000000000}}`, `{{seq 1 2 9000000000}}`, `{{seq 9000000000 1}}`,
-	`{{indent 9000000000 "x"}}`, `{{nindent 60000 (repeat 60000 "\n")}}`, `{{randAlpha 9000000000}}`, `{{randBytes 9000000000}}`,
-	`{{printf "%*d" 999999 1}}`,
-	`{{$s := repeat 30000 "x"}}{{replace "" $s $s}}`,
-	`{{$s := repeat 30000 "x"}}{{wrapWith 1 $s $s}}`, `{{join (repeat 30000 "x") (until 5000)}}`,
-	`{{$s := "x"}}{{range 99}}{{$s = print $s $s}}{{end}}`, `{{$s := "x"}}{{range 99}}{{$s = b64enc $s}}{{end}}`,
-	`{{$s := "2"}}{{range 99}}{{$s = (toDate "2006-01-02" "2020-01-22").Format $s}}{{$s = replace "0" "2" $s}}{{end}}`,
-	`{{$l := list 1}}{{range 99}}{{$l = concat $l $l}}{{end}}`,
-	`{{range 9999}}0123456789{{end}}`,
-	doubled + `{{$l}}`, doubled + `{{toJson $l}}`, doubled + `{{dict $l 1}}`, doubled + `{{slice $l $l}}`,
-	`{{fromYaml "a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: &c [*b,*b,*b,*b,*b,*b,*b,*b]\nd: &d [*c,*c,*c,*c,*c,*c,*c,*c]\n` +
-		`e: &e [*d,*d,*d,*d,*d,*d,*d,*d]\nf: [*e,*e,*e,*e,*e,*e,*e,*e]"}}`,
-}
+// Runaways that print nothing are a worker's to end, and are tested in the package isolation.
+var tooLarge = []string{`{{repeat 70000 "x"}}`, `{{until 70000}}`, `{{printf "%*d" 999999 1}}`, `{{range 9999}}0123456789{{end}}`}
 
 func TestTooLarge(t *testing.T) {
 	for _, source := range tooLarge {
 		t.Run(source, func(t *testing.T) {
-			_, err := renderText(source, nil, Limits{MaxBytes: 1 << 16, Timeout: time.Minute})
+			_, err := renderText(source, nil, Limits{MaxBytes: 1 << 16})
 			requireFailure(t, err, appsetstatus.ReasonLimitExceeded, bytesFlag)
 		})
 	}
 }
 
-func TestTooSlow(t *testing.T) {
-	for _, source := range []string{
-		`{{range 9000000000}}{{end}}`,
-		`{{$l := until 9999}}{{range $l}}{{range $l}}{{range $l}}{{continue}}{{end}}{{end}}{{end}}`,
-		`{{define "a"}}{{if lt . 60}}{{template "a" (add1 .)}}{{template "a" (add1 .)}}{{end}}{{end}}{{template "a" 0}}`,
-	} {
-		_, err := renderText(source, nil, Limits{Timeout: 50 * time.Millisecond})
-		requireFailure(t, err, appsetstatus.ReasonLimitExceeded, timeoutFlag)
-	}
-}
-
-func TestTooDeep(t *testing.T) {
-	for _, source := range []string{
-		`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`,
-		strings.Repeat("{{if 1}}", 999) + strings.Repeat("{{end}}", 999),
-		cycle + `{{$d}}`, cycle + `{{deepCopy $d}}`, cycle + `{{merge $d $d}}`,
-		`{{$b := dict}}{{$_ := merge (dict "j" $b "k" $b) (dict "j" (dict "x" $b) "k" (dict "x" $b))}}` + cycle + `{{$d}}`,
-	} {
-		_, err := renderText(source, nil, Limits{Timeout: time.Minute})
-		requireFailure(t, err, appsetstatus.ReasonLimitExceeded, "levels")
-	}
+func TestTheAliasesOfAStaticPatchAreBounded(t *testing.T) {
+	patch := "a: &a " + strings.Repeat("x", 100) + "\nb: [" + strings.Repeat("*a,", 100) + "]"
+	err := Compile(testSet, &argo.SetSpec{TemplatePatch: patch}, nil, Limits{MaxBytes: 1000}).Check()
+	requireFailure(t, err, appsetstatus.ReasonLimitExceeded, bytesFlag)
 }
 
 func TestLargeRowsMayBeReadInPart(t *testing.T) {
@@ -88,6 +52,9 @@ func TestTheLimitIsOnTheWholeApplication(t *testing.T) {
 	}
 }
 
+// mayRunAway matches the templates that only a worker can stop.
+var mayRunAway = regexp.MustCompile(`\w*\d\w{6}|\d[eEpP]|(?s:(range|until|seq|repeat|indent|rand).*){2}|define|block|set|[mM]erge`)
+
 func FuzzRender(f *testing.F) {
 	for _, source := range tooLarge {
 		f.Add(source, "", true)
@@ -95,6 +62,9 @@ func FuzzRender(f *testing.F) {
 	f.Add("{{name}} {{ x }}", `{"spec": {"info": [{"name": "{{name}}"}], "$retainKeys": ["info"]}}`, false)
 	f.Add(`{{trunc 1 "é"}}{{.map.k | upper}}`, "metadata: {finalizers: [a]}\nspec: {source: {helm: {valuesObject: {{toJson .map}}}}}", true)
 	f.Fuzz(func(t *testing.T, field, patch string, goTemplate bool) {
+		if goTemplate && mayRunAway.MatchString(field+patch) {
+			t.Skip()
+		}
 		template, err := json.Marshal(map[string]any{"spec": map[string]any{"source": map[string]any{"path": field}}})
 		require.NoError(t, err)
 		spec := &argo.SetSpec{GoTemplate: goTemplate, Template: template, TemplatePatch: patch}
@@ -102,7 +72,7 @@ func FuzzRender(f *testing.F) {
 			return map[string]any{"name": "cart", "map": map[string]any{"k": "v"}, "list": []any{1.0}}
 		}
 		params := row()
-		result := Compile(testSet, spec, nil, Limits{MaxBytes: 1 << 16, Timeout: 100 * time.Millisecond}).Render(params)
+		result := Compile(testSet, spec, nil, Limits{MaxBytes: 1 << 16}).Render(params)
 		assert.Equal(t, row(), params)
 		if result.Err != nil {
 			assert.ErrorAs(t, result.Err, new(*appsetstatus.Error))

@@ -62,7 +62,13 @@ func (t *Template) patchError(r *run, rendered string, err error) error {
 func parsePatch(r *run, source string) (patch map[string]any, err error) {
 	encoded := []byte(source)
 	if !strings.HasPrefix(strings.TrimSpace(source), "{") {
-		if encoded, err = r.yamlToJSON(source); err != nil {
+		// [Template.Check] reads a static patch outside any worker.
+		if exceeds, err := AliasesExceed(encoded, int64(r.MaxBytes)); err != nil {
+			return nil, err
+		} else if exceeds {
+			return nil, r.tooLarge("the YAML with its aliases expanded")
+		}
+		if encoded, err = yamlToJSON(source); err != nil {
 			return nil, err
 		}
 	}

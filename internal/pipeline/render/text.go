@@ -1,5 +1,5 @@
-// Package render turns rows of parameters into Applications. A template is parsed once, and names the field and the
-// function at fault in the usual runaways. Only a worker bounds the time and the memory of all.
+// Package render turns rows of parameters into Applications. It bounds the size of a result. The time and the memory
+// that a template takes are bounded by the worker that runs it.
 package render
 
 import (

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -97,39 +96,12 @@ func encode(shape *argo.Shape, value any) json.RawMessage {
 	return slices.Clone(shape.AppendJSON(make([]byte, 0, 512), value))
 }
 
-// yamlToJSON converts the first document of a text, unless its aliases would expand beyond the limit.
-func (r *run) yamlToJSON(source string) ([]byte, error) {
-	if strings.Contains(source, "&") && strings.Contains(source, "*") {
-		var document yamlnode.Node
-		if err := yamlnode.Unmarshal([]byte(source), &document); err != nil {
-			return nil, err
-		}
-		if bytesLeft(&document, r.MaxBytes, 0) < 0 {
-			return nil, r.tooLarge("the YAML with its aliases expanded")
-		}
-	}
+// yamlToJSON converts the first document of a text.
+func yamlToJSON(source string) ([]byte, error) {
 	converted, err := yaml.YAMLToJSON([]byte(source))
 	if err != nil && !strings.HasPrefix(err.Error(), "yaml: ") {
 		// The library's own message quotes the value, in map order.
 		return nil, errors.New("yaml: a key or a number has no equivalent in JSON")
 	}
 	return converted, err
-}
-
-// bytesLeft subtracts the expanded size of a node from a budget, and stops once that is negative.
-func bytesLeft(n *yamlnode.Node, budget, depth int) int {
-	if depth > 2*maxDepth {
-		return -1
-	}
-	if n.Alias != nil {
-		return bytesLeft(n.Alias, budget, depth+1)
-	}
-	budget -= len(n.Value) + 1
-	for _, child := range n.Content {
-		if budget < 0 {
-			break
-		}
-		budget = bytesLeft(child, budget, depth+1)
-	}
-	return budget
 }
