@@ -12,13 +12,7 @@ func (r *renderer) salvage(row *generate.Row) *render.Salvaged {
 	if !r.Salvage || r.exhausted != nil {
 		return nil
 	}
-	if r.salvagers == nil {
-		r.salvagers = make([]*render.Salvager, len(r.templates))
-	}
-	if r.salvagers[row.Template] == nil {
-		r.salvagers[row.Template] = r.templates[row.Template].Salvager()
-	}
-	return r.salvagers[row.Template].Salvage(row.Params)
+	return r.templates[row.Template].Salvage(row.Params)
 }
 
 // Guess returns what was salvaged of the item, or nothing where the live Application, which may be nil, knows better:

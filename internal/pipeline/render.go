@@ -90,7 +90,6 @@ type renderer struct {
 	order
 	send         func(message any)
 	templates    []*render.Template
-	salvagers    []*render.Salvager
 	strategy     rollout.Strategy
 	strategyErr  error
 	keepsMissing bool
@@ -213,7 +212,7 @@ func (r *renderer) render(row *generate.Row) *made {
 		return m
 	}
 	m.Wave, m.HasWave = r.strategy.GroupAlone(func(labels, annotations []string) (metav1.ObjectMeta, bool) {
-		return template.MetadataAlone(row.Params, labels, annotations)
+		return template.RenderMetadata(row.Params, labels, annotations)
 	})
 	if !m.limited() {
 		m.Salvaged = r.salvage(row)

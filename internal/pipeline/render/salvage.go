@@ -3,6 +3,9 @@ package render
 import (
 	"maps"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // SubscriptionPrefix starts the annotations of Argo CD Notifications.
@@ -32,93 +35,89 @@ func (s *Salvaged) Bytes() int {
 	return bytes
 }
 
-// Salvager renders the fields of [Salvaged] one by one, so that no fault elsewhere in the template stops them.
-type Salvager struct {
-	template            *Template
-	labels, annotations []loneEntry
-	project             loneText
-}
+// Salvage renders whose Application a row would have been. It takes those of the parameters that are known, which may be none.
+func (t *Template) Salvage(params map[string]any) *Salvaged {
+	r := newRun(params, t.traits, t.limits)
+	isSubscription := func(key string) bool { return strings.HasPrefix(key, SubscriptionPrefix) }
+	labels, _ := t.renderEntries(r, "labels", func(string) bool { return true })
+	annotations, complete := t.renderEntries(r, "annotations", func(key string) bool { return isSubscription(key) || lacksValue(key) })
+	metadata, patched := t.patchMetadata(r, labels, annotations)
 
-type loneEntry struct{ key, value loneText }
-
-// loneText has no value if it does not parse.
-type loneText struct{ value *Value }
-
-// Salvager parses the fields again, each by itself.
-func (t *Template) Salvager() *Salvager {
-	text := func(source any) loneText {
-		value, _ := CompileValue(source, t.dialect, t.limits) // Each row reports the error.
-		return loneText{value}
+	found := &Salvaged{Labels: metadata.Labels, Subscriptions: metadata.Annotations, Incomplete: !complete || !patched}
+	maps.DeleteFunc(found.Labels, func(key, value string) bool { return lacksValue(key) || lacksValue(value) })
+	maps.DeleteFunc(found.Subscriptions, func(key, value string) bool {
+		unfinished := lacksValue(key) || isSubscription(key) && lacksValue(value)
+		found.Incomplete = found.Incomplete || unfinished
+		return unfinished || !isSubscription(key)
+	})
+	if project, _ := renderString(r, t.project); !lacksValue(project) {
+		found.Project = project
 	}
-	entries := func(field string) (compiled []loneEntry) {
-		written := asMap(asMap(t.verbatim["metadata"])[field])
-		for _, key := range keysOf(written) {
-			compiled = append(compiled, loneEntry{text(key), text(written[key])})
-		}
-		return compiled
-	}
-	return &Salvager{template: t, labels: entries("labels"), annotations: entries("annotations"), project: text(asMap(t.verbatim["spec"])["project"])}
-}
-
-// Salvage takes those of a row's parameters that are known, which may be none.
-func (s *Salvager) Salvage(params map[string]any) *Salvaged {
-	found := &Salvaged{}
-	found.Project, _ = s.project.render(params)
-	labels, _ := renderLone(s.labels, "", params)
-	subscriptions, complete := renderLone(s.annotations, SubscriptionPrefix, params)
-	metadata := map[string]any{"labels": labels, "annotations": subscriptions}
-	if t := s.template; t.patch != nil && (t.err != nil || t.syntaxErr != nil) {
-		complete = false
-	} else if t.patch != nil {
-		patched, _, err := t.applyPatch(newRun(params, t.traits, t.limits), map[string]any{"metadata": metadata})
-		if err == nil {
-			metadata = asMap(patched["metadata"])
-		}
-		complete = complete && err == nil
-	}
-	found.Labels = stringMap(metadata["labels"])
-	found.Subscriptions = stringMap(metadata["annotations"])
-	maps.DeleteFunc(found.Subscriptions, func(key, _ string) bool { return !strings.HasPrefix(key, SubscriptionPrefix) })
-
-	unfinished := func(key, value string) bool { return lacksValue(key) || lacksValue(value) }
-	before := len(found.Subscriptions)
-	maps.DeleteFunc(found.Labels, unfinished)
-	maps.DeleteFunc(found.Subscriptions, unfinished)
-	found.Incomplete = !complete || len(found.Subscriptions) < before
 	return found
 }
 
-// renderLone renders the entries whose keys have the prefix, and reports whether it can have missed none.
-func renderLone(entries []loneEntry, prefix string, params map[string]any) (rendered map[string]any, complete bool) {
-	rendered = map[string]any{}
-	complete = true
-	for _, e := range entries {
-		key, ok := e.key.render(params)
-		if ok && !strings.HasPrefix(key, prefix) {
-			continue
+// RenderMetadata renders only the given labels and annotations of a row, which may work where [Template.Render] fails.
+// It returns false unless they are what the whole Application would have had.
+func (t *Template) RenderMetadata(params map[string]any, labelKeys, annotationKeys []string) (metav1.ObjectMeta, bool) {
+	// A field that sets a parameter may decide what the others render to.
+	if t.err != nil || t.traits.mutates || len(params) == 0 {
+		return metav1.ObjectMeta{}, false
+	}
+	r := newRun(params, t.traits, t.limits)
+	labels, allLabels := t.renderEntries(r, "labels", sets.New(labelKeys...).Has)
+	annotations, allAnnotations := t.renderEntries(r, "annotations", sets.New(annotationKeys...).Has)
+	metadata, patched := t.patchMetadata(r, labels, annotations)
+	return metadata, patched && (allLabels || len(labelKeys) == 0) && (allAnnotations || len(annotationKeys) == 0)
+}
+
+// renderEntries renders the wanted entries of one map in the metadata, each by itself, and reports whether it can have
+// missed none. All keys are rendered, since any may turn out to be wanted.
+func (t *Template) renderEntries(r *run, field string, wanted func(key string) bool) (rendered map[string]any, complete bool) {
+	var entries object
+	for _, e := range entriesOf(t.metadata) {
+		if name, _ := e.key.(constant); name.value == field {
+			entries = entriesOf(e.value)
 		}
-		if value, valueOK := e.value.render(params); ok && valueOK {
-			rendered[key] = value
-		} else {
+	}
+	rendered, complete = map[string]any{}, true
+	for _, e := range entries {
+		key, err := renderString(r, e.key)
+		if err != nil {
 			complete = false
+		} else if wanted(key) {
+			value, err := e.value.render(r)
+			if text, isText := value.(string); err == nil && isText {
+				rendered[key] = text
+			} else {
+				complete = false
+			}
 		}
 	}
 	return rendered, complete
 }
 
-func (t loneText) render(params map[string]any) (string, bool) {
-	if t.value == nil {
-		return "", false
+// entriesOf returns the entries of a compiled map, also if it was folded into a constant.
+func entriesOf(n node) object {
+	entries, _ := n.(object)
+	folded, _ := n.(constant)
+	for key, value := range asMap(folded.value) {
+		entries = append(entries, entry{constant{key}, constant{value}})
 	}
-	value, err := t.value.Render(params)
-	text, isText := value.(string)
-	if err != nil || !isText || lacksValue(text) {
-		return "", false
+	return entries
+}
+
+// patchMetadata applies the templatePatch to labels and annotations. If that fails, it returns them as they are, and false.
+func (t *Template) patchMetadata(r *run, labels, annotations map[string]any) (_ metav1.ObjectMeta, ok bool) {
+	metadata := map[string]any{"labels": labels, "annotations": annotations}
+	if ok = t.patch == nil; !ok && t.err == nil {
+		if patched, _, err := t.applyPatch(r, map[string]any{"metadata": metadata}); err == nil {
+			metadata, ok = asMap(patched["metadata"]), true
+		}
 	}
-	return text, true
+	return metav1.ObjectMeta{Labels: stringMap(metadata["labels"]), Annotations: stringMap(metadata["annotations"])}, ok
 }
 
 // lacksValue reports whether a lenient template has left a gap for a missing parameter.
 func lacksValue(text string) bool {
-	return strings.Contains(text, "<no value>") || strings.Contains(text, "{{")
+	return strings.Contains(text, noValue) || strings.Contains(text, "{{")
 }

@@ -28,8 +28,10 @@ type Template struct {
 	verbatim map[string]any
 	// The name is apart from the other metadata, so that it is known when something else fails.
 	name, metadata, spec node
-	patch                node // nil without a templatePatch
-	patchSource          string
+	// project is a part of spec, compiled again for [Template.Salvage].
+	project     node
+	patch       node // nil without a templatePatch
+	patchSource string
 	// err fails every row, and syntaxErr every row that is not empty.
 	err, syntaxErr error
 }
@@ -72,6 +74,8 @@ func Compile(set *argo.ApplicationSet, spec *argo.SetSpec, generatorTemplate jso
 		t.spec = c.value("spec", t.verbatim["spec"], nil) // The patch must be able to look into it.
 		t.patch = c.text(patchPath, spec.TemplatePatch)
 	}
+	project, _ := asMap(t.verbatim["spec"])["project"].(string)
+	t.project = c.text("spec.project", project)
 	t.traits, t.syntaxErr = c.traits, c.err
 	return t
 }
