@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -37,6 +39,7 @@ type pair struct {
 // batch is a list of comparisons that a worker makes in the background.
 type batch struct {
 	lifetime context.Context
+	clock    clock.Clock
 	done     chan struct{}
 	// left belongs to the job.
 	left []pair
@@ -51,7 +54,7 @@ type batch struct {
 }
 
 func startBatch(in Input, pairs []pair) *batch {
-	b := &batch{lifetime: in.Lifetime, done: make(chan struct{}), left: pairs}
+	b := &batch{lifetime: in.Lifetime, clock: in.Workers.Clock(), done: make(chan struct{}), left: pairs}
 	task := compareTask{Ignored: in.Spec.IgnoreApplicationDifferences, OfSet: in.Spec.PreservedFields, Global: in.Preserved}
 	go func() {
 		err := in.Workers.Run(in.Lifetime, worker.Job{
@@ -67,7 +70,7 @@ func startBatch(in Input, pairs []pair) *batch {
 		}
 		if err != nil {
 			select {
-			case <-time.After(time.Until(b.retryAt)):
+			case <-b.clock.After(b.retryAt.Sub(b.clock.Now())):
 				in.Replan()
 			case <-in.Lifetime.Done():
 			}
@@ -104,10 +107,10 @@ func (b *batch) end(err error) (missed bool) {
 	b.left = nil
 	if b.complete = err == nil; !b.complete {
 		b.err = place.InSet("spec." + rulesField).Wrap(fmt.Errorf("%s: %w", rulesField, err))
-		b.retryAt = time.Now().Add(faultRetry)
+		b.retryAt = b.clock.Now().Add(faultRetry)
 	}
 	if _, isOverrun := errors.AsType[*worker.Overrun](err); isOverrun {
-		b.retryAt = time.Now().Add(worker.RetryAfter)
+		b.retryAt = b.clock.Now().Add(worker.RetryAfter)
 	}
 	return b.missed
 }
@@ -131,7 +134,7 @@ func (b *batch) failure() error {
 func (b *batch) expired() bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	return b.err != nil && !time.Now().Before(b.retryAt)
+	return b.err != nil && !b.clock.Now().Before(b.retryAt)
 }
 
 // compareTask sends a [compared] for each pair that it is given.

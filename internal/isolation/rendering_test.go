@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -97,6 +98,19 @@ func TestANewCommitEndsTheRest(t *testing.T) {
 
 	*repo = repository{commit: "2", files: map[string]string{"apps/a.yaml": "name: a"}}
 	assert.False(t, renderAfter(t, p, set, failed).Incomplete())
+}
+
+func TestTimeEndsTheRest(t *testing.T) {
+	now := clocktesting.NewFakeClock(time.Unix(0, 0))
+	p := newPipeline(t, worker.Options{MemoryBytes: tight.MemoryBytes, Clock: now}, nil)
+	set := newSet(t, `{list: {elements: [{name: a}]}}`, hoard, "")
+	failed := renderAfter(t, p, set, nil)
+	require.True(t, failed.Incomplete())
+
+	now.Step(worker.RetryAfter - time.Second)
+	assert.Same(t, failed, renderAfter(t, p, set, failed))
+	now.Step(2 * time.Second)
+	assert.NotSame(t, failed, renderAfter(t, p, set, failed))
 }
 
 func TestARowThatSpendsTheBudgetFailsAlone(t *testing.T) {

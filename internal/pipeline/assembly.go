@@ -49,8 +49,8 @@ func (p *Pipeline) newAssembly(set *argo.ApplicationSet, spec *argo.SetSpec, pre
 		a.known = previous.memo
 	}
 	blamed := map[digest]blame{}
-	for content, b := range a.known.blamed {
-		if time.Now().Before(b.until) {
+	for content, b := range a.known.blamed { // There are none without workers.
+		if p.Workers.Clock().Now().Before(b.until) {
 			blamed[content] = b
 		}
 	}

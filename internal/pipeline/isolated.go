@@ -65,11 +65,11 @@ type basis struct {
 	until time.Time
 }
 
-func (b *basis) stands(set wire.Set, host *relay.Host) bool {
+func (b *basis) stands(set wire.Set, host *relay.Host, now time.Time) bool {
 	if b == nil || !b.set.Equal(set) {
 		return false
 	}
-	expired := !b.until.IsZero() && time.Now().After(b.until)
+	expired := !b.until.IsZero() && now.After(b.until)
 	return !expired && host.Unchanged(b.sources)
 }
 
@@ -81,14 +81,14 @@ func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet,
 	}()
 	host := p.newHost(ctx, readAfter)
 	task := p.newGeneration(set)
-	if a.previous != nil && a.previous.basis.stands(task.Set, host) {
+	if a.previous != nil && a.previous.basis.stands(task.Set, host, p.Workers.Clock().Now()) {
 		return a.previous
 	}
 	err := p.runOrder(ctx, set, task, host, a)
 	made := &basis{set: task.Set, sources: host.Record()}
 	_, isOverrun := errors.AsType[*worker.Overrun](err)
 	if isOverrun || a.limited {
-		made.until = time.Now().Add(worker.RetryAfter)
+		made.until = p.Workers.Clock().Now().Add(worker.RetryAfter)
 	}
 	if err == nil {
 		desired = a.finish()
@@ -120,6 +120,6 @@ func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task 
 		if !isOverrun || !overrun.InStep || a.underWay == nil || blamed == maxOverruns {
 			return err
 		}
-		a.blame(err, time.Now().Add(worker.RetryAfter))
+		a.blame(err, p.Workers.Clock().Now().Add(worker.RetryAfter))
 	}
 }

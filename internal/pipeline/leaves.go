@@ -22,7 +22,7 @@ type LeafFinder struct {
 
 // NewLeafFinder needs the pipeline's workers.
 func (p *Pipeline) NewLeafFinder() *LeafFinder {
-	return &LeafFinder{pipeline: p, resting: cache.NewExpiring()}
+	return &LeafFinder{pipeline: p, resting: cache.NewExpiringWithClock(p.Workers.Clock())}
 }
 
 // Leaves is like [generate.Generator.Leaves], but yields all as they are written before it runs anything.

@@ -120,7 +120,7 @@ func (a *attempt) supervise() (err error) {
 			ended = frame.Ended
 			err = a.receive(frame)
 		case <-answered:
-			a.waited += time.Since(a.pendingSince)
+			a.waited += a.pool.Clock().Since(a.pendingSince)
 			err = a.reply(a.pending)
 		case <-ticker.C:
 			if a.pending == nil {
@@ -162,7 +162,7 @@ func (a *attempt) ask(question any) error {
 		case <-answer.Ready:
 		default:
 			a.pending = answer
-			a.pendingSince = time.Now()
+			a.pendingSince = a.pool.Clock().Now()
 			return a.enforce() // Nothing is measured while it waits.
 		}
 	}
@@ -176,7 +176,7 @@ func (a *attempt) reply(answer *Answer) error {
 }
 
 func (a *attempt) shouldGiveWay() bool {
-	waited := a.waited + time.Since(a.pendingSince)
+	waited := a.waited + a.pool.Clock().Since(a.pendingSince)
 	return !a.pinned && waited > minPatience+2*a.used.cpu && a.pool.lanes.wanted(a.held)
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -42,6 +43,8 @@ type Options struct {
 	MemoryBytes int64
 	CPU         time.Duration
 	Concurrency int
+	// Clock times the waits of jobs, and those of the pool's callers. What a process uses is sampled in real time.
+	Clock clock.Clock
 }
 
 // Job is one piece of a set's work. It may be begun several times, and its functions are called one at a time.
@@ -92,11 +95,15 @@ func NewPool(lifetime context.Context, options Options) *Pool {
 	options.MemoryBytes = cmp.Or(max(options.MemoryBytes, 0), DefaultMemoryBytes)
 	options.CPU = cmp.Or(max(options.CPU, 0), DefaultCPU)
 	options.Concurrency = max(cmp.Or(options.Concurrency, DefaultConcurrency), MinConcurrency)
+	options.Clock = cmp.Or[clock.Clock](options.Clock, clock.RealClock{})
 	return &Pool{lifetime: lifetime, options: options, lanes: newLanes(options.Concurrency), needs: lru.New(rememberedJobs)}
 }
 
 // MemoryBytes is the budget of each job.
 func (p *Pool) MemoryBytes() int64 { return p.options.MemoryBytes }
+
+// Clock is that of [Options].
+func (p *Pool) Clock() clock.Clock { return p.options.Clock }
 
 // Run returns nil once an attempt has run to its end. Its error is that of ctx, or holds an *appsetstatus.Error, and an
 // [*Overrun] if the budget was spent.
@@ -105,7 +112,7 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 	need, _ := remembered.(lane)
 	var awaited *Answer
 	var crashed, pinned bool
-	turn := ticket{namespace: job.Namespace, began: time.Now()}
+	turn := ticket{namespace: job.Namespace, began: p.Clock().Now()}
 	for {
 		held, err := p.lanes.enter(ctx, need, turn)
 		if err != nil {
