@@ -33,14 +33,9 @@ func (p *Pipeline) newGeneration(set *argo.ApplicationSet) generation {
 	return generation{Set: wire.FromSet(set), Options: p.Generator.Options}
 }
 
-// workerGenerator serves all tasks of a worker, which come one at a time and share its cache of parsed files.
-var workerGenerator generate.Generator
-
 func (g generation) connect(parent *worker.Parent) (*generate.Generator, generate.Request) {
-	workerGenerator.Options = g.Options
-	relay.Connect(&workerGenerator, parent)
 	set, spec := g.Set.Object()
-	return &workerGenerator, generate.Request{Set: set, Spec: spec}
+	return relay.NewGenerator(parent, g.Options), generate.Request{Set: set, Spec: spec}
 }
 
 func (p *Pipeline) newHost(ctx context.Context, readAfter time.Time) *relay.Host {

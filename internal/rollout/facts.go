@@ -2,12 +2,11 @@ package rollout
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
 )
 
@@ -99,7 +98,4 @@ func digestHeads(heads []Head) string {
 	return digest(parts...)
 }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:8])
-}
+func digest(parts ...string) string { return fingerprint.Hex(strings.Join(parts, "\x00"), 8) }

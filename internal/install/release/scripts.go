@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
@@ -53,7 +54,7 @@ func HasRegistered(settings *corev1.ConfigMap, key string) bool {
 	return json.Unmarshal([]byte(settings.Annotations[ledgerAnnotation]), &ledger) == nil && ledger[key].SHA256 != ""
 }
 
-func digest(script string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(script))) }
+func digest(script string) string { return fingerprint.Hex(script, sha256.Size) }
 
 // editScripts also reports whether argocd-cm had no script of the release's before.
 func (r *Release) editScripts(ctx context.Context, wanted Scripts) (first bool, err error) {

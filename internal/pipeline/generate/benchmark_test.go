@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
 // cachedSecrets lists as an informer's cache does; the fake client's detour through JSON would outweigh the generator.
@@ -52,7 +53,7 @@ func BenchmarkGenerate(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					if bc.cold {
-						g.documents = documentCache{}
+						documents = cache.New(cache.Options{MaxBytes: documents.MaxBytes()})
 					}
 					g.Generate(b.Context(), request)
 				}

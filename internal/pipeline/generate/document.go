@@ -2,6 +2,7 @@ package generate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -11,8 +12,10 @@ import (
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
 // document is a parsed Git file or elementsYaml. It is shared between sets and never changed.
@@ -31,6 +34,30 @@ type document struct {
 type documentItem struct {
 	params  map[string]any
 	respelt []respelling
+}
+
+// documents spares the parsing of unchanged files, in any commit. Its key is the content, so a caller gets only what it
+// has read with its own credential.
+var documents = cache.New(cache.Options{MaxBytes: 64 << 20})
+
+type parsedDocument struct {
+	doc *document
+	err error
+}
+
+func parseCached(data []byte, maxBytes int64) (*document, error) {
+	const bytesPerJSONByte = 10 // An estimate of the memory of maps and interfaces.
+	key := fmt.Sprint(fingerprint.Hex(string(data), sha256.Size), maxBytes)
+	parsed, ok := cache.Peek[parsedDocument](documents, key)
+	if ok {
+		return parsed.doc, parsed.err
+	}
+	if parsed.doc, parsed.err = parseDocument(data, maxBytes); parsed.err == nil {
+		documents.Put(key, parsed, int64(bytesPerJSONByte*parsed.doc.size))
+	} else {
+		documents.Put(key, parsed, int64(len(parsed.err.Error())))
+	}
+	return parsed.doc, parsed.err
 }
 
 // parseDocument reads JSON or YAML 1.1 with the library that Argo CD uses, so that every scalar has the same value.

@@ -96,16 +96,6 @@ func TestFileWarningsGoToTheirRows(t *testing.T) {
 	assert.Equal(t, []Warning{{Place: place.Place{File: "b", Line: 3}, Message: "b: line 3: further YAML documents are ignored; only the first is read"}}, rows[2].Warnings)
 }
 
-func TestDocumentCacheIsBounded(t *testing.T) {
-	var cache documentCache
-	cache.get(documentKey{})
-	for i := range 100 {
-		cache.add(documentKey{maxBytes: int64(i / 2)}, parsedDocument{doc: &document{size: 1 << 20}})
-	}
-	assert.Equal(t, 6, cache.entries.Len())
-	assert.LessOrEqual(t, cache.bytes, documentCacheBytes)
-}
-
 // FuzzParameterFile checks that the guards around the YAML library change no value that it reads.
 func FuzzParameterFile(f *testing.F) {
 	for _, tc := range documentCases {

@@ -27,8 +27,8 @@ const (
 	DefaultMaxFileBytes    = 10 << 20
 )
 
-// Generator runs generators. It is safe for concurrent use, and must not be copied after its first use. A source that
-// is nil makes its generators fail with argo.ErrNotChecked.
+// Generator runs generators. It is safe for concurrent use. A source that is nil makes its generators fail with
+// argo.ErrNotChecked.
 type Generator struct {
 	Installation argo.Installation
 	Git          git.Reader
@@ -40,8 +40,6 @@ type Generator struct {
 	// Objects, if set, takes the place of Installation and Decisions.
 	Objects Objects
 	Options Options
-
-	documents documentCache
 }
 
 // Options adjust a Generator. Zero values mean the defaults.

@@ -56,7 +56,7 @@ func (r *reading) readDocument(tree git.Tree, file string) (*document, error) {
 	if err != nil {
 		return nil, sourceError(file, err)
 	}
-	doc, err := r.generator.documents.parse(data, r.options.MaxFileBytes)
+	doc, err := parseCached(data, r.options.MaxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

@@ -83,7 +83,7 @@ func legacyElement(element map[string]any) (map[string]any, error) {
 }
 
 func (r *reading) elementsYAMLRows(text, scope string) []Row {
-	doc, err := r.generator.documents.parse([]byte(text), r.options.MaxFileBytes)
+	doc, err := parseCached([]byte(text), r.options.MaxFileBytes)
 	if err == nil && !doc.isList && doc.items[0].params != nil {
 		err = invalidParameters("is a map, not a list of maps")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
 )
 
@@ -49,7 +50,7 @@ type Options struct {
 type Client struct {
 	installation argo.Installation
 	options      Options
-	cache        *cache
+	cache        *cache.Cache
 	disk         *disk
 	room         *room
 	pacer        *pacer
@@ -68,7 +69,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 	return &Client{
 		installation:       installation,
 		options:            options,
-		cache:              newCache(2 * options.MaxFetchBytes),
+		cache:              cache.New(cache.Options{MaxBytes: 2 * options.MaxFetchBytes}),
 		disk:               &disk{parent: os.TempDir(), maxBytes: 4 * options.MaxFetchBytes},
 		room:               newRoom(options.MaxFetchBytes),
 		pacer:              newPacer(),
@@ -131,8 +132,8 @@ type opening struct {
 }
 
 // forever is the freshness of what a commit decides: only a failure can be out of date.
-func (o *opening) forever() freshness {
-	return freshness{failureAfter: o.listedAfter}
+func (o *opening) forever() cache.Freshness {
+	return cache.Freshness{FailureAfter: o.listedAfter}
 }
 
 func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tree, error) {
@@ -142,7 +143,7 @@ func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tr
 			return nil, err
 		}
 	}
-	layout, err := cached(ctx, o.cache, "layout "+top.key, o.forever(), func(ctx context.Context) (*layout, int64, error) {
+	layout, err := cache.Get(ctx, o.cache, "layout "+top.key, o.forever(), func(ctx context.Context) (*layout, int64, error) {
 		return mounted.layout(ctx, "", o.options.MaxFetchBytes)
 	})
 	if err != nil {
@@ -152,7 +153,7 @@ func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tr
 }
 
 func (o *opening) submodulesOf(ctx context.Context, parent *snapshot) ([]submodule, error) {
-	return cached(ctx, o.cache, "submodules "+parent.key, o.forever(), func(ctx context.Context) (_ []submodule, bytes int64, _ error) {
+	return cache.Get(ctx, o.cache, "submodules "+parent.key, o.forever(), func(ctx context.Context) (_ []submodule, bytes int64, _ error) {
 		modules, err := parent.submodules(ctx)
 		for _, module := range modules {
 			bytes += int64(len(module.name)+len(module.path)+len(module.url)) + pathOverhead

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
 const (
@@ -45,14 +47,10 @@ type minter func(context.Context, *http.Client, settings) (cloudToken, error)
 // cloudToken shares a token between the repositories of one credential, until it is about to expire.
 func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken, error) {
 	secret := v.remote.settings
-	var parts []string
-	for _, key := range cloudKeys {
-		parts = append(parts, secret.text(key))
-	}
-	key := "token " + digest(parts...)
-	fresh := freshness{failureAfter: time.Now()}
-	if known, ok := peek[cloudToken](v.cache, key); ok && time.Until(known.expires) < tokenMargin {
-		fresh.valueAfter = time.Now()
+	key := "token " + fingerprint.Key(secret.only(cloudKeys...))
+	fresh := cache.Freshness{FailureAfter: time.Now()}
+	if known, ok := cache.Peek[cloudToken](v.cache, key); ok && time.Until(known.expires) < tokenMargin {
+		fresh.ValueAfter = time.Now()
 	}
 	client := &http.Client{Timeout: v.options.Timeout, Transport: roundTripper(func(request *http.Request) (*http.Response, error) {
 		// What the Secret says about the Git server's TLS does not hold for the identity provider.
@@ -62,7 +60,7 @@ func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken,
 		}
 		return response, err
 	})}
-	return cached(ctx, v.cache, key, fresh, func(ctx context.Context) (cloudToken, int64, error) {
+	return cache.Get(ctx, v.cache, key, fresh, func(ctx context.Context) (cloudToken, int64, error) {
 		token, err := mint(ctx, client, secret)
 		return token, int64(len(token.value)), err
 	})

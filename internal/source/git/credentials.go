@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
 
 var (
@@ -193,7 +193,7 @@ func (a *access) remote(location *location, parent *remote) *remote {
 			parts = append(parts, key, string(r.settings[key]))
 		}
 	}
-	r.key = digest(parts...)
+	r.key = fingerprint.Key(parts)
 	return r
 }
 
@@ -281,12 +281,4 @@ func (r *remote) secrets() []string {
 		}
 	}
 	return secrets
-}
-
-func digest(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part) // A hash never fails.
-	}
-	return string(hash.Sum(nil))
 }

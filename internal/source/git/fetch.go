@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
 )
 
@@ -72,7 +73,7 @@ func (o *opening) pinned(ctx context.Context, remote *remote, hash string, polic
 // shared fetches once for all callers.
 func (o *opening) shared(ctx context.Context, remote *remote, name string, policy *policy, fetch func(context.Context) (*snapshot, error)) (*snapshot, error) {
 	key := fmt.Sprint("objects ", remote.key, name, policy.needsHistory())
-	shared, err := cached(ctx, o.cache, key, o.forever(), func(ctx context.Context) (*snapshot, int64, error) {
+	shared, err := cache.Get(ctx, o.cache, key, o.forever(), func(ctx context.Context) (*snapshot, int64, error) {
 		snapshot, err := fetch(ctx)
 		if err != nil {
 			return nil, 0, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
 )
 
@@ -29,17 +30,14 @@ type listing map[string]string
 
 // list returns refs that were asked for no earlier than after.
 func (c *Client) list(ctx context.Context, remote *remote, after time.Time) (listing, error) {
-	fresh := freshness{valueAfter: time.Now().Add(-c.options.MaxListingAge), failureAfter: after}
-	if after.After(fresh.valueAfter) {
-		fresh.valueAfter = after
-	}
+	fresh := cache.Recent(after, c.options.MaxListingAge)
 	key := "refs " + remote.key
-	if !c.cache.has(key, fresh) {
+	if !c.cache.Has(key, fresh) {
 		if err := c.pacer.wait(ctx, key); err != nil {
 			return nil, err
 		}
 	}
-	return cached(ctx, c.cache, key, fresh, func(ctx context.Context) (refs listing, bytes int64, err error) {
+	return cache.Get(ctx, c.cache, key, fresh, func(ctx context.Context) (refs listing, bytes int64, err error) {
 		err = c.talk(ctx, "list", remote, "", func(ctx context.Context, git gitcmd.Command) error {
 			// Version 0 of the protocol lists all refs in one request, and version 2 in two.
 			output, err := git.Output(ctx, "-c", "protocol.version=0", "ls-remote", origin)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
 )
 
@@ -134,7 +135,7 @@ func (r localRepository) snapshot(ctx context.Context, revision string) (*snapsh
 	if err != nil {
 		return nil, err
 	}
-	snapshot.blobs = store{source: r, cache: newCache(2 * DefaultMaxFetchBytes)}
+	snapshot.blobs = store{source: r, cache: cache.New(cache.Options{MaxBytes: 2 * DefaultMaxFetchBytes})}
 	return snapshot, nil
 }
 

@@ -1,14 +1,12 @@
 package git
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -76,83 +74,6 @@ func TestAListingInFlightDoesNotCountForALaterCaller(t *testing.T) {
 	close(release)
 	early.Wait()
 	assert.Equal(t, "new", w.version(Request{URL: url}), "the listing that ended last is the older one")
-}
-
-func TestALoadEndsWithItsLastCallerAndLeavesNoFailure(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, ended := newCache(1<<20), make(chan struct{})
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, err := cached(impatient, c, "key", freshness{}, func(ctx context.Context) (string, int64, error) {
-			<-ctx.Done()
-			close(ended)
-			return "", 0, ctx.Err()
-		})
-		require.ErrorIs(t, err, context.DeadlineExceeded)
-		<-ended
-		synctest.Wait()
-		value, err := cached(t.Context(), c, "key", freshness{}, func(context.Context) (string, int64, error) { return "value", 0, nil })
-		require.NoError(t, err)
-		assert.Equal(t, "value", value)
-	})
-}
-
-func TestALoadOutlivesACancelledCallerWhileAnotherWaits(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, loads := newCache(1<<20), 0
-		slow := func(ctx context.Context) (string, int64, error) {
-			loads++
-			time.Sleep(time.Minute)
-			return "value", 0, ctx.Err()
-		}
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		go func() {
-			_, err := cached(impatient, c, "key", freshness{}, slow)
-			assert.ErrorIs(t, err, context.DeadlineExceeded)
-		}()
-		synctest.Wait()
-		value, err := cached(t.Context(), c, "key", freshness{}, slow)
-		require.NoError(t, err)
-		assert.Equal(t, "value", value)
-		assert.Equal(t, 1, loads)
-	})
-}
-
-func TestCacheSharesAFailureBrieflyAndOnlyIfItIsRecentEnough(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, loads := newCache(1<<20), 0
-		get := func(after time.Time) error {
-			_, err := cached(t.Context(), c, "key", freshness{failureAfter: after}, func(context.Context) (int, int64, error) {
-				loads++
-				time.Sleep(time.Second)
-				return 0, 0, fmt.Errorf("load %d", loads)
-			})
-			return err
-		}
-		require.EqualError(t, get(time.Time{}), "load 1")
-		require.EqualError(t, get(time.Time{}), "load 1")
-		require.EqualError(t, get(time.Now()), "load 2")
-		time.Sleep(failureLifetime)
-		go func() { assert.EqualError(t, get(time.Time{}), "load 3") }()
-		time.Sleep(time.Second / 2)
-		require.EqualError(t, get(time.Now()), "load 4")
-	})
-}
-
-func TestCacheDropsTheLeastRecentlyUsedAndSurvivesAPanic(t *testing.T) {
-	c, loaded := newCache(2*(100+entryOverhead)), ""
-	for _, key := range []string{"a", "b", "a", "c", "a", "b"} {
-		_, err := cached(t.Context(), c, key, freshness{}, func(context.Context) (int, int64, error) {
-			loaded += key
-			return 0, 100, nil
-		})
-		require.NoError(t, err)
-		require.LessOrEqual(t, c.bytes, c.maxBytes)
-	}
-	assert.Equal(t, "abcb", loaded)
-	_, err := cached(t.Context(), c, "d", freshness{}, func(context.Context) (int, int64, error) { panic("bad pack") })
-	assertFailure(t, err, isUnavailable, "bad pack")
 }
 
 func BenchmarkOpenAndReadTenThousandFiles(b *testing.B) {

@@ -16,6 +16,9 @@ import (
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
 const (
@@ -36,9 +39,9 @@ func (o *opening) verify(ctx context.Context, snapshot *snapshot, policy *policy
 		return within("reading "+keysConfigMap, err)
 	}
 	armored := slices.Sorted(maps.Values(configMap.Data))
-	key := "verdict " + digest(snapshot.key, policy.Mode, digest(policy.Keys...), digest(armored...))
-	fresh := freshness{valueAfter: time.Now().Add(-o.options.MaxListingAge)}
-	_, err = cached(ctx, o.cache, key, fresh, func(context.Context) (struct{}, int64, error) {
+	key := "verdict " + fingerprint.Key(snapshot.key, *policy, armored)
+	fresh := cache.Recent(time.Time{}, o.options.MaxListingAge)
+	_, err = cache.Get(ctx, o.cache, key, fresh, func(context.Context) (struct{}, int64, error) {
 		return struct{}{}, 0, newVerifier(snapshot.signable, policy, armored).verify(snapshot)
 	})
 	return err

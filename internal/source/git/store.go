@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
 )
 
@@ -24,7 +26,7 @@ type blobUser func(ctx context.Context, git gitcmd.Command, blobs []gitcmd.Objec
 // store reads blobs, and keeps them in memory. So a new commit costs only the files that it changed.
 type store struct {
 	source blobSource
-	cache  *cache
+	cache  *cache.Cache
 	// prefix starts the keys of one repository, as one credential sees it.
 	prefix string
 	// failureAfter rules out the failure of a load that started before it.
@@ -37,8 +39,8 @@ func (s store) prefetch(ctx context.Context, hashes []string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	fresh := freshness{failureAfter: s.failureAfter, unfinished: true}
-	_, err := cached(ctx, s.cache, "batch "+s.prefix+digest(missing...), fresh, func(ctx context.Context) (struct{}, int64, error) {
+	fresh := cache.Freshness{FailureAfter: s.failureAfter, Unfinished: true}
+	_, err := cache.Get(ctx, s.cache, "batch "+s.prefix+fingerprint.Key(missing), fresh, func(ctx context.Context) (struct{}, int64, error) {
 		return struct{}{}, 0, s.source.withBlobs(ctx, func() []string { return s.notInMemory(missing) }, s.remember)
 	})
 	return err
@@ -46,7 +48,7 @@ func (s store) prefetch(ctx context.Context, hashes []string) error {
 
 func (s store) notInMemory(hashes []string) []string {
 	missing := slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool {
-		_, ok := peek[[]byte](s.cache, s.key(hash))
+		_, ok := cache.Peek[[]byte](s.cache, s.key(hash))
 		return ok
 	})
 	slices.Sort(missing)
@@ -58,24 +60,24 @@ func (s store) key(hash string) string { return "blob " + s.prefix + hash }
 // remember reads the small blobs, as far as they fit in half of the cache.
 func (s store) remember(ctx context.Context, git gitcmd.Command, blobs []gitcmd.Object) error {
 	var small []string
-	room := s.cache.maxBytes / 2
+	room := s.cache.MaxBytes() / 2
 	for _, blob := range blobs {
-		_, known := peek[[]byte](s.cache, s.key(blob.Hash))
-		if !known && blob.Size <= maxBatchedBytes && blob.Size+entryOverhead <= room {
-			room -= blob.Size + entryOverhead
+		_, known := cache.Peek[[]byte](s.cache, s.key(blob.Hash))
+		if !known && blob.Size <= maxBatchedBytes && blob.Size+cache.EntryOverhead <= room {
+			room -= blob.Size + cache.EntryOverhead
 			small = append(small, blob.Hash)
 		}
 	}
 	read, err := git.Objects(ctx, small)
 	for _, blob := range read {
-		s.cache.put(s.key(blob.Hash), blob.Content, blob.Size)
+		s.cache.Put(s.key(blob.Hash), blob.Content, blob.Size)
 	}
 	return err
 }
 
 // blob returns content that is shared, and must not be changed.
 func (s store) blob(ctx context.Context, hash string, maxBytes int64) ([]byte, error) {
-	content, ok := peek[[]byte](s.cache, s.key(hash))
+	content, ok := cache.Peek[[]byte](s.cache, s.key(hash))
 	size := int64(len(content))
 	if !ok {
 		err := s.source.withBlobs(ctx, func() []string { return []string{hash} }, func(ctx context.Context, git gitcmd.Command, blobs []gitcmd.Object) error {
@@ -87,7 +89,7 @@ func (s store) blob(ctx context.Context, hash string, maxBytes int64) ([]byte, e
 			read, err := git.Objects(ctx, []string{hash})
 			if err == nil {
 				content = read[0].Content
-				s.cache.put(s.key(hash), content, size)
+				s.cache.Put(s.key(hash), content, size)
 			}
 			return err
 		})

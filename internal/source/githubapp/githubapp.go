@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
@@ -99,7 +99,7 @@ func (t *Tokens) slot(credentials Credentials, owner string) *slot {
 	if credentials.InstallationID != 0 {
 		owner = ""
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%#v %q", credentials, strings.ToLower(owner)))
+	key := fingerprint.Key(credentials, strings.ToLower(owner))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.slots == nil {

@@ -3,7 +3,6 @@ package oci
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
@@ -154,8 +154,7 @@ func covers(prefix, address string) bool {
 
 // key differs whenever the repository, the credential, its project or the trust in the registry does.
 func (a access) key(revision string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v %q", a, revision))
-	return string(sum[:])
+	return fingerprint.Key(a, revision)
 }
 
 // secrets lists what a server might echo, and a message must not.

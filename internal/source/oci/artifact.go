@@ -13,7 +13,6 @@ type artifact struct {
 	digest             string
 	directories, files []string
 	contents           map[string]fileContent
-	bytes              int64
 }
 
 // fileContent has an error for a broken link, which is listed as a file so that a generator that wants it fails.
@@ -32,7 +31,6 @@ func newArtifact(digest string, root *entry, limit *sizeLimit) (*artifact, error
 		return nil, err
 	}
 	a.files = slices.Sorted(maps.Keys(a.contents))
-	a.bytes = limit.used
 	return a, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
@@ -38,8 +39,8 @@ type Client struct {
 	installation argo.Installation
 	options      Options
 	budget       *inflight.Budget
-	digests      *cache[string]
-	artifacts    *cache[*artifact]
+	digests      *cache.Cache
+	artifacts    *cache.Cache
 }
 
 var _ git.Reader = (*Client)(nil)
@@ -52,8 +53,8 @@ func NewClient(installation argo.Installation, options Options) *Client {
 		installation: installation,
 		options:      options,
 		budget:       inflight.NewBudget(options.MaxBytes),
-		digests:      newCache(digestCacheBytes, func(digest string) int64 { return int64(len(digest)) }),
-		artifacts:    newCache(options.MaxBytes, func(a *artifact) int64 { return a.bytes }),
+		digests:      cache.New(cache.Options{MaxBytes: digestCacheBytes, FinishAbandoned: true}),
+		artifacts:    cache.New(cache.Options{MaxBytes: options.MaxBytes + cache.EntryOverhead, FinishAbandoned: true}),
 	}
 }
 
@@ -75,34 +76,36 @@ func (c *Client) open(ctx context.Context, request git.Request) (*artifact, erro
 	if err != nil {
 		return nil, err
 	}
-	fresh := freshness{valueAfter: time.Now().Add(-maxDigestAge), failureAfter: request.ListedAfter}
-	if request.ListedAfter.After(fresh.valueAfter) {
-		fresh.valueAfter = request.ListedAfter
-	}
-	digest, err := c.digests.get(ctx, access.key(request.Revision), fresh, func(ctx context.Context) (string, error) {
-		return talk(ctx, c, "resolve", access, func(ctx context.Context, s *session) (string, error) {
-			return s.resolve(ctx, request.Revision)
+	fresh := cache.Recent(request.ListedAfter, maxDigestAge)
+	digest, err := cache.Get(ctx, c.digests, access.key(request.Revision), fresh, func(ctx context.Context) (digest string, _ int64, _ error) {
+		err := c.withSession(ctx, "resolve", access, func(ctx context.Context, s *session) (err error) {
+			digest, err = s.resolve(ctx, request.Revision)
+			return err
 		})
+		return digest, int64(len(digest)), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	fresh.valueAfter = time.Time{} // What a digest names never changes.
-	return c.artifacts.get(ctx, access.key(digest), fresh, func(ctx context.Context) (*artifact, error) {
-		return talk(ctx, c, "pull", access, func(ctx context.Context, s *session) (*artifact, error) {
-			return s.pull(ctx, digest, c.budget, c.options.MaxBytes)
+	fresh.ValueAfter = time.Time{} // What a digest names never changes.
+	return cache.Get(ctx, c.artifacts, access.key(digest), fresh, func(ctx context.Context) (pulled *artifact, _ int64, _ error) {
+		limit := &sizeLimit{max: c.options.MaxBytes}
+		err := c.withSession(ctx, "pull", access, func(ctx context.Context, s *session) (err error) {
+			pulled, err = s.pull(ctx, digest, c.budget, limit)
+			return err
 		})
+		return pulled, limit.used, err
 	})
 }
 
-// talk holds one conversation with a registry. Its error has a reason and no secret.
-func talk[V any](ctx context.Context, c *Client, kind string, access access, converse func(context.Context, *session) (V, error)) (value V, err error) {
+// withSession logs in to a registry and calls use, within the timeout. Its error has a reason and no secret.
+func (c *Client) withSession(ctx context.Context, kind string, access access, use func(context.Context, *session) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.options.Timeout, unavailable("no complete answer within %s (--source-timeout)", c.options.Timeout))
 	defer cancel()
 	s, err := connect(ctx, access)
 	if err == nil {
 		defer s.close()
-		value, err = converse(ctx, s)
+		err = use(ctx, s)
 	}
 	if err != nil {
 		err = typed(cmp.Or(context.Cause(ctx), err), access.secrets()...)
@@ -110,5 +113,5 @@ func talk[V any](ctx context.Context, c *Client, kind string, access access, con
 	if c.options.Observe != nil {
 		c.options.Observe(kind, err)
 	}
-	return value, err
+	return err
 }

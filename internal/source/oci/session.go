@@ -22,7 +22,7 @@ const helmChartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 var archiveTypePattern = regexp.MustCompile(`tar([+.]gzip)?$`)
 
-// session is a conversation with a registry about one repository.
+// session is a login to a registry for one repository.
 type session struct {
 	repository name.Repository
 	transport  *guardedTransport
@@ -95,7 +95,7 @@ func (s *session) digestOf(ctx context.Context, reference name.Reference) (strin
 	return whole.Digest.String(), nil
 }
 
-func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budget, maxBytes int64) (*artifact, error) {
+func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budget, limit *sizeLimit) (*artifact, error) {
 	manifest, err := s.puller.Get(ctx, s.repository.Digest(digest))
 	if err != nil {
 		return nil, err
@@ -104,8 +104,8 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 	if err != nil {
 		return nil, err
 	}
-	if content.Size > maxBytes {
-		return nil, tooLarge("the artifact", maxBytes)
+	if content.Size > limit.max {
+		return nil, tooLarge("the artifact", limit.max)
 	}
 	s.transport.allowance.Add(content.Size)
 	ctx, cancel := context.WithCancel(ctx)
@@ -127,7 +127,6 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 	}
 	claim := budget.Claim(cancel)
 	defer claim.Release()
-	limit := &sizeLimit{max: maxBytes}
 	root, err := unpack(claim.Meter(ctx, archive), limit)
 	if err != nil {
 		return nil, within("unpacking", err)

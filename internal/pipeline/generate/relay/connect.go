@@ -19,12 +19,12 @@ func init() {
 	}
 }
 
-// Connect makes the parent's [Host] the source of all that a generator in a worker reads.
-func Connect(g *generate.Generator, parent *worker.Parent) {
-	g.Git = trees{parent, generate.KindGit}
-	g.OCI = trees{parent, generate.KindOCI}
-	g.SCM = services{parent}
-	g.Objects = objects{parent}
+// NewGenerator returns a generator for a worker, which reads all its sources through the parent's [Host].
+func NewGenerator(parent *worker.Parent, options generate.Options) *generate.Generator {
+	return &generate.Generator{
+		Git: trees{parent, generate.KindGit}, OCI: trees{parent, generate.KindOCI},
+		SCM: services{parent}, Objects: objects{parent}, Options: options,
+	}
 }
 
 // ask decodes whole numbers of an unknown type as int64, as Kubernetes clients do.

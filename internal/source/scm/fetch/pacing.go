@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
@@ -34,11 +35,11 @@ type Limit struct {
 // writeLog has the times of each account's writes in the last hour, oldest first.
 type writeLog struct {
 	mutex sync.Mutex
-	times *lru.Cache // of []time.Time by digest
+	times *lru.Cache // of []time.Time by account
 }
 
 // take records a write, or returns when the limits allow one.
-func (l *writeLog) take(account digest, limits []Limit, now time.Time) (retryAt time.Time) {
+func (l *writeLog) take(account string, limits []Limit, now time.Time) (retryAt time.Time) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	stored, _ := l.times.Get(account)
@@ -58,11 +59,11 @@ func (l *writeLog) take(account digest, limits []Limit, now time.Time) (retryAt 
 }
 
 // pacedHold is the key of the hold that applies only to a caller's paced sessions.
-func pacedHold(caller digest) digest { return digestOf(caller, "paced") }
+func pacedHold(caller string) string { return fingerprint.Key(caller, "paced") }
 
 // admit returns an error for a request that must wait.
-func (s *Session) admit(request *http.Request, caller digest, now time.Time) error {
-	pacing, holds := s.source.Pacing, []digest{caller}
+func (s *Session) admit(request *http.Request, caller string, now time.Time) error {
+	pacing, holds := s.source.Pacing, []string{caller}
 	if pacing != nil {
 		holds = append(holds, pacedHold(caller))
 	}
@@ -75,7 +76,7 @@ func (s *Session) admit(request *http.Request, caller digest, now time.Time) err
 		return nil
 	}
 	if pacing.Account != "" {
-		caller = digestOf(request.URL.Host, pacing.Account)
+		caller = fingerprint.Key(request.URL.Host, pacing.Account)
 	}
 	if at := s.pool.writes.take(caller, pacing.Limits, now); !at.IsZero() {
 		return postponed(at)
@@ -84,7 +85,7 @@ func (s *Session) admit(request *http.Request, caller digest, now time.Time) err
 }
 
 // reserveBudget holds the paced sessions of a caller whose budget is low, until it is renewed.
-func (p *Pool) reserveBudget(caller digest, header http.Header) {
+func (p *Pool) reserveBudget(caller string, header http.Header) {
 	limit, _ := strconv.Atoi(rateLimitHeader(header, "Limit")) // Without one there is nothing to reserve.
 	if remaining, err := strconv.Atoi(rateLimitHeader(header, "Remaining")); err != nil || remaining >= limit/reservedShare {
 		return

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
@@ -40,9 +41,9 @@ type Options struct {
 type Pool struct {
 	options    Options
 	now        func() time.Time
-	replies    *cache
+	replies    *cache.Cache
 	budget     *inflight.Budget
-	holds      *lru.Cache // of *Error by digest
+	holds      *lru.Cache // of *Error by caller
 	writes     writeLog
 	transports *lru.Cache // of *http.Transport by Route
 }
@@ -59,10 +60,9 @@ type Route struct {
 // NewPool returns an empty pool.
 func NewPool(options Options) *Pool {
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes)
-	return &Pool{
+	p := &Pool{
 		options: options,
 		now:     time.Now,
-		replies: newCache(cacheBytes),
 		budget:  inflight.NewBudget(options.MaxReplyBytes),
 		holds:   lru.New(maxHolds),
 		writes:  writeLog{times: lru.New(maxHolds)},
@@ -70,6 +70,12 @@ func NewPool(options Options) *Pool {
 			transport.(*http.Transport).CloseIdleConnections()
 		}),
 	}
+	p.replies = p.newReplyCache(cacheBytes)
+	return p
+}
+
+func (p *Pool) newReplyCache(maxBytes int64) *cache.Cache {
+	return cache.New(cache.Options{MaxBytes: maxBytes, ForgetFailures: true, FinishAbandoned: true, Now: func() time.Time { return p.now() }})
 }
 
 func (p *Pool) transport(route Route) (*http.Transport, error) {

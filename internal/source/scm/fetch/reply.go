@@ -57,13 +57,12 @@ func (r *Reply) revalidates(query url.Values) bool {
 	return json.Unmarshal(r.Body, &items) != nil || len(items) < pageSize
 }
 
-func (r *Reply) size() int {
-	const overhead = 512
-	size := overhead + cap(r.Body)
+func (r *Reply) size() int64 {
+	size := cap(r.Body)
 	for name, values := range r.Header {
 		for _, value := range values {
 			size += len(name) + len(value)
 		}
 	}
-	return size
+	return int64(size)
 }

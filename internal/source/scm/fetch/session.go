@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -20,6 +18,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
@@ -66,7 +66,7 @@ type Session struct {
 	pool   *Pool
 	source Source
 	client *http.Client
-	used   sync.Map // of digest
+	used   sync.Map // of the keys of replies
 	// firstAskedAt is when the session's first reply was asked for.
 	firstAskedAt atomic.Pointer[time.Time]
 }
@@ -106,28 +106,34 @@ func (w withRefusals) RoundTrip(request *http.Request) (*http.Response, error) {
 // malformed reply from being served again, and old pages from being joined with new ones.
 func (s *Session) Distrust() {
 	for key := range s.used.Range {
-		s.pool.replies.expire(key.(digest))
+		s.pool.replies.Expire(key.(string))
 	}
 }
 
 // RoundTrip answers from a recent reply, from a request under way, or by asking.
 func (s *Session) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, err := drain(request)
-	if err != nil {
+	if err := cmp.Or(err, request.Context().Err()); err != nil {
 		return nil, err
 	}
 	if s.source.URL != nil && !sameOrigin(s.source.URL, request.URL) {
 		return nil, foreignHost("links", request.URL)
 	}
-	key := digestOf(s.caller(request.URL), s.source.Route, s.source.Timeout, request.Method, request.URL.String(),
+	key := fingerprint.Key(s.caller(request.URL), s.source.Route, s.source.Timeout, request.Method, request.URL.String(),
 		request.Header["Accept"], request.Header["X-Amz-Target"], body)
 	s.used.Store(key, nil)
 
 	now := s.pool.now()
 	// Other callers may join the request, so it outlives this one's context.
 	detached := request.Clone(context.WithoutCancel(request.Context()))
-	answer, err := s.pool.replies.get(request.Context(), key, s.notBefore(now), now, func(previous *Reply) (*Reply, error) {
-		return s.ask(detached, body, previous)
+	fresh := cache.Freshness{ValueAfter: s.notBefore(now)}
+	answer, err := cache.Get(request.Context(), s.pool.replies, key, fresh, func(context.Context) (datedReply, int64, error) {
+		previous, _ := cache.Peek[datedReply](s.pool.replies, key)
+		reply, err := s.ask(detached, body, previous.reply)
+		if err != nil {
+			return datedReply{}, 0, err
+		}
+		return datedReply{reply, now}, reply.size(), nil
 	})
 	if err != nil {
 		return nil, err
@@ -153,8 +159,8 @@ func (s *Session) notBefore(now time.Time) time.Time {
 }
 
 // caller identifies the credential at a host, which is what a rate limit applies to.
-func (s *Session) caller(target *url.URL) digest {
-	return digestOf(s.source.Name, target.Host, s.source.Credential, s.source.Identity)
+func (s *Session) caller(target *url.URL) string {
+	return fingerprint.Key(s.source.Name, target.Host, s.source.Credential, s.source.Identity)
 }
 
 // ask sends a request unless the service said to wait. It returns the replies that are worth keeping: 2xx and "absent".
@@ -184,7 +190,7 @@ func (s *Session) ask(request *http.Request, body []byte, previous *Reply) (*Rep
 	return answer, err
 }
 
-func (s *Session) refused(caller digest, answer *Reply) error {
+func (s *Session) refused(caller string, answer *Reply) error {
 	failure := refusal(answer, s.pool.now())
 	if s.source.Pacing != nil {
 		caller = pacedHold(caller)
@@ -263,9 +269,7 @@ func drain(request *http.Request) ([]byte, error) {
 	return io.ReadAll(request.Body)
 }
 
-// digest is a key that does not reveal the credential in it.
-type digest [sha256.Size]byte
-
-func digestOf(parts ...any) digest {
-	return sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
+type datedReply struct {
+	reply   *Reply
+	askedAt time.Time
 }
