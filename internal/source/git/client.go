@@ -13,10 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
+	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
 // The defaults of Options.
@@ -25,6 +27,9 @@ const (
 	DefaultMaxListingAge = 3 * time.Minute
 	DefaultMaxFetchBytes = 128 << 20
 )
+
+var errCrowded = appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded,
+	"the server's reply was the largest of those being read, which together took over 4 times --max-git-fetch-bytes")
 
 // Options tune a Client. The zero value suits the controller.
 type Options struct {
@@ -52,7 +57,7 @@ type Client struct {
 	options      Options
 	cache        *cache.Cache
 	disk         *disk
-	room         *room
+	budget       *inflight.Budget
 	pacer        *pacer
 	slots        *slots
 	// largeListing is full while git parses one.
@@ -71,7 +76,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 		options:            options,
 		cache:              cache.New(cache.Options{MaxBytes: 2 * options.MaxFetchBytes}),
 		disk:               &disk{parent: os.TempDir(), maxBytes: 4 * options.MaxFetchBytes},
-		room:               newRoom(options.MaxFetchBytes),
+		budget:             inflight.NewBudget(4*options.MaxFetchBytes, errCrowded),
 		pacer:              newPacer(),
 		slots:              newSlots(),
 		largeListing:       make(chan struct{}, 1),

@@ -190,14 +190,3 @@ func TestRepliesThatStallDelayNoOther(t *testing.T) {
 	close(release)
 	ended.Wait()
 }
-
-func TestTheLargestReplyLosesItsRoom(t *testing.T) {
-	r := newRoom(100)
-	failed := map[int64]error{}
-	for _, size := range []int64{90, 100, 80, 70, 101, 60, 5} {
-		r.claim(func(err error) { failed[size] = err }).grow(size)
-	}
-	require.Len(t, failed, 2)
-	assertFailure(t, failed[101], isTooLarge, "larger than 100 bytes")
-	assertFailure(t, failed[100], isTooLarge, "the largest of those being read")
-}

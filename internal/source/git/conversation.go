@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
 // origin is git's name for the server, which keeps the URL out of its arguments.
@@ -25,7 +27,9 @@ type conversation struct {
 	scratch string
 	// fail kills git, and makes its argument the conversation's error.
 	fail  context.CancelCauseFunc
-	claim *claim
+	claim *inflight.Claim
+	// received counts the bytes of all replies.
+	received atomic.Int64
 	// ownAddress is where git believes the server to be, if that is a port of ours.
 	ownAddress string
 	secrets    secrets
@@ -56,8 +60,8 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	v := &conversation{Client: c, remote: remote, git: c.gitIn(dir), scratch: scratch, fail: fail, claim: c.room.claim(fail)}
-	defer v.claim.release()
+	v := &conversation{Client: c, remote: remote, git: c.gitIn(dir), scratch: scratch, fail: fail, claim: c.budget.Claim(fail)}
+	defer v.claim.Release()
 	if dir == "" {
 		v.git.Dir = scratch
 		v.git.Env = append(v.git.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(scratch))
@@ -80,6 +84,14 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 		return v.explain(err)
 	}
 	return nil
+}
+
+// Write counts the bytes of a reply against its own limit, and against that of all replies.
+func (v *conversation) Write(reply []byte) (int, error) {
+	if v.received.Add(int64(len(reply))) > v.options.MaxFetchBytes {
+		v.fail(tooLarge("the server's reply", v.options.MaxFetchBytes))
+	}
+	return v.claim.Write(reply)
 }
 
 // gitIn returns the command for a repository of the cache.

@@ -98,7 +98,7 @@ func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *htt
 		return err
 	}
 	defer func() { _ = spool.Close() }()
-	size, err := io.Copy(spool, r.claim.meter(response.Body))
+	size, err := io.Copy(spool, io.TeeReader(response.Body, r.conversation))
 	if err != nil {
 		return err
 	}

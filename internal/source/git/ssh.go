@@ -119,7 +119,7 @@ func (v *conversation) serveTunnel(ctx context.Context) (port string, err error)
 		context.AfterFunc(ctx, func() { _ = server.Close() })
 		// If either side breaks off, ssh says so.
 		go func() { _, _ = io.Copy(server, client) }()
-		_, _ = io.Copy(client, v.claim.meter(server))
+		_, _ = io.Copy(client, io.TeeReader(server, v))
 	})
 	return port, err
 }

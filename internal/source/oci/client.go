@@ -23,6 +23,8 @@ const (
 	digestCacheBytes = 4 << 20
 )
 
+var errCrowded = unavailable("the artifact was the largest of those being read, which together took over twice --max-git-fetch-bytes")
+
 // Options tune a Client. The zero value suits the controller.
 type Options struct {
 	// Timeout bounds each look-up of a revision and each download.
@@ -52,7 +54,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 	return &Client{
 		installation: installation,
 		options:      options,
-		budget:       inflight.NewBudget(options.MaxBytes),
+		budget:       inflight.NewBudget(2*options.MaxBytes, errCrowded),
 		digests:      cache.New(cache.Options{MaxBytes: digestCacheBytes, FinishAbandoned: true}),
 		artifacts:    cache.New(cache.Options{MaxBytes: options.MaxBytes + cache.EntryOverhead, FinishAbandoned: true}),
 	}

@@ -2,6 +2,7 @@ package oci
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -108,8 +109,8 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 		return nil, tooLarge("the artifact", limit.max)
 	}
 	s.transport.allowance.Add(content.Size)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	layer, err := s.puller.Layer(ctx, s.repository.Digest(content.Digest.String()))
 	if err != nil {
 		return nil, err
@@ -127,9 +128,9 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 	}
 	claim := budget.Claim(cancel)
 	defer claim.Release()
-	root, err := unpack(claim.Meter(ctx, archive), limit)
+	root, err := unpack(io.TeeReader(archive, claim), limit)
 	if err != nil {
-		return nil, within("unpacking", err)
+		return nil, within("unpacking", cmp.Or(context.Cause(ctx), err))
 	}
 	// The library checks the digest only at the end of the layer.
 	if _, err := io.Copy(io.Discard, packed); err != nil {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
 const (
@@ -25,6 +24,8 @@ const (
 	// secondaryLimitHold is what GitHub asks for when it names no time.
 	secondaryLimitHold = time.Minute
 )
+
+var errCrowded = unavailable("the reply was the largest of those being read, which together took over twice --max-http-reply-bytes")
 
 // Error is a request that failed. Its message is built from fixed phrases, never from the body of a reply, which may
 // hold a request id or echo the credential.
@@ -140,11 +141,6 @@ func (s *Session) unreachable(err error) *Error {
 	}
 	if exceeded, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(exceeded.Limit)
-	}
-	for _, crowded := range []error{inflight.ErrNoRoom, inflight.ErrStalled} {
-		if errors.Is(err, crowded) {
-			return unavailable("%s", crowded)
-		}
 	}
 	if netErr, ok := errors.AsType[net.Error](err); errors.Is(err, context.DeadlineExceeded) || ok && netErr.Timeout() {
 		return unavailable("no complete reply within %s", s.source.Timeout)

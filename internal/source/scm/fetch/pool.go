@@ -63,7 +63,7 @@ func NewPool(options Options) *Pool {
 	p := &Pool{
 		options: options,
 		now:     time.Now,
-		budget:  inflight.NewBudget(options.MaxReplyBytes),
+		budget:  inflight.NewBudget(2*options.MaxReplyBytes, errCrowded),
 		holds:   lru.New(maxHolds),
 		writes:  writeLog{times: lru.New(maxHolds)},
 		transports: lru.NewWithEvictionFunc(maxTransports, func(_ lru.Key, transport any) {

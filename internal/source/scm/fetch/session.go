@@ -202,7 +202,9 @@ func (s *Session) refused(caller string, answer *Reply) error {
 }
 
 func (s *Session) send(request *http.Request, body []byte) (*Reply, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), s.source.Timeout)
+	ctx, fail := context.WithCancelCause(request.Context())
+	defer fail(nil)
+	ctx, cancel := context.WithTimeout(ctx, s.source.Timeout)
 	defer cancel()
 	outgoing, err := http.NewRequestWithContext(ctx, request.Method, request.URL.String(), bytes.NewReader(body))
 	if err != nil {
@@ -226,10 +228,10 @@ func (s *Session) send(request *http.Request, body []byte) (*Reply, error) {
 	if response.ContentLength > limit && request.Method != http.MethodHead {
 		return nil, tooLarge(limit)
 	}
-	claim := s.pool.budget.Claim(cancel)
+	claim := s.pool.budget.Claim(fail)
 	defer claim.Release()
-	if answer.Body, err = inflight.ReadAll(claim.Meter(ctx, http.MaxBytesReader(nil, response.Body, limit))); err != nil {
-		return nil, s.unreachable(err)
+	if answer.Body, err = inflight.ReadAll(io.TeeReader(http.MaxBytesReader(nil, response.Body, limit), claim)); err != nil {
+		return nil, s.unreachable(cmp.Or(context.Cause(ctx), err))
 	}
 	return answer, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 )
 
 // fixture is a pool with a clock of its own, and a server that counts its requests.
@@ -284,15 +285,23 @@ func TestAReplyThatStallsTimesOut(t *testing.T) {
 	assert.Equal(t, "no complete reply within 50ms", f.failure(Source{Timeout: 50 * time.Millisecond}, "/").Message)
 }
 
-func TestALargeReplyWaitsForRoomAndSaysSo(t *testing.T) {
-	const size = 3 << 20
+func TestTheLargestOfManyRepliesFailsAndSaysSo(t *testing.T) {
+	const size = 4 << 20
 	f := newFixture(t, Options{MaxReplyBytes: size}, func(w http.ResponseWriter, _ *http.Request, _ int64) { _, _ = w.Write(make([]byte, size)) })
-	other := f.pool.budget.Claim(nil)
-	_, err := io.Copy(io.Discard, other.Meter(t.Context(), strings.NewReader(strings.Repeat("x", size))))
-	require.NoError(t, err)
-	assert.Contains(t, f.failure(Source{Timeout: 2 * time.Second}, "/waits").Message, "other large replies")
+	var others []*inflight.Claim
+	for range 6 {
+		other := f.pool.budget.Claim(func(err error) { t.Error(err) })
+		_, err := other.Write(make([]byte, size/2))
+		require.NoError(t, err)
+		others = append(others, other)
+	}
+	failure := f.failure(Source{}, "/crowded")
+	assert.Contains(t, failure.Message, "the largest of those being read")
+	assert.True(t, failure.Reason.Transient())
 
-	other.Release()
+	for _, other := range others {
+		other.Release()
+	}
 	assert.Len(t, f.get(Source{}, "/first"), size)
 	assert.Len(t, f.get(Source{}, "/second"), size)
 }
