@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -89,7 +90,7 @@ type budget struct{ spent, limit int64 }
 
 func (b *budget) spend(path string) error {
 	if b.spent += int64(len(path)) + pathOverhead; b.spent > b.limit {
-		return tooLarge("the list of paths", b.limit)
+		return sourceerr.FetchTooLarge("the list of paths", b.limit)
 	}
 	return nil
 }
@@ -179,7 +180,7 @@ func (c *checkout) Prefetch(ctx context.Context, paths []string) error {
 		}
 	}
 	if err := c.source.prefetch(ctx, files); err != nil {
-		return within("fetching the files of "+c.commit, err)
+		return sourceerr.Wrap("fetching the files of "+c.commit, err)
 	}
 	return nil
 }
@@ -200,7 +201,7 @@ func (c *checkout) ReadFile(path string, maxBytes int64) ([]byte, error) {
 	case errors.Is(err, errFileTooLarge):
 		return nil, appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, "%s is larger than %d bytes (--max-git-file-bytes)", printable(path), maxBytes)
 	case err != nil:
-		return nil, within(printable(path), err)
+		return nil, sourceerr.Wrap(printable(path), err)
 	case len(data) < maxPointerBytes && bytes.HasPrefix(data, pointerPrefix):
 		return nil, unreadable("is a Git LFS pointer, and LFS content is not fetched")
 	}

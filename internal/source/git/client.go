@@ -19,6 +19,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // The defaults of Options.
@@ -92,7 +93,7 @@ func (c *Client) Open(ctx context.Context, request Request) (Tree, error) {
 	request.Revision = cmp.Or(request.Revision, "HEAD")
 	tree, err := c.open(ctx, request)
 	if err != nil {
-		return nil, within(fmt.Sprintf("%s at %q", printable(redact.URL(request.URL)), request.Revision), err)
+		return nil, sourceerr.Wrap(fmt.Sprintf("%s at %q", printable(redact.URL(request.URL)), request.Revision), err)
 	}
 	return Narrow(tree, request), nil
 }
@@ -113,7 +114,7 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	if location == nil {
 		return openLocalPath(ctx, request, policy)
 	}
-	access, err := c.accessOf(ctx, request, project)
+	access, err := c.accessFor(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -170,12 +171,12 @@ func (o *opening) submodulesOf(ctx context.Context, parent *snapshot) ([]submodu
 func (o *opening) openSubmodule(ctx context.Context, parent *remote, module submodule) (*remote, *snapshot, error) {
 	location, err := parent.location.resolve(module.url)
 	if err != nil {
-		return nil, nil, within(printable(redact.URL(module.url)), err)
+		return nil, nil, sourceerr.Wrap(printable(redact.URL(module.url)), err)
 	}
 	remote := o.access.remote(location, parent)
 	snapshot, err := o.pinned(ctx, remote, module.commit, nil)
 	if err != nil {
-		return nil, nil, within(fmt.Sprintf("%s at %s", location, module.commit), err)
+		return nil, nil, sourceerr.Wrap(fmt.Sprintf("%s at %s", location, module.commit), err)
 	}
 	return remote, snapshot, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -49,7 +50,7 @@ func (c *Client) newClone(remote *remote, withHistory bool, wants ...string) *cl
 // hold runs work while it alone has the clone.
 func (c *clone) hold(ctx context.Context, work func() error) error {
 	if err := c.turn.Acquire(ctx, 1); err != nil {
-		return unavailable("another fetch of the commit did not end in time")
+		return sourceerr.Unavailable("another fetch of the commit did not end in time")
 	}
 	defer c.turn.Release(1)
 	defer c.client.disk.keep(c)
@@ -95,7 +96,7 @@ func (c *clone) download(ctx context.Context, filtered bool) (objects []gitcmd.O
 		return nil, bounded(err, "the list of objects", limit)
 	}
 	if slices.ContainsFunc(objects, func(object gitcmd.Object) bool { return object.Size > limit }) {
-		return nil, tooLarge("an unpacked object", limit)
+		return nil, sourceerr.FetchTooLarge("an unpacked object", limit)
 	}
 	c.discard()
 	c.dir = dir
@@ -118,7 +119,7 @@ func (c *clone) fetch(ctx context.Context, dir string, filtered bool, wants []st
 		fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin"}
 		return git.Run(ctx, io.Discard, slices.Concat(fetch, options, []string{origin})...)
 	})
-	if _, final := errors.AsType[finalError](err); err != nil && !final && typed(err).Reason == appsetstatus.ReasonSourceUnavailable {
+	if _, final := errors.AsType[finalError](err); err != nil && !final && sourceerr.From(err).Reason == appsetstatus.ReasonSourceUnavailable {
 		return refusalError{err, started}
 	}
 	return err

@@ -18,6 +18,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -42,12 +44,12 @@ var cloudKeys = []string{
 	"proxy", "noProxy", "project",
 }
 
-type minter func(context.Context, *http.Client, settings) (cloudToken, error)
+type minter func(context.Context, *http.Client, repo.Secret) (cloudToken, error)
 
 // cloudToken shares a token between the repositories of one credential, until it is about to expire.
 func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken, error) {
-	secret := v.remote.settings
-	key := "token " + fingerprint.Key(secret.only(cloudKeys...))
+	secret := v.remote.secret
+	key := "token " + fingerprint.Key(secret.Only(cloudKeys...))
 	fresh := cache.Freshness{FailureAfter: time.Now()}
 	if known, ok := cache.Peek[cloudToken](v.cache, key); ok && time.Until(known.expires) < tokenMargin {
 		fresh.ValueAfter = time.Now()
@@ -67,20 +69,20 @@ func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken,
 }
 
 // googleToken accepts only a service account's key: other kinds of Google credential name files and programs.
-func googleToken(ctx context.Context, client *http.Client, secret settings) (cloudToken, error) {
+func googleToken(ctx context.Context, client *http.Client, secret repo.Secret) (cloudToken, error) {
 	account, err := google.JWTConfigFromJSON(secret["gcpServiceAccountKey"], googleScope)
 	if err != nil {
-		return cloudToken{}, unauthorized("gcpServiceAccountKey is not the JSON key of a service account")
+		return cloudToken{}, sourceerr.Unauthorized("gcpServiceAccountKey is not the JSON key of a service account")
 	}
 	if _, err := jwt.ParseRSAPrivateKeyFromPEM(account.PrivateKey); err != nil {
-		return cloudToken{}, unauthorized("the private_key in gcpServiceAccountKey is not an RSA key in PEM format")
+		return cloudToken{}, sourceerr.Unauthorized("the private_key in gcpServiceAccountKey is not an RSA key in PEM format")
 	}
 	token, err := account.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, client)).Token()
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return cloudToken{}, tokenRefused("gcpServiceAccountKey", refusal.Response.StatusCode)
 	}
 	if err != nil {
-		return cloudToken{}, within("getting a token for gcpServiceAccountKey", err)
+		return cloudToken{}, sourceerr.Wrap("getting a token for gcpServiceAccountKey", err)
 	}
 	return cloudToken{user: account.Email, value: token.AccessToken, expires: token.Expiry}, nil
 }
@@ -91,28 +93,28 @@ func azureOptions(client *http.Client, authority string) azcore.ClientOptions {
 	return azcore.ClientOptions{Transport: client, Retry: noRetries, Cloud: azurecloud.Configuration{ActiveDirectoryAuthorityHost: authority}}
 }
 
-func azureWorkloadToken(ctx context.Context, client *http.Client, _ settings) (cloudToken, error) {
+func azureWorkloadToken(ctx context.Context, client *http.Client, _ repo.Secret) (cloudToken, error) {
 	options := &azidentity.WorkloadIdentityCredentialOptions{ClientOptions: azureOptions(client, ""), DisableInstanceDiscovery: true}
 	identity, err := azidentity.NewWorkloadIdentityCredential(options)
 	if err != nil {
-		return cloudToken{}, unauthorized("its Secret has useAzureWorkloadIdentity, but this process has no workload identity: %v", err)
+		return cloudToken{}, sourceerr.Unauthorized("its Secret has useAzureWorkloadIdentity, but this process has no workload identity: %v", err)
 	}
 	return azureToken(ctx, identity, "useAzureWorkloadIdentity")
 }
 
-func azurePrincipalToken(ctx context.Context, client *http.Client, secret settings) (cloudToken, error) {
+func azurePrincipalToken(ctx context.Context, client *http.Client, secret repo.Secret) (cloudToken, error) {
 	// Argo CD spells these one way in a repository Secret, and the other in repo-creds.
-	tenant := cmp.Or(secret.text("azureServicePrincipalTenantId"), secret.text("azureServicePrincipalTenantID"))
-	id := cmp.Or(secret.text("azureServicePrincipalClientId"), secret.text("azureServicePrincipalClientID"))
+	tenant := cmp.Or(secret.Text("azureServicePrincipalTenantId"), secret.Text("azureServicePrincipalTenantID"))
+	id := cmp.Or(secret.Text("azureServicePrincipalClientId"), secret.Text("azureServicePrincipalClientID"))
 	if tenant == "" || id == "" {
-		return cloudToken{}, unauthorized("azureServicePrincipalClientSecret needs azureServicePrincipalClientId and azureServicePrincipalTenantId")
+		return cloudToken{}, sourceerr.Unauthorized("azureServicePrincipalClientSecret needs azureServicePrincipalClientId and azureServicePrincipalTenantId")
 	}
 	options := &azidentity.ClientSecretCredentialOptions{
-		ClientOptions: azureOptions(client, secret.text("azureActiveDirectoryEndpoint")), DisableInstanceDiscovery: true,
+		ClientOptions: azureOptions(client, secret.Text("azureActiveDirectoryEndpoint")), DisableInstanceDiscovery: true,
 	}
-	principal, err := azidentity.NewClientSecretCredential(tenant, id, secret.text("azureServicePrincipalClientSecret"), options)
+	principal, err := azidentity.NewClientSecretCredential(tenant, id, secret.Text("azureServicePrincipalClientSecret"), options)
 	if err != nil {
-		return cloudToken{}, unauthorized("the Azure service principal in its Secret cannot be used: %v", err)
+		return cloudToken{}, sourceerr.Unauthorized("the Azure service principal in its Secret cannot be used: %v", err)
 	}
 	return azureToken(ctx, principal, "azureServicePrincipalClientSecret")
 }
@@ -123,7 +125,7 @@ func azureToken(ctx context.Context, credential azcore.TokenCredential, key stri
 		return cloudToken{}, tokenRefused(key, refusal.RawResponse.StatusCode)
 	}
 	if err != nil {
-		return cloudToken{}, within("getting a token for "+key, err)
+		return cloudToken{}, sourceerr.Wrap("getting a token for "+key, err)
 	}
 	return cloudToken{value: token.Token, expires: token.ExpiresOn}, nil
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // origin is git's name for the server, which keeps the URL out of its arguments.
@@ -40,7 +42,7 @@ type gitRun func(context.Context, gitcmd.Command) error
 // talk runs git with a server as its origin, within the limits, and makes a failure fit for status. dir is the
 // repository that is fetched into, if any.
 func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir string, run gitRun) (err error) {
-	release, err := c.slots.take(ctx, address(&remote.location.URL), remote.access.tenant, c.options.Timeout)
+	release, err := c.slots.take(ctx, repo.Address(&remote.location.URL), remote.access.Tenant, c.options.Timeout)
 	if err != nil {
 		return finalError{err}
 	}
@@ -55,7 +57,7 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 		return finalError{cmp.Or[error](c.disk.checkFull(err), c.disk.explain(err))}
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	timeout := finalError{unavailable("the server did not finish its reply within %s", c.options.Timeout)}
+	timeout := finalError{sourceerr.Unavailable("the server did not finish its reply within %s", c.options.Timeout)}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.options.Timeout, timeout)
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
@@ -89,7 +91,7 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 // Write counts the bytes of a reply against its own limit, and against that of all replies.
 func (v *conversation) Write(reply []byte) (int, error) {
 	if v.received.Add(int64(len(reply))) > v.options.MaxFetchBytes {
-		v.fail(tooLarge("the server's reply", v.options.MaxFetchBytes))
+		v.fail(sourceerr.FetchTooLarge("the server's reply", v.options.MaxFetchBytes))
 	}
 	return v.claim.Write(reply)
 }

@@ -65,11 +65,11 @@ func TestTheRightSecretIsChosen(t *testing.T) {
 		{"", "https://example.com:x@other.test/team/app", ""},
 		{"", "http://example.com/team/app", ""},
 	} {
-		access, err := w.client.accessFor(t.Context(), test.project)
+		access, err := w.client.accessFor(t.Context(), Request{Project: test.project})
 		require.NoError(t, err)
 		location, err := parseLocation(test.url)
 		require.NoError(t, err)
-		assert.Equal(t, test.want, access.remote(location, nil).settings.text("password"), test)
+		assert.Equal(t, test.want, access.remote(location, nil).secret.Text("password"), test)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const rootPrefix = "appsetstatus-git-"
@@ -125,15 +126,15 @@ func (d *disk) checkFull(err error) error {
 		return nil
 	}
 	d.trim(0)
-	return unavailable("the Git cache in %s is full", d.parent)
+	return sourceerr.Unavailable("the Git cache in %s is full", d.parent)
 }
 
-// explain is typed for a failure that may name a file of the cache.
+// explain is [sourceerr.From] for a failure that may name a file of the cache.
 func (d *disk) explain(err error, secrets ...string) *appsetstatus.Error {
 	if own, ok := errors.AsType[*appsetstatus.Error](err); ok {
 		return own
 	}
-	return typed(errors.New(cachePath.ReplaceAllLiteralString(err.Error(), "the Git cache in "+d.parent)), secrets...)
+	return sourceerr.From(errors.New(cachePath.ReplaceAllLiteralString(err.Error(), "the Git cache in "+d.parent)), secrets...)
 }
 
 // sizeOf counts whole blocks, since many clones are tiny.

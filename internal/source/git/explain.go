@@ -7,6 +7,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 var (
@@ -23,7 +24,7 @@ func (v *conversation) explain(err error) error {
 		return err
 	}
 	if errors.Is(err, gitcmd.ErrOutputTooLarge) {
-		return tooLarge("the server's reply", v.options.MaxFetchBytes)
+		return sourceerr.FetchTooLarge("the server's reply", v.options.MaxFetchBytes)
 	}
 	if full := v.disk.checkFull(err); full != nil {
 		return finalError{full}
@@ -43,15 +44,15 @@ func (v *conversation) explainWords(said string) error {
 	}
 	switch {
 	case strings.Contains(said, "attempting to allocate"):
-		return tooLarge("an unpacked object", v.options.MaxFetchBytes)
+		return sourceerr.FetchTooLarge("an unpacked object", v.options.MaxFetchBytes)
 	case strings.Contains(said, "REMOTE HOST IDENTIFICATION HAS CHANGED"), strings.Contains(said, "REVOKED HOST KEY"):
-		return unauthorized("the key of the host %s is not the known one (%s)", v.remote.location.Host, hosts)
+		return sourceerr.Unauthorized("the key of the host %s is not the known one (%s)", v.remote.location.Host, hosts)
 	case strings.Contains(said, "Host key verification failed"):
-		return unauthorized("the host %s is not among the known hosts (%s)", v.remote.location.Host, hosts)
+		return sourceerr.Unauthorized("the host %s is not among the known hosts (%s)", v.remote.location.Host, hosts)
 	case strings.Contains(said, "No user exists for uid"):
-		return finalError{unavailable("ssh needs the UID to be in /etc/passwd, or else libnss_wrapper.so")}
+		return finalError{sourceerr.Unavailable("ssh needs the UID to be in /etc/passwd, or else libnss_wrapper.so")}
 	case strings.Contains(said, "Permission denied ("):
-		return unauthorized("the server refused the ssh key")
+		return sourceerr.Unauthorized("the server refused the ssh key")
 	}
 	if v.ownAddress != "" {
 		said = strings.ReplaceAll(said, v.ownAddress, v.remote.location.String())

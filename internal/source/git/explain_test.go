@@ -9,6 +9,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 func TestWhatGitSaysGetsAReasonAndAStableText(t *testing.T) {
@@ -31,6 +32,6 @@ func TestWhatGitSaysGetsAReasonAndAStableText(t *testing.T) {
 		{"fatal: The requested URL returned error: 429", appsetstatus.ReasonRateLimited, "git: The requested URL returned error: 429"},
 		{"No user exists for uid 54321", isUnavailable, "ssh needs the UID to be in /etc/passwd, or else libnss_wrapper.so"},
 	} {
-		assert.Equal(t, &appsetstatus.Error{Reason: test.reason, Message: test.want}, typed(v.explain(&gitcmd.Error{Stderr: test.said})))
+		assert.Equal(t, &appsetstatus.Error{Reason: test.reason, Message: test.want}, sourceerr.From(v.explain(&gitcmd.Error{Stderr: test.said})))
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 )
 
@@ -157,7 +158,7 @@ func FuzzLocations(f *testing.F) {
 		}
 		assert.True(t, SameRepository(raw, raw))
 		if child, err := parent.resolve("./" + relative); err == nil {
-			assert.True(t, sameServer(&parent.URL, &child.URL))
+			assert.True(t, repo.SameServer(&parent.URL, &child.URL))
 			assert.NotContains(t, strings.Split(child.Path, "/"), "..")
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // snapshotAt fetches what a revision names now, with as much of its tag and history as the policy must see.
@@ -125,7 +126,7 @@ func startingWith(prefix string, objects []gitcmd.Object) (hash string, err erro
 			continue
 		}
 		if hash != "" {
-			return "", invalid("several commits start with %s", prefix)
+			return "", sourceerr.Invalid("several commits start with %s", prefix)
 		}
 		hash = object.Hash
 	}

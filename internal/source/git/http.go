@@ -4,21 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -57,7 +54,7 @@ func (v *conversation) send(ctx context.Context, original *http.Request, target 
 	}
 	err = v.checkStatus(response)
 	if err == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+uploadPack+"-"+replyKind) {
-		err = unavailable("the reply is not Git's smart HTTP protocol; check the URL and the credential")
+		err = sourceerr.Unavailable("the reply is not Git's smart HTTP protocol; check the URL and the credential")
 	}
 	if err != nil {
 		_ = response.Body.Close()
@@ -70,9 +67,9 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 	request.Header.Del("Referer") // It would hold the query, which may hold a token.
 	switch {
 	case len(via) > maxRedirects:
-		return unavailable("the server redirects more than %d times", maxRedirects)
+		return sourceerr.Unavailable("the server redirects more than %d times", maxRedirects)
 	case request.URL.Scheme != "https" && via[len(via)-1].URL.Scheme == "https":
-		return unavailable("the server redirects from https to %s", request.URL.Scheme)
+		return sourceerr.Unavailable("the server redirects from https to %s", request.URL.Scheme)
 	}
 	return nil
 }
@@ -86,7 +83,7 @@ func (v *conversation) checkStatus(response *http.Response) error {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNonAuthoritativeInfo: // The last is Azure DevOps' sign-in page.
 		reason, hint = appsetstatus.ReasonUnauthorized, "; the credential was refused"
 		if response.Request.Header.Get("Authorization") == "" {
-			hint = "; no repository or repo-creds Secret that the project may use has a password or token for this server" + v.remote.access.withheld
+			hint = "; no repository or repo-creds Secret that the project may use has a password or token for this server" + v.remote.access.Withheld
 		}
 	case http.StatusProxyAuthRequired:
 		reason = appsetstatus.ReasonUnauthorized
@@ -102,7 +99,7 @@ func (v *conversation) checkStatus(response *http.Response) error {
 func (v *conversation) roundTrip(request *http.Request) (*http.Response, error) {
 	home := &v.remote.location.URL
 	upgraded := request.URL.Scheme == "https" && home.Scheme == "http" && request.URL.Host == home.Host
-	if !sameServer(request.URL, home) && !upgraded {
+	if !repo.SameServer(request.URL, home) && !upgraded {
 		return v.transmit(request, nil)
 	}
 	authorization, err := v.authorization(request.Context())
@@ -113,16 +110,16 @@ func (v *conversation) roundTrip(request *http.Request) (*http.Response, error) 
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", authorization)
 	}
-	return v.transmit(request, v.remote.settings)
+	return v.transmit(request, v.remote.secret)
 }
 
 func (v *conversation) authorization(ctx context.Context) (string, error) {
-	secret, user := v.remote.settings, v.remote.location.User
+	secret, user := v.remote.secret, v.remote.location.User
 	switch {
-	case secret.has("bearerToken"):
-		return "Bearer " + secret.text("bearerToken"), nil
-	case secret.text("password") != "":
-		return v.basic(cmp.Or(secret.text("username"), user.Username(), tokenUser), secret.text("password")), nil
+	case secret.Has("bearerToken"):
+		return "Bearer " + secret.Text("bearerToken"), nil
+	case secret.Text("password") != "":
+		return v.basic(cmp.Or(secret.Text("username"), user.Username(), tokenUser), secret.Text("password")), nil
 	case githubapp.Present(secret):
 		app, err := githubapp.FromSecret(secret)
 		if err != nil {
@@ -131,15 +128,15 @@ func (v *conversation) authorization(ctx context.Context) (string, error) {
 		api := roundTripper(func(request *http.Request) (*http.Response, error) { return v.transmit(request, secret) })
 		token, err := v.tokens.Token(ctx, api, app, v.remote.owner)
 		return v.basic(tokenUser, token), err
-	case secret.has("gcpServiceAccountKey"):
+	case secret.Has("gcpServiceAccountKey"):
 		token, err := v.cloudToken(ctx, googleToken)
 		return v.basic(token.user, token.value), err
-	case secret.isTrue("useAzureWorkloadIdentity"):
+	case secret.IsTrue("useAzureWorkloadIdentity"):
 		return v.bearer(v.cloudToken(ctx, azureWorkloadToken))
-	case secret.has("azureServicePrincipalClientSecret"):
+	case secret.Has("azureServicePrincipalClientSecret"):
 		return v.bearer(v.cloudToken(ctx, azurePrincipalToken))
-	case secret.has("username"):
-		return v.basic(secret.text("username"), ""), nil
+	case secret.Has("username"):
+		return v.basic(secret.Text("username"), ""), nil
 	case user != nil:
 		password, _ := user.Password()
 		return v.basic(user.Username(), password), nil
@@ -159,53 +156,14 @@ func (v *conversation) bearer(token cloudToken, err error) (string, error) {
 }
 
 // transmit keeps no connection, so none that one credential opened can serve another. Requests are minutes apart.
-func (v *conversation) transmit(request *http.Request, secret settings) (*http.Response, error) {
-	transport := &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, Proxy: v.remote.proxy}
-	var err error
-	if transport.TLSClientConfig, err = tlsConfig(secret, v.remote.access.authorities[request.URL.Hostname()]); err != nil {
+func (v *conversation) transmit(request *http.Request, secret repo.Secret) (*http.Response, error) {
+	transport := &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, Proxy: v.remote.secret.Proxy}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if transport.TLSClientConfig, err = secret.TLSConfig(roots, v.remote.access.Authorities[request.URL.Hostname()]); err != nil {
 		return nil, err
 	}
 	return transport.RoundTrip(request)
-}
-
-func tlsConfig(secret settings, authorities string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: secret.isInsecure()} //nolint:gosec // The operator's choice.
-	if authorities != "" {
-		var err error
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
-			return nil, unauthorized("the host's entry in argocd-tls-certs-cm holds no PEM certificate")
-		}
-	}
-	if secret.has("tlsClientCertData") {
-		certificate, err := tls.X509KeyPair(secret["tlsClientCertData"], secret["tlsClientCertKey"])
-		if err != nil {
-			return nil, unauthorized("tlsClientCertData and tlsClientCertKey are not a PEM certificate and its key")
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
-}
-
-// proxy follows the Secret, or else the environment.
-func (r *remote) proxy(request *http.Request) (*url.URL, error) {
-	if !r.settings.has("proxy") {
-		return http.ProxyFromEnvironment(request)
-	}
-	config := httpproxy.Config{HTTPProxy: r.settings.text("proxy"), HTTPSProxy: r.settings.text("proxy"), NoProxy: r.settings.text("noProxy")}
-	// httpproxy would take a malformed address for none, and connect directly.
-	if _, err := url.Parse(config.HTTPProxy); err != nil && strings.Contains(config.HTTPProxy, "://") {
-		return nil, invalid("the proxy in its Secret is not a URL")
-	}
-	target := *request.URL
-	// httpproxy never sends loopback to a proxy. Git does, unless noProxy names it.
-	if host := target.Hostname(); host == "localhost" || net.ParseIP(host).IsLoopback() {
-		if slices.Contains(strings.Split(strings.ReplaceAll(config.NoProxy, " ", ""), ","), host) {
-			return nil, nil
-		}
-		target.Host = "loopback.invalid"
-	}
-	return config.ProxyFunc()(&target)
 }

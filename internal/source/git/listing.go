@@ -11,6 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 var (
 	fullHash          = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	abbreviatedHash   = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
-	errNoSuchRevision = unavailable("no branch, tag or commit matches the revision")
+	errNoSuchRevision = sourceerr.Unavailable("no branch, tag or commit matches the revision")
 )
 
 // listing maps a server's refs to hashes. It has an annotated tag twice: under its name, and its commit under the name
@@ -59,9 +60,9 @@ func parseListing(output string) (listing, error) {
 		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
 		switch {
 		case len(hash) == sha256Digits:
-			return nil, invalid("repositories with SHA-256 object names are not supported")
+			return nil, sourceerr.Invalid("repositories with SHA-256 object names are not supported")
 		case !fullHash.MatchString(hash):
-			return nil, unavailable("the list of refs is malformed")
+			return nil, sourceerr.Unavailable("the list of refs is malformed")
 		case name != "capabilities"+peeledSuffix: // Some servers' way to list no ref.
 			refs[name] = hash
 		}
@@ -128,9 +129,9 @@ func (l listing) newestTag(revision string) (ref string) {
 func (l listing) notFound(revision string) error {
 	switch {
 	case len(l) == 0:
-		return unavailable("the repository is empty")
+		return sourceerr.Unavailable("the repository is empty")
 	case revision == "HEAD":
-		return unavailable("the repository has no default branch")
+		return sourceerr.Unavailable("the repository has no default branch")
 	default:
 		return errNoSuchRevision
 	}

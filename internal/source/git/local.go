@@ -14,6 +14,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // ErrNoRepository is wrapped when a directory is in no Git repository.
@@ -67,11 +68,11 @@ func Remotes(dir string) (root string, urls []string, err error) {
 	// The first has the URLs after url.<base>.insteadOf, and the second before.
 	expanded, err := repository.git().Output(context.Background(), "remote", "--verbose")
 	if err != nil {
-		return "", nil, within(printable(string(repository)), err)
+		return "", nil, sourceerr.Wrap(printable(string(repository)), err)
 	}
 	written, err := repository.git().Output(context.Background(), "config", "--list", "-z")
 	if err != nil {
-		return "", nil, within(printable(string(repository)), err)
+		return "", nil, sourceerr.Wrap(printable(string(repository)), err)
 	}
 	found := map[string]bool{}
 	for line := range strings.Lines(string(expanded)) {
@@ -93,7 +94,7 @@ func Remotes(dir string) (root string, urls []string, err error) {
 func LocalRevision(dir, revision string) (Tree, error) {
 	tree, err := localRevision(context.Background(), dir, cmp.Or(revision, "HEAD"))
 	if err != nil {
-		return nil, within(fmt.Sprintf("%s at %q", printable(dir), revision), err)
+		return nil, sourceerr.Wrap(fmt.Sprintf("%s at %q", printable(dir), revision), err)
 	}
 	return tree, nil
 }
@@ -105,7 +106,7 @@ func localRevision(ctx context.Context, dir, revision string) (Tree, error) {
 	}
 	// To Git these mean an option, the reflog, a path or a negation. No server would understand them.
 	if strings.Contains(revision, "@{") || strings.Contains(revision, ":") || strings.IndexAny(revision, "-^") == 0 {
-		return nil, invalid("give a branch, a tag or a commit, with ~ or ^ if needed")
+		return nil, sourceerr.Invalid("give a branch, a tag or a commit, with ~ or ^ if needed")
 	}
 	top, err := repository.snapshot(ctx, revision)
 	if err != nil {
@@ -127,7 +128,7 @@ func (r localRepository) snapshot(ctx context.Context, revision string) (*snapsh
 	git.MaxOutput = DefaultMaxFetchBytes
 	commit, err := git.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if failure, ok := errors.AsType[*gitcmd.Error](err); ok && failure.Exit.ExitCode() == 1 {
-		return nil, unavailable("the revision is not in the local repository; fetch it first")
+		return nil, sourceerr.Unavailable("the revision is not in the local repository; fetch it first")
 	} else if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (r localRepository) snapshot(ctx context.Context, revision string) (*snapsh
 func (r localRepository) withBlobs(ctx context.Context, wanted func() []string, use blobUser) error {
 	blobs, err := describeEach(ctx, r.git(), wanted())
 	if err != nil {
-		return typed(fmt.Errorf("a file is not on disk, as in a partial clone: %w", err))
+		return sourceerr.From(fmt.Errorf("a file is not on disk, as in a partial clone: %w", err))
 	}
 	return use(ctx, r.git(), blobs)
 }
@@ -172,10 +173,10 @@ func (localOpener) openSubmodule(ctx context.Context, parent localRepository, mo
 
 func openLocalPath(ctx context.Context, request Request, policy *policy) (Tree, error) {
 	if policy != nil {
-		return nil, unauthorized("the project demands signatures, which are not checked for a local path")
+		return nil, sourceerr.Unauthorized("the project demands signatures, which are not checked for a local path")
 	}
 	if !isRepository(localPath(request.URL)) {
-		return nil, invalid("it is neither an http, https or ssh URL nor the root of a local repository")
+		return nil, sourceerr.Invalid("it is neither an http, https or ssh URL nor the root of a local repository")
 	}
 	return localRevision(ctx, localPath(request.URL), request.Revision)
 }

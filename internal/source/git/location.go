@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"errors"
-	"net"
 	"net/url"
 	"path"
 	"regexp"
@@ -12,15 +11,16 @@ import (
 	"unicode"
 
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 var (
-	errLocalPath = invalid("only http, https and ssh URLs are allowed")
+	errLocalPath = sourceerr.Invalid("only http, https and ssh URLs are allowed")
 	scpLike      = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9a-fA-F:.]+\]|[\w][\w.-]+):([^:\\].*)?$`)
 	// sshUserName and sshHostName admit nothing that ssh or a shell could take for more than a name.
-	sshUserName  = regexp.MustCompile(`^\w[\w.@+-]*$`)
-	sshHostName  = regexp.MustCompile(`^(\w[\w.-]*|[0-9a-f:.]+)$`)
-	defaultPorts = map[string]string{"http": "80", "https": "443", "ssh": "22"}
+	sshUserName = regexp.MustCompile(`^\w[\w.@+-]*$`)
+	sshHostName = regexp.MustCompile(`^(\w[\w.-]*|[0-9a-f:.]+)$`)
 )
 
 // location is the address of a remote repository. In git@host:team/app the path is relative, and has no leading slash.
@@ -31,7 +31,7 @@ type location struct {
 func parseLocation(raw string) (*location, error) {
 	raw = strings.TrimSpace(raw)
 	if raw == "" {
-		return nil, invalid("the URL is empty")
+		return nil, sourceerr.Invalid("the URL is empty")
 	}
 	parsed, err := parseURL(raw)
 	if err != nil {
@@ -41,17 +41,17 @@ func parseLocation(raw string) (*location, error) {
 	switch {
 	case parsed.Scheme == "file":
 		return nil, errLocalPath
-	case defaultPorts[parsed.Scheme] == "":
-		return nil, invalid("only http, https and ssh URLs are allowed, not %s", parsed.Scheme)
+	case repo.DefaultPorts[parsed.Scheme] == "":
+		return nil, sourceerr.Invalid("only http, https and ssh URLs are allowed, not %s", parsed.Scheme)
 	case parsed.Hostname() == "":
-		return nil, invalid("the URL has no host")
+		return nil, sourceerr.Invalid("the URL has no host")
 	case strings.HasPrefix(parsed.Path, "-") || slices.Contains(strings.Split(parsed.Path, "/"), ".."):
 		// The first would be an option to git-upload-pack; the second would lead a credential out of its prefix.
-		return nil, invalid(`the URL's path starts with "-" or has a ".." segment`)
+		return nil, sourceerr.Invalid(`the URL's path starts with "-" or has a ".." segment`)
 	case strings.ContainsFunc(parsed.Path, unicode.IsControl):
-		return nil, invalid("the URL's path has a control character")
+		return nil, sourceerr.Invalid("the URL's path has a control character")
 	case parsed.Scheme == "ssh" && !namesSuitSSH(parsed):
-		return nil, invalid("the URL's user or host cannot be used with ssh")
+		return nil, sourceerr.Invalid("the URL's user or host cannot be used with ssh")
 	}
 	return &location{*parsed}, nil
 }
@@ -77,7 +77,7 @@ func parseURL(raw string) (*url.URL, error) {
 		parsed, err := url.Parse(raw)
 		if err != nil {
 			// The parser's own message may quote a part of the password.
-			return nil, invalid("the URL is malformed")
+			return nil, sourceerr.Invalid("the URL is malformed")
 		}
 		if parsed.Scheme == "git+ssh" {
 			parsed.Scheme = "ssh"
@@ -89,7 +89,7 @@ func parseURL(raw string) (*url.URL, error) {
 		return nil, errLocalPath
 	}
 	if redact.URL(raw) != raw {
-		return nil, invalid("the URL is malformed")
+		return nil, sourceerr.Invalid("the URL is malformed")
 	}
 	parsed := &url.URL{Scheme: "ssh", Host: parts[2], Path: parts[3]}
 	if parts[1] != "" {
@@ -110,10 +110,10 @@ func (l *location) resolve(raw string) (*location, error) {
 	}
 	joined := path.Join(strings.TrimLeft(l.Path, "/"), raw)
 	if joined == ".." || strings.HasPrefix(joined, "../") || strings.HasPrefix(joined, "-") {
-		return nil, invalid("the relative URL leads out of the server")
+		return nil, sourceerr.Invalid("the relative URL leads out of the server")
 	}
 	if strings.ContainsFunc(joined, unicode.IsControl) {
-		return nil, invalid("the URL's path has a control character")
+		return nil, sourceerr.Invalid("the URL's path has a control character")
 	}
 	resolved := *l
 	resolved.Path, resolved.RawPath = joined, ""
@@ -121,19 +121,6 @@ func (l *location) resolve(raw string) (*location, error) {
 		resolved.Path = "/" + joined
 	}
 	return &resolved, nil
-}
-
-func address(u *url.URL) string {
-	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
-}
-
-func sameServer(a, b *url.URL) bool {
-	return a.Scheme == b.Scheme && address(a) == address(b)
-}
-
-// name is the path without what differs between spellings of one repository.
-func (l *location) name() string {
-	return strings.TrimSuffix(strings.Trim(strings.ToLower(l.Path), "/"), ".git")
 }
 
 // SameRepository reports whether two URLs name one repository. It ignores the protocol, the user, case and a trailing
@@ -147,7 +134,7 @@ func SameRepository(a, b string) bool {
 	if errFirst != nil || errSecond != nil {
 		return false
 	}
-	if first.Scheme == second.Scheme && first.Hostname() == second.Hostname() && !sameServer(&first.URL, &second.URL) {
+	if first.Scheme == second.Scheme && first.Hostname() == second.Hostname() && !repo.SameServer(&first.URL, &second.URL) {
 		return false
 	}
 	return first.identity() == second.identity()
@@ -155,7 +142,7 @@ func SameRepository(a, b string) bool {
 
 // identity undoes the ways in which well-known servers spell one repository differently for https and ssh.
 func (l *location) identity() string {
-	host, name := l.webHost(), l.name()
+	host, name := l.webHost(), repo.Name(&l.URL)
 	switch {
 	case host == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
 		host, name = "dev.azure.com", strings.TrimPrefix(name, "v3/")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -48,7 +49,7 @@ func mount[R any](ctx context.Context, m mounts, directory string, repository R,
 			err = mount(ctx, m, at, child, opener)
 		}
 		if err != nil {
-			return within(fmt.Sprintf("submodule %q", module.path), err)
+			return sourceerr.Wrap(fmt.Sprintf("submodule %q", module.path), err)
 		}
 	}
 	return nil
@@ -110,7 +111,7 @@ func (r *treeReader) fill(ctx context.Context, root *node, place string) error {
 		prefix, name := path.Split(entry.Path)
 		parent := directories[prefix]
 		if parent == nil || slices.Contains([]string{"", ".", "..", ".git"}, strings.ToLower(name)) {
-			return invalid("the commit has an entry %q, which Git would not check out", entry.Path)
+			return sourceerr.Invalid("the commit has an entry %q, which Git would not check out", entry.Path)
 		}
 		child, err := r.node(ctx, parent, place, entry)
 		if err != nil {
@@ -142,7 +143,7 @@ func (r *treeReader) node(ctx context.Context, parent *node, place string, entry
 	case gitcmd.ModeLink:
 		target, err := r.mounts[place].blobs.blob(ctx, entry.Hash, maxLinkBytes)
 		if err != nil {
-			return nil, within(fmt.Sprintf("the link %q", at), err)
+			return nil, sourceerr.Wrap(fmt.Sprintf("the link %q", at), err)
 		}
 		return newLink(parent, string(target)), r.budget.spend(string(target))
 	default:

@@ -15,6 +15,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // policy is what a project demands of one repository's commits. Nil demands nothing.
@@ -42,9 +44,9 @@ func (c *Client) project(ctx context.Context, name string) (*argo.AppProject, er
 	case errors.Is(err, argo.ErrNotChecked):
 		return nil, nil
 	case apierrors.IsNotFound(err):
-		return nil, unavailable("the project %q does not exist", name)
+		return nil, sourceerr.Unavailable("the project %q does not exist", name)
 	case err != nil:
-		return nil, within(fmt.Sprintf("reading the project %q", name), err)
+		return nil, sourceerr.Wrap(fmt.Sprintf("reading the project %q", name), err)
 	}
 	return project, nil
 }
@@ -56,7 +58,7 @@ func (c *Client) policyFor(ctx context.Context, request Request, project *argo.A
 		case apierrors.IsNotFound(err), errors.Is(err, argo.ErrNotChecked): // No Application is written for it.
 			return nil, nil
 		case err != nil:
-			return nil, within(fmt.Sprintf("reading the project %q", name), err)
+			return nil, sourceerr.Wrap(fmt.Sprintf("reading the project %q", name), err)
 		}
 	}
 	if project == nil || c.options.DisableSignatures {
@@ -64,7 +66,7 @@ func (c *Client) policyFor(ctx context.Context, request Request, project *argo.A
 	}
 	found, err := choosePolicy(project.Spec, request.URL)
 	if err != nil {
-		return nil, unauthorized("the sourceIntegrity of the project %q cannot be checked: %s", name, typed(err).Message)
+		return nil, sourceerr.Unauthorized("the sourceIntegrity of the project %q cannot be checked: %s", name, sourceerr.From(err).Message)
 	}
 	return found, nil
 }
@@ -155,13 +157,13 @@ func matchesAnySpelling(pattern, url string) (bool, error) {
 	if err != nil || errLocation != nil {
 		return false, err
 	}
-	host := strings.TrimSuffix(location.Host, ":"+defaultPorts[location.Scheme])
-	bases := []string{location.Scheme + "://" + host + "/", location.Scheme + "://" + address(&location.URL) + "/"}
+	host := strings.TrimSuffix(location.Host, ":"+repo.DefaultPorts[location.Scheme])
+	bases := []string{location.Scheme + "://" + host + "/", location.Scheme + "://" + repo.Address(&location.URL) + "/"}
 	if location.Scheme == "ssh" {
 		bases = append(bases, location.User.Username()+"@"+host+":", "git@"+host+":")
 	}
 	return slices.ContainsFunc(bases, func(base string) bool {
-		return compiled.Match(base+location.name()) || compiled.Match(base+location.name()+".git")
+		return compiled.Match(base+repo.Name(&location.URL)) || compiled.Match(base+repo.Name(&location.URL)+".git")
 	}), nil
 }
 

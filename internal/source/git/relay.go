@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -103,7 +105,7 @@ func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *htt
 		return err
 	}
 	if size == 0 {
-		return unavailable("the reply ended early")
+		return sourceerr.Unavailable("the reply ended early")
 	}
 	if request.Method == http.MethodGet && size > largeListingBytes {
 		if err := r.awaitTurn(ctx); err != nil {

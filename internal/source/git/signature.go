@@ -19,6 +19,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -34,9 +35,9 @@ func (o *opening) verify(ctx context.Context, snapshot *snapshot, policy *policy
 	configMap, err := o.installation.ConfigMap(ctx, o.installation.Namespace, keysConfigMap)
 	if err != nil {
 		if apierrors.IsNotFound(err) {
-			return unauthorized("the project demands signatures, but there is no ConfigMap %s", keysConfigMap)
+			return sourceerr.Unauthorized("the project demands signatures, but there is no ConfigMap %s", keysConfigMap)
 		}
-		return within("reading "+keysConfigMap, err)
+		return sourceerr.Wrap("reading "+keysConfigMap, err)
 	}
 	armored := slices.Sorted(maps.Values(configMap.Data))
 	key := "verdict " + fingerprint.Key(snapshot.key, *policy, armored)
@@ -114,7 +115,7 @@ func (v *verifier) walk(queue []string, visit func(signable) bool) error {
 		seen[queue[0]] = true
 		content, ok := v.objects[queue[0]]
 		if !ok {
-			return unavailable("the server did not send the commit %s", queue[0])
+			return sourceerr.Unavailable("the server did not send the commit %s", queue[0])
 		}
 		if commit := parseCommit(queue[0], string(content)); visit(commit) {
 			queue = append(queue, commit.parents...)
@@ -133,20 +134,20 @@ func (v *verifier) check(object signable) error {
 	what := object.title
 	signature := object.signature
 	if signature == "" {
-		return unauthorized("%s is not signed, and the project demands a signature", what)
+		return sourceerr.Unauthorized("%s is not signed, and the project demands a signature", what)
 	}
 	block, err := armor.Decode(strings.NewReader(signature))
 	if err != nil || block.Type != openpgp.SignatureType || strings.Count(signature, "-----BEGIN") > 1 {
-		return unauthorized("%s does not have exactly one GnuPG signature", what)
+		return sourceerr.Unauthorized("%s does not have exactly one GnuPG signature", what)
 	}
 	verified, signer, err := openpgp.VerifyDetachedSignature(v.keyring, strings.NewReader(object.payload), block.Body, nil)
 	switch {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
-		return unauthorized("%s is signed with a key that is not in %s: %s", what, keysConfigMap, issuerOf(signature))
+		return sourceerr.Unauthorized("%s is signed with a key that is not in %s: %s", what, keysConfigMap, issuerOf(signature))
 	case err != nil:
-		return unauthorized("%s has a bad signature of the key %s: %v", what, issuerOf(signature), err)
+		return sourceerr.Unauthorized("%s has a bad signature of the key %s: %v", what, issuerOf(signature), err)
 	case !v.allows(signer, *verified.IssuerKeyId):
-		return unauthorized("%s is signed with the key %s, which the project does not allow", what, signer.PrimaryKey.KeyIdString())
+		return sourceerr.Unauthorized("%s is signed with the key %s, which the project does not allow", what, signer.PrimaryKey.KeyIdString())
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -49,7 +51,7 @@ func (s *slots) take(ctx context.Context, server, tenant string, patience time.D
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	case <-time.After(patience):
-		err = unavailable("the request waited for %s behind others to Git servers", patience)
+		err = sourceerr.Unavailable("the request waited for %s behind others to Git servers", patience)
 	}
 	release()
 	return nil, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -80,7 +81,7 @@ func (s *snapshot) submodules(ctx context.Context) ([]submodule, error) {
 	}
 	content, err := s.blobs.blob(ctx, declaration, maxModulesBytes)
 	if err != nil {
-		return nil, within(modulesFile, err)
+		return nil, sourceerr.Wrap(modulesFile, err)
 	}
 	declared, err := parseSubmodules(ctx, content)
 	for i := range declared {
@@ -94,7 +95,7 @@ func parseSubmodules(ctx context.Context, content []byte) (modules []submodule, 
 	git := gitcmd.Command{Dir: "/", Stdin: bytes.NewReader(bytes.TrimPrefix(content, []byte("\ufeff"))), MaxOutput: 4 * maxModulesBytes}
 	output, err := git.Output(ctx, "config", "--file", "-", "--no-includes", "--list", "-z")
 	if failure, ok := errors.AsType[*gitcmd.Error](err); ok && failure.Exit.Exited() {
-		return nil, invalid("%s is malformed", modulesFile)
+		return nil, sourceerr.Invalid("%s is malformed", modulesFile)
 	} else if err != nil {
 		return nil, err
 	}

@@ -18,20 +18,23 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/net/proxy"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // connectSSH has git run the ssh program. That gets its key from an agent in this process, so the key is never in a
 // file, and its connection through a tunnel, which knows the proxy and counts the bytes.
 func (v *conversation) connectSSH(ctx context.Context) error {
-	name := cmp.Or(v.remote.location.User.Username(), v.remote.settings.text("username"), "git")
+	name := cmp.Or(v.remote.location.User.Username(), v.remote.secret.Text("username"), "git")
 	if !sshUserName.MatchString(name) {
-		return invalid("the username in its Secret cannot be used with ssh")
+		return sourceerr.Invalid("the username in its Secret cannot be used with ssh")
 	}
 	if err := v.serveAgent(ctx); err != nil {
 		return err
 	}
 	if _, err := exec.LookPath("ssh"); err != nil {
-		return finalError{unavailable("an ssh URL needs OpenSSH's ssh program: %v", err)}
+		return finalError{sourceerr.Unavailable("an ssh URL needs OpenSSH's ssh program: %v", err)}
 	}
 	if err := v.ensureAccount(); err != nil {
 		return err
@@ -56,10 +59,10 @@ func (v *conversation) connectSSH(ctx context.Context) error {
 
 func (v *conversation) hostKeyOptions() ([]string, error) {
 	options := []string{
-		"HostKeyAlias=" + knownhosts.Normalize(address(&v.remote.location.URL)),
+		"HostKeyAlias=" + knownhosts.Normalize(repo.Address(&v.remote.location.URL)),
 		"GlobalKnownHostsFile=/dev/null", "CheckHostIP=no", "UpdateHostKeys=no",
 	}
-	if v.remote.settings.isInsecure() {
+	if v.remote.secret.IsInsecure() {
 		return append(options, "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"), nil
 	}
 	known := v.remote.access.knownHosts + "\n"
@@ -85,13 +88,13 @@ func (v *conversation) ensureAccount() error {
 }
 
 func (v *conversation) serveAgent(ctx context.Context) error {
-	if !v.remote.settings.has("sshPrivateKey") {
-		return unauthorized("no repository or repo-creds Secret that the project may use has an sshPrivateKey for this URL%s", v.remote.access.withheld)
+	if !v.remote.secret.Has("sshPrivateKey") {
+		return sourceerr.Unauthorized("no repository or repo-creds Secret that the project may use has an sshPrivateKey for this URL%s", v.remote.access.Withheld)
 	}
 	keyring := agent.NewKeyring()
-	key, err := ssh.ParseRawPrivateKey(v.remote.settings["sshPrivateKey"])
+	key, err := ssh.ParseRawPrivateKey(v.remote.secret["sshPrivateKey"])
 	if err != nil || keyring.Add(agent.AddedKey{PrivateKey: key}) != nil {
-		return unauthorized("sshPrivateKey is not a private key without a passphrase")
+		return sourceerr.Unauthorized("sshPrivateKey is not a private key without a passphrase")
 	}
 	socket := filepath.Join(v.scratch, "a") // The path of a socket must be short.
 	listener, err := listen(ctx, "unix", socket)
@@ -140,11 +143,11 @@ func serveEach(ctx context.Context, listener net.Listener, serve func(net.Conn))
 }
 
 func (v *conversation) dial(ctx context.Context) (net.Conn, error) {
-	target := address(&v.remote.location.URL)
+	target := repo.Address(&v.remote.location.URL)
 	var via *url.URL
-	if v.remote.settings.has("proxy") {
+	if v.remote.secret.Has("proxy") {
 		var err error
-		if via, err = v.remote.proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: target}}); err != nil {
+		if via, err = v.remote.secret.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: target}}); err != nil {
 			return nil, err
 		}
 	}
@@ -154,7 +157,7 @@ func (v *conversation) dial(ctx context.Context) (net.Conn, error) {
 	dialer, _ := proxy.FromURL(via, proxy.Direct) // It fails only for another scheme, which the next lines report.
 	socks, ok := dialer.(proxy.ContextDialer)
 	if !ok {
-		return nil, invalid("ssh needs a socks5 proxy, not %s", via.Scheme)
+		return nil, sourceerr.Invalid("ssh needs a socks5 proxy, not %s", via.Scheme)
 	}
 	return socks.DialContext(ctx, "tcp", target)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const growthCheckInterval = 100 * time.Millisecond
@@ -21,11 +22,11 @@ func (c *Client) leavesToUser(remote *remote) bool {
 	location := remote.location
 	_, hasPassword := location.User.Password()
 	switch {
-	case !c.options.Local, remote.settings.hasCredential(), remote.settings.has("proxy"), remote.settings.isInsecure():
+	case !c.options.Local, remote.secret.HasCredential(), remote.secret.Has("proxy"), remote.secret.IsInsecure():
 		return false
 	case location.Scheme == "ssh":
 		return true
-	case hasPassword, location.RawQuery != "", remote.access.authorities[location.Hostname()] != "":
+	case hasPassword, location.RawQuery != "", remote.access.Authorities[location.Hostname()] != "":
 		return false
 	}
 	return c.userConfiguresHTTP()
@@ -58,7 +59,7 @@ func (v *conversation) asUser(run gitRun) gitRun {
 	before := sizeOf(v.git.Dir)
 	checkGrowth := func() {
 		if sizeOf(v.git.Dir)-before > v.options.MaxFetchBytes {
-			v.fail(tooLarge("the server's reply", v.options.MaxFetchBytes))
+			v.fail(sourceerr.FetchTooLarge("the server's reply", v.options.MaxFetchBytes))
 		}
 	}
 	return func(ctx context.Context, git gitcmd.Command) error {

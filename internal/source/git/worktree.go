@@ -14,6 +14,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/gitcmd"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // WorkingTree returns what dir would hold after everything in it was committed: edits and untracked files are in, and
@@ -22,11 +23,11 @@ import (
 func WorkingTree(dir string) (Tree, error) {
 	root := newDirectory(nil)
 	if err := scanCheckout(context.Background(), root, dir); err != nil {
-		return nil, within(printable(dir), err)
+		return nil, sourceerr.Wrap(printable(dir), err)
 	}
 	layout, _, err := newLayout(root, DefaultMaxFetchBytes)
 	if err != nil {
-		return nil, within(printable(dir), err)
+		return nil, sourceerr.Wrap(printable(dir), err)
 	}
 	return &checkout{layout: layout, source: onDisk{}}, nil
 }

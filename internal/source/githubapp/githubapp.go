@@ -22,6 +22,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -51,13 +52,13 @@ func FromSecret(data map[string][]byte) (Credentials, error) {
 	credentials := Credentials{PrivateKey: text("githubAppPrivateKey"), BaseURL: text("githubAppEnterpriseBaseUrl")}
 	var err error
 	if credentials.AppID, err = strconv.ParseInt(text("githubAppID"), 10, 64); err != nil {
-		return Credentials{}, unauthorized("githubAppID is missing or not a number")
+		return Credentials{}, sourceerr.Unauthorized("githubAppID is missing or not a number")
 	}
 	if credentials.InstallationID, err = strconv.ParseInt(cmp.Or(text("githubAppInstallationID"), "0"), 10, 64); err != nil {
-		return Credentials{}, unauthorized("githubAppInstallationID is not a number")
+		return Credentials{}, sourceerr.Unauthorized("githubAppInstallationID is not a number")
 	}
 	if credentials.PrivateKey == "" {
-		return Credentials{}, unauthorized("githubAppPrivateKey is missing")
+		return Credentials{}, sourceerr.Unauthorized("githubAppPrivateKey is missing")
 	}
 	return credentials, nil
 }
@@ -116,7 +117,7 @@ func (t *Tokens) slot(credentials Credentials, owner string) *slot {
 func (c Credentials) mint(ctx context.Context, transport http.RoundTripper, owner string) (token string, refreshAt time.Time, err error) {
 	app, err := ghinstallation.NewAppsTransport(checkedTransport{transport}, c.AppID, []byte(c.PrivateKey))
 	if err != nil {
-		return "", time.Time{}, unauthorized("githubAppPrivateKey is not an RSA key in PEM format")
+		return "", time.Time{}, sourceerr.Unauthorized("githubAppPrivateKey is not an RSA key in PEM format")
 	}
 	app.BaseURL = strings.TrimRight(cmp.Or(c.BaseURL, publicAPI), "/")
 	id := c.InstallationID
@@ -138,7 +139,7 @@ func (c Credentials) mint(ctx context.Context, transport http.RoundTripper, owne
 
 func discover(ctx context.Context, app *ghinstallation.AppsTransport, owner string) (int64, error) {
 	if owner == "" {
-		return 0, unauthorized("set githubAppInstallationID: there is no owner to discover it from")
+		return 0, sourceerr.Unauthorized("set githubAppInstallationID: there is no owner to discover it from")
 	}
 	for _, kind := range []string{"orgs", "users"} {
 		id, err := installationAt(ctx, app, app.BaseURL+"/"+kind+"/"+url.PathEscape(owner)+"/installation")
@@ -146,7 +147,7 @@ func discover(ctx context.Context, app *ghinstallation.AppsTransport, owner stri
 			return id, err
 		}
 	}
-	return 0, unauthorized("it is not installed for %q", owner)
+	return 0, sourceerr.Unauthorized("it is not installed for %q", owner)
 }
 
 func installationAt(ctx context.Context, app http.RoundTripper, address string) (int64, error) {
@@ -164,10 +165,6 @@ func installationAt(ctx context.Context, app http.RoundTripper, address string) 
 	}
 	err = json.NewDecoder(response.Body).Decode(&installation)
 	return installation.ID, err
-}
-
-func unauthorized(format string, args ...any) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonUnauthorized, format, args...)
 }
 
 func (c Credentials) failure(err error) error {

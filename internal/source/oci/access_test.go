@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -27,28 +28,36 @@ func TestMalformedAddresses(t *testing.T) {
 }
 
 func TestWhichSecretIsChosen(t *testing.T) {
-	const address = "example.com/shop/apps"
-	platform := settings{address: "example.com", username: "platform", insecure: true}
+	const address = "oci://example.com/shop/apps"
+	own := func(data ...string) client.Object {
+		return secret("repository", append(data, "name", "own", "url", address)...)
+	}
+	template := func(user, url string) client.Object {
+		return secret("repo-creds", "name", user, "url", scheme+url, "username", user, "insecure", "true")
+	}
+	platform := template("platform", "example.com")
 	for name, test := range map[string]struct {
-		repositories, templates []settings
-		user, proxy             string
-		insecure, plainHTTP     bool
+		secrets             []client.Object
+		user, proxy         string
+		insecure, plainHTTP bool
 	}{
-		"the repository's own":                   {repositories: []settings{{address: address + "-old", username: "old"}, {address: address, username: "own"}}, templates: []settings{platform}, user: "own"},
-		"the longest prefix":                     {templates: []settings{platform, {address: "example.com/shop", username: "shop"}}, user: "shop"},
-		"never another host":                     {templates: []settings{{address: "example.co", username: "other"}}},
-		"a template is never insecure by itself": {templates: []settings{platform}, user: "platform"},
+		"the repository's own": {
+			secrets: []client.Object{secret("repository", "name", "old", "url", address+"-old", "username", "old"), own("username", "own"), platform}, user: "own",
+		},
+		"the longest prefix":                     {secrets: []client.Object{platform, template("shop", "example.com/shop")}, user: "shop"},
+		"never another host":                     {secrets: []client.Object{template("other", "example.co"), template("port", "example.com:5000")}},
+		"a template is never insecure by itself": {secrets: []client.Object{platform}, user: "platform"},
 		"the platform's proxy": {
-			repositories: []settings{{address: address, proxy: "platform", insecure: true}}, templates: []settings{platform},
-			user: "platform", proxy: "platform", insecure: true,
+			secrets: []client.Object{own("proxy", "platform", "insecure", "true"), platform}, user: "platform", proxy: "platform", insecure: true,
 		},
 		"never a project's route for the platform's credential": {
-			repositories: []settings{{address: address, project: "shop", proxy: "shop", insecure: true, plainHTTP: true}}, templates: []settings{platform},
-			user: "platform",
+			secrets: []client.Object{own("project", "shop", "proxy", "shop", "insecure", "true", "insecureOCIForceHttp", "true"), platform}, user: "platform",
 		},
 	} {
-		chosen := choose(address, test.repositories, test.templates)
-		assert.Equal(t, []any{test.user, test.proxy, test.insecure, test.plainHTTP}, []any{chosen.username, chosen.proxy, chosen.insecure, chosen.plainHTTP}, name)
+		chosen, err := newClientWith(t, Options{}, test.secrets...).accessFor(t.Context(), git.Request{URL: address, Project: "shop"})
+		require.NoError(t, err, name)
+		assert.Equal(t, []any{test.user, test.proxy, test.insecure, test.plainHTTP},
+			[]any{chosen.secret.Text("username"), chosen.secret.Text("proxy"), chosen.secret.IsInsecure(), chosen.plainHTTP()}, name)
 	}
 }
 

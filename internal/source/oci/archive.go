@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -38,7 +39,7 @@ type sizeLimit struct{ used, max int64 }
 
 func (l *sizeLimit) take(bytes int64) error {
 	if bytes > l.max-l.used {
-		return tooLarge("the unpacked artifact", l.max)
+		return sourceerr.FetchTooLarge("the unpacked artifact", l.max)
 	}
 	l.used += bytes
 	return nil
@@ -57,7 +58,7 @@ func unpack(archive io.Reader, limit *sizeLimit) (*entry, error) {
 		}
 		switch {
 		case stream.N == 0:
-			return nil, tooLarge("the unpacked artifact", limit.max)
+			return nil, sourceerr.FetchTooLarge("the unpacked artifact", limit.max)
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
@@ -70,10 +71,10 @@ func unpack(archive io.Reader, limit *sizeLimit) (*entry, error) {
 func (e *entry) add(header *tar.Header, content io.Reader, limit *sizeLimit) error {
 	name := path.Clean(strings.TrimLeft(header.Name, "/"))
 	if !filepath.IsLocal(name) {
-		return unavailable("the entry %.200q leads out of the archive", header.Name)
+		return sourceerr.Unavailable("the entry %.200q leads out of the archive", header.Name)
 	}
 	if len(name) > maxPathBytes || len(header.Linkname) > maxPathBytes {
-		return limitExceeded("the path or target of %.200q is longer than %d bytes", name, maxPathBytes)
+		return sourceerr.LimitExceeded("the path or target of %.200q is longer than %d bytes", name, maxPathBytes)
 	}
 	added := &entry{}
 	switch header.Typeflag {
@@ -83,12 +84,12 @@ func (e *entry) add(header *tar.Header, content io.Reader, limit *sizeLimit) err
 	case tar.TypeSymlink:
 		added.target = header.Linkname
 		if path.IsAbs(added.target) || !filepath.IsLocal(path.Join(path.Dir(name), added.target)) {
-			return unavailable("the link %.200q leads out of the archive", header.Name)
+			return sourceerr.Unavailable("the link %.200q leads out of the archive", header.Name)
 		}
 	case tar.TypeLink:
 		original, err := e.follow(strings.TrimLeft(header.Linkname, "/"), new(int))
 		if err != nil || original.children != nil {
-			return unavailable("the hard link %.200q leads to no file of the archive", header.Name)
+			return sourceerr.Unavailable("the hard link %.200q leads to no file of the archive", header.Name)
 		}
 		added.content = original.content
 	case tar.TypeReg, tar.TypeGNUSparse:
@@ -113,7 +114,7 @@ func (e *entry) insert(name string, added *entry, limit *sizeLimit) (err error) 
 	earlier, exists := added.parent.children[base]
 	isDirectory := exists && earlier.children != nil
 	if isDirectory || name == "." {
-		return unavailable("%.200q is both a directory and a file", name)
+		return sourceerr.Unavailable("%.200q is both a directory and a file", name)
 	}
 	added.parent.children[base] = added
 	return limit.take(int64(len(name)+len(added.target)) + pathOverhead)
@@ -133,7 +134,7 @@ func (e *entry) directory(name string, limit *sizeLimit) (*entry, error) {
 			at.children[step] = &entry{parent: at, children: map[string]*entry{}}
 		}
 		if at = at.children[step]; at.children == nil {
-			return nil, unavailable("%.200q is a directory, and %.200q on the way to it is a file or a link", name, step)
+			return nil, sourceerr.Unavailable("%.200q is a directory, and %.200q on the way to it is a file or a link", name, step)
 		}
 	}
 	return at, nil

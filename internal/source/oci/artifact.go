@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // artifact is the git.Tree of an unpacked layer.
@@ -23,7 +24,7 @@ type fileContent struct {
 
 func newArtifact(digest string, root *entry, limit *sizeLimit) (*artifact, error) {
 	if len(root.children) == 0 {
-		return nil, unavailable("the archive is empty")
+		return nil, sourceerr.Unavailable("the archive is empty")
 	}
 	a := &artifact{digest: digest, contents: map[string]fileContent{}}
 	l := lister{artifact: a, limit: limit, entered: map[*entry]bool{}}
@@ -42,7 +43,7 @@ func chartDirectory(root *entry) (*entry, error) {
 			return only, nil
 		}
 	}
-	return nil, unavailable("the archive of a Helm chart must hold exactly one directory")
+	return nil, sourceerr.Unavailable("the archive of a Helm chart must hold exactly one directory")
 }
 
 type lister struct {
@@ -98,7 +99,7 @@ func (a *artifact) ReadFile(path string, maxBytes int64) ([]byte, error) {
 	case file.err != nil:
 		return nil, appsetstatus.Errorf(appsetstatus.ReasonInvalidParameters, "%q %v", path, file.err)
 	case int64(len(file.data)) > maxBytes:
-		return nil, limitExceeded("%q is larger than %d bytes (--max-git-file-bytes)", path, maxBytes)
+		return nil, sourceerr.LimitExceeded("%q is larger than %d bytes (--max-git-file-bytes)", path, maxBytes)
 	default:
 		return file.data, nil
 	}

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 	digestCacheBytes = 4 << 20
 )
 
-var errCrowded = unavailable("the artifact was the largest of those being read, which together took over twice --max-git-fetch-bytes")
+var errCrowded = sourceerr.Unavailable("the artifact was the largest of those being read, which together took over twice --max-git-fetch-bytes")
 
 // Options tune a Client. The zero value suits the controller.
 type Options struct {
@@ -65,14 +67,14 @@ func NewClient(installation argo.Installation, options Options) *Client {
 func (c *Client) Open(ctx context.Context, request git.Request) (git.Tree, error) {
 	tree, err := c.open(ctx, request)
 	if err != nil {
-		return nil, within(fmt.Sprintf("%q at %q", redact.URL(request.URL), request.Revision), err)
+		return nil, sourceerr.Wrap(fmt.Sprintf("%q at %q", redact.URL(request.URL), request.Revision), err)
 	}
 	return tree, nil
 }
 
 func (c *Client) open(ctx context.Context, request git.Request) (*artifact, error) {
 	if request.Revision == "" {
-		return nil, invalid("revision is missing; give a tag, a digest or a range of versions")
+		return nil, sourceerr.Invalid("revision is missing; give a tag, a digest or a range of versions")
 	}
 	access, err := c.accessFor(ctx, request)
 	if err != nil {
@@ -102,7 +104,7 @@ func (c *Client) open(ctx context.Context, request git.Request) (*artifact, erro
 
 // withSession logs in to a registry and calls use, within the timeout. Its error has a reason and no secret.
 func (c *Client) withSession(ctx context.Context, kind string, access access, use func(context.Context, *session) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.options.Timeout, unavailable("no complete answer within %s (--source-timeout)", c.options.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, c.options.Timeout, sourceerr.Unavailable("no complete answer within %s (--source-timeout)", c.options.Timeout))
 	defer cancel()
 	s, err := connect(ctx, access)
 	if err == nil {
@@ -110,7 +112,11 @@ func (c *Client) withSession(ctx context.Context, kind string, access access, us
 		err = use(ctx, s)
 	}
 	if err != nil {
-		err = typed(cmp.Or(context.Cause(ctx), err), access.secrets()...)
+		failure := *explain(cmp.Or(context.Cause(ctx), err), access.secrets()...)
+		if failure.Reason == appsetstatus.ReasonUnauthorized {
+			failure.Message += access.withheld
+		}
+		err = &failure
 	}
 	if c.options.Observe != nil {
 		c.options.Observe(kind, err)

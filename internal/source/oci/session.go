@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const helmChartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
@@ -38,8 +39,8 @@ func connect(ctx context.Context, a access) (*session, error) {
 	}
 	s := &session{repository: a.repository, transport: guarded}
 	login := authn.Anonymous
-	if a.username != "" || a.password != "" {
-		login = &authn.Basic{Username: a.username, Password: a.password}
+	if user, password := a.secret.Text("username"), a.secret.Text("password"); user != "" || password != "" {
+		login = &authn.Basic{Username: user, Password: password}
 	}
 	loggedIn, err := transport.NewWithContext(ctx, a.repository.Registry, login, guarded, []string{a.repository.Scope(transport.PullScope)})
 	if err == nil {
@@ -67,7 +68,7 @@ func (s *session) resolve(ctx context.Context, revision string) (string, error) 
 		}
 	}
 	if !isRange {
-		return "", invalid("the revision is not a tag, a digest or a range of versions")
+		return "", sourceerr.Invalid("the revision is not a tag, a digest or a range of versions")
 	}
 	tags, err := s.puller.List(ctx, s.repository)
 	if err != nil {
@@ -75,7 +76,7 @@ func (s *session) resolve(ctx context.Context, revision string) (string, error) 
 	}
 	newest := newestTag(versions, tags)
 	if newest == "" {
-		return "", unavailable("no tag is in the range")
+		return "", sourceerr.Unavailable("no tag is in the range")
 	}
 	return s.digestOf(ctx, s.repository.Tag(newest))
 }
@@ -106,7 +107,7 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 		return nil, err
 	}
 	if content.Size > limit.max {
-		return nil, tooLarge("the artifact", limit.max)
+		return nil, sourceerr.FetchTooLarge("the artifact", limit.max)
 	}
 	s.transport.allowance.Add(content.Size)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -123,14 +124,14 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 	var archive io.Reader = packed
 	if strings.HasSuffix(string(content.MediaType), "gzip") {
 		if archive, err = gzip.NewReader(packed); err != nil {
-			return nil, within("unpacking", err)
+			return nil, sourceerr.Wrap("unpacking", explain(err))
 		}
 	}
 	claim := budget.Claim(cancel)
 	defer claim.Release()
 	root, err := unpack(io.TeeReader(archive, claim), limit)
 	if err != nil {
-		return nil, within("unpacking", cmp.Or(context.Cause(ctx), err))
+		return nil, sourceerr.Wrap("unpacking", explain(cmp.Or(context.Cause(ctx), err)))
 	}
 	// The library checks the digest only at the end of the layer.
 	if _, err := io.Copy(io.Discard, packed); err != nil {
@@ -147,11 +148,11 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 // contentLayer returns the one layer that is a tar archive. Others, such as a chart's provenance, are left alone.
 func contentLayer(described *remote.Descriptor) (v1.Descriptor, error) {
 	if described.MediaType.IsIndex() {
-		return v1.Descriptor{}, unavailable("it is an index of several images, not an artifact")
+		return v1.Descriptor{}, sourceerr.Unavailable("it is an index of several images, not an artifact")
 	}
 	manifest, err := v1.ParseManifest(bytes.NewReader(described.Manifest))
 	if err != nil {
-		return v1.Descriptor{}, within("its manifest", err)
+		return v1.Descriptor{}, sourceerr.Wrap("its manifest", err)
 	}
 	var archives []v1.Descriptor
 	for _, layer := range manifest.Layers {
@@ -160,7 +161,7 @@ func contentLayer(described *remote.Descriptor) (v1.Descriptor, error) {
 		}
 	}
 	if len(archives) != 1 {
-		return v1.Descriptor{}, unavailable("it has %d layers of a media type that ends in tar or tar+gzip, and needs exactly 1", len(archives))
+		return v1.Descriptor{}, sourceerr.Unavailable("it has %d layers of a media type that ends in tar or tar+gzip, and needs exactly 1", len(archives))
 	}
 	return archives[0], nil
 }

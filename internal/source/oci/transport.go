@@ -1,14 +1,12 @@
 package oci
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"io"
 	"net/http"
-	"net/url"
 	"sync/atomic"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -28,32 +26,14 @@ type guardedTransport struct {
 }
 
 func newTransport(a access) (*guardedTransport, error) {
-	trust := &tls.Config{InsecureSkipVerify: a.insecure} //nolint:gosec // The repository's Secret asks for it.
-	if a.authorities != "" {
-		trust.RootCAs = x509.NewCertPool()
-		if !trust.RootCAs.AppendCertsFromPEM([]byte(a.authorities)) {
-			return nil, unavailable("its entry in argocd-tls-certs-cm holds no PEM certificate")
-		}
-	}
-	if a.clientCert != "" {
-		certificate, err := tls.X509KeyPair([]byte(a.clientCert), []byte(a.clientKey))
-		if err != nil {
-			return nil, unauthorized("tlsClientCertData and tlsClientCertKey of its Secret are not a pair in PEM format")
-		}
-		trust.Certificates = []tls.Certificate{certificate}
-	}
-	proxy := http.ProxyFromEnvironment
-	if a.proxy != "" {
-		if _, err := url.Parse(a.proxy); err != nil {
-			return nil, unavailable("the proxy of its Secret is not a URL")
-		}
-		proxyFor := (&httpproxy.Config{HTTPProxy: a.proxy, HTTPSProxy: a.proxy, NoProxy: a.noProxy}).ProxyFunc()
-		proxy = func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
+	trust, err := a.secret.TLSConfig(x509.NewCertPool(), a.authorities)
+	if err != nil {
+		return nil, err
 	}
 	t := &guardedTransport{
-		next:      &http.Transport{Proxy: proxy, TLSClientConfig: trust, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: maxHeaderBytes},
+		next:      &http.Transport{Proxy: a.secret.Proxy, TLSClientConfig: trust, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: maxHeaderBytes},
 		registry:  a.repository.RegistryStr(),
-		plainHTTP: a.plainHTTP,
+		plainHTTP: a.plainHTTP(),
 	}
 	t.allowance.Store(maxMetadataBytes)
 	return t, nil
@@ -68,7 +48,7 @@ func (t *guardedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		}
 	}
 	if request.URL.Scheme != "https" && !t.plainHTTP {
-		return nil, unavailable("the registry refers to %q without TLS", request.URL.Host)
+		return nil, sourceerr.Unavailable("the registry refers to %q without TLS", request.URL.Host)
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
@@ -86,7 +66,7 @@ type boundedBody struct {
 func (b boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if b.allowance.Add(-int64(n)) < 0 {
-		return 0, limitExceeded("the registry sent more than %d bytes of tags and manifests", maxMetadataBytes)
+		return 0, sourceerr.LimitExceeded("the registry sent more than %d bytes of tags and manifests", maxMetadataBytes)
 	}
 	return n, err
 }
