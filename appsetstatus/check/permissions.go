@@ -10,6 +10,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 )
 
 // permissions says what projects forbid. Where that depends on something unknown, it says that they allow it.
@@ -61,7 +62,7 @@ func (p *permissions) forbidsRepository(project *argo.AppProject, url string) bo
 
 // spellRepository removes the differences that mean nothing.
 func spellRepository(url string) string {
-	url = strings.TrimSuffix(strings.TrimRight(strings.ToLower(redact.URL(strings.TrimSpace(url))), "/"), ".git")
+	url = repo.Normalize(redact.URL(strings.TrimSpace(url)))
 	if _, afterUser, hasUser := strings.Cut(url, "@"); hasUser && !strings.Contains(url, "://") {
 		return strings.Replace(afterUser, ":", "/", 1)
 	}

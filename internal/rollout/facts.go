@@ -8,6 +8,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 )
 
 // template is what a rendered Application asks of its rollout.
@@ -85,8 +86,7 @@ func deployedRevisions(app *argo.Application, o *observed) []string {
 
 // sourceKey is equal for sources that must resolve to one revision. Spellings that it tells apart only cost a refresh.
 func sourceKey(s readiness.Source) string {
-	url := strings.TrimSuffix(strings.TrimRight(strings.ToLower(s.RepoURL), "/"), ".git")
-	return url + "\x00" + s.Chart + "\x00" + cmp.Or(s.TargetRevision, "HEAD")
+	return repo.Normalize(s.RepoURL) + "\x00" + s.Chart + "\x00" + cmp.Or(s.TargetRevision, "HEAD")
 }
 
 func digestHeads(heads []Head) string {

@@ -68,23 +68,3 @@ func azurePullRequest(project azureProject, repo string) (event, error) {
 			(strings.EqualFold(azure.Project, project.Name) || strings.EqualFold(azure.Project, id))
 	}, project.Name, id, repo)
 }
-
-// azureRepositoryPath returns ORGANIZATION/PROJECT/REPOSITORY for each of the addresses that Azure DevOps Services gives a
-// repository. Host and path are in lower case.
-func azureRepositoryPath(host, path string) (string, bool) {
-	organization, isOldHost := strings.CutSuffix(host, ".visualstudio.com")
-	switch {
-	case host == "ssh.dev.azure.com", isOldHost && organization == "vs-ssh":
-		return strings.TrimPrefix(path, "v3/"), true
-	case isOldHost:
-		path = organization + "/" + strings.TrimPrefix(path, "defaultcollection/")
-	case host != "dev.azure.com":
-		return "", false
-	}
-	project, repository, ok := strings.Cut(path, "/_git/")
-	// The project is left out where the repository has its name.
-	if !strings.Contains(project, "/") {
-		project += "/" + repository
-	}
-	return project + "/" + repository, ok
-}

@@ -30,7 +30,7 @@ func fitsInEvent(texts ...string) bool {
 
 // push is a change of branches or tags.
 type push struct {
-	// repositories has the repositoryKey of each address of the repository.
+	// repositories has the [git.Identity] of each address of the repository.
 	repositories []string
 	// revisions are the ways in which a generator can name a changed ref; nil is any.
 	revisions []string
@@ -39,7 +39,7 @@ type push struct {
 func newPush(urls, refs []string, defaultBranch string) (event, error) {
 	var e push
 	for _, address := range urls {
-		if key := repositoryKey(address); key != "" {
+		if key := git.Identity(address); key != "" {
 			e.repositories = append(e.repositories, key)
 		}
 	}
@@ -73,30 +73,8 @@ func (e push) concerns(spec json.RawMessage) bool {
 		Revision string `json:"revision"`
 	}
 	return json.Unmarshal(spec, &source) == nil &&
-		slices.Contains(e.repositories, repositoryKey(source.RepoURL)) &&
+		slices.Contains(e.repositories, git.Identity(source.RepoURL)) &&
 		(e.revisions == nil || slices.Contains(e.revisions, source.Revision) || git.InRange(source.Revision, e.revisions))
-}
-
-// repositoryKey is the same for the HTTP and SSH addresses of a repository, and empty for what is neither.
-func repositoryKey(address string) string {
-	address = strings.ToLower(strings.TrimSpace(address))
-	if !strings.Contains(address, "://") {
-		address = "ssh://" + strings.Replace(address, ":", "/", 1)
-	}
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	path := strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git")
-	if azurePath, ok := azureRepositoryPath(parsed.Hostname(), path); ok {
-		return "dev.azure.com/" + azurePath
-	}
-	// GitHub and GitLab also offer SSH on hosts of their own.
-	host := strings.TrimPrefix(strings.TrimPrefix(parsed.Hostname(), "ssh."), "altssh.")
-	if host == "" || path == "" {
-		return ""
-	}
-	return host + "/" + path
 }
 
 // pullRequestSpec is the part of a pullRequest generator that names a repository.

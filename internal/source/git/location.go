@@ -15,6 +15,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
+const azureHost = "dev.azure.com"
+
 var (
 	errLocalPath = sourceerr.Invalid("only http, https and ssh URLs are allowed")
 	scpLike      = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9a-fA-F:.]+\]|[\w][\w.-]+):([^:\\].*)?$`)
@@ -140,19 +142,32 @@ func SameRepository(a, b string) bool {
 	return first.identity() == second.identity()
 }
 
+// Identity is the same for the HTTP and ssh URLs of a repository, whatever their ports, and empty for what is neither.
+func Identity(rawURL string) string {
+	at, err := parseLocation(rawURL)
+	if err != nil || repo.Name(&at.URL) == "" {
+		return ""
+	}
+	return at.identity()
+}
+
 // identity undoes the ways in which well-known servers spell one repository differently for https and ssh.
 func (l *location) identity() string {
-	host, name := l.webHost(), repo.Name(&l.URL)
+	host, name := strings.TrimPrefix(strings.TrimPrefix(l.Hostname(), "ssh."), "altssh."), repo.Name(&l.URL)
 	switch {
-	case host == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
-		host, name = "dev.azure.com", strings.TrimPrefix(name, "v3/")
+	case l.Hostname() == "ssh.dev.azure.com" || host == "vs-ssh.visualstudio.com":
+		host, name = azureHost, strings.TrimPrefix(name, "v3/")
 	case strings.HasSuffix(host, ".visualstudio.com"):
-		host, name = "dev.azure.com", strings.TrimSuffix(host, ".visualstudio.com")+"/"+strings.TrimPrefix(name, "defaultcollection/")
+		host, name = azureHost, strings.TrimSuffix(host, ".visualstudio.com")+"/"+strings.TrimPrefix(name, "defaultcollection/")
 	case l.Scheme != "ssh" && strings.Count(name, "/") == 2:
 		name = strings.TrimPrefix(name, "scm/") // Bitbucket Server
 	}
 	if unescaped, err := url.PathUnescape(name); err == nil {
 		name = unescaped
+	}
+	// Azure DevOps leaves the project out where the repository has its name.
+	if organization, repository, ok := strings.Cut(name, "/_git/"); ok && host == azureHost && !strings.Contains(organization, "/") {
+		name = organization + "/" + repository + "/" + repository
 	}
 	return host + "/" + strings.Replace(name, "/_git/", "/", 1)
 }
