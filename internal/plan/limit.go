@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/intpercent"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 )
 
@@ -23,9 +22,8 @@ const (
 
 // Limit is the most Applications that may be deleted together without a confirmation. The zero Limit is auto.
 type Limit struct {
-	text    string
-	number  int
-	percent bool
+	text string
+	most intpercent.Value
 }
 
 // ParseLimit reads a count such as 5, a percentage such as 10%, "off", or "auto" or "". With an error it allows nothing.
@@ -36,26 +34,20 @@ func ParseLimit(text string) (Limit, error) {
 	case "off":
 		return Limit{text: text}, nil
 	}
-	digits, percent := strings.CutSuffix(text, "%")
-	number, err := strconv.Atoi(digits)
-	overWhole := percent && number > 100
-	if err != nil || number < 0 || overWhole {
+	most, ok := intpercent.Parse(text)
+	if !ok || most.OverWhole() {
 		return Limit{text: "0"}, fmt.Errorf("%q is not auto, off, a count or a percentage such as 10%%", text)
 	}
-	return Limit{text: text, number: number, percent: percent}, nil
+	return Limit{text: text, most: most}, nil
 }
 
 func (l Limit) auto() bool { return l.text == "" }
 
 func (l Limit) exceeded(deletions, among int) bool {
-	switch {
-	case l.auto():
+	if l.auto() {
 		return deletions >= autoMinimum && 2*deletions > among
-	case l.percent:
-		return deletions*100 > l.number*among
-	default:
-		return l.text != "off" && deletions > l.number
 	}
+	return l.text != "off" && deletions > l.most.Of(among)
 }
 
 // counts reports whether the limit is about the row of an origin. Previews come and go by themselves under auto.

@@ -2,10 +2,11 @@ package rollout
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/appsetstatus/appsetstatus/internal/intpercent"
 )
 
 // Lanes says which Applications keep an order among themselves. The zero value puts all in one lane.
@@ -26,26 +27,16 @@ func ParseLanes(text string) (Lanes, error) {
 }
 
 // Tolerance is how many of a group may be not ready when the next one opens.
-type Tolerance struct {
-	number  int
-	percent bool
-}
+type Tolerance struct{ most intpercent.Value }
 
 // ParseTolerance reads a count such as 2 or a percentage such as 10%.
 func ParseTolerance(text string) (Tolerance, error) {
-	digits, percent := strings.CutSuffix(text, "%")
-	number, err := strconv.ParseUint(digits, 10, 31)
-	if err != nil || percent && number > 100 {
+	most, ok := intpercent.Parse(text)
+	if !ok || most.OverWhole() {
 		return Tolerance{}, fmt.Errorf("%q is not a count or a percentage such as 10%%", text)
 	}
-	return Tolerance{int(number), percent}, nil
+	return Tolerance{most}, nil
 }
 
 // of never gives up a whole group, or a canary of one would prove nothing.
-func (t Tolerance) of(size int) int {
-	tolerated := t.number
-	if t.percent {
-		tolerated = size * t.number / 100
-	}
-	return max(0, min(tolerated, size-1))
-}
+func (t Tolerance) of(size int) int { return max(0, min(t.most.Of(size), size-1)) }

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/intpercent"
 )
 
 const unlimited = math.MaxInt
@@ -18,8 +17,7 @@ const unlimited = math.MaxInt
 // step is a checked RollingSync step.
 type step struct {
 	expressions []metav1.LabelSelectorRequirement
-	maxUpdate   int
-	percent     bool
+	maxUpdate   intpercent.Value
 }
 
 func parseStep(written argo.Step) (step, error) {
@@ -28,17 +26,16 @@ func parseStep(written argo.Step) (step, error) {
 			return step{}, fmt.Errorf("matchExpressions[%d].operator: %q is neither In nor NotIn", i, expression.Operator)
 		}
 	}
-	parsed := step{expressions: written.MatchExpressions, maxUpdate: unlimited}
+	parsed := step{expressions: written.MatchExpressions, maxUpdate: intpercent.Value{Number: unlimited}}
 	if written.MaxUpdate == nil {
 		return parsed, nil
 	}
-	digits, percent := strings.CutSuffix(written.MaxUpdate.String(), "%")
-	number, err := strconv.ParseUint(digits, 10, 31)
-	if err != nil || percent != (written.MaxUpdate.Type == intstr.String) {
+	maxUpdate, ok := intpercent.Parse(written.MaxUpdate.String())
+	if !ok || maxUpdate.Percent != (written.MaxUpdate.Type == intstr.String) {
 		return step{}, fmt.Errorf("maxUpdate: %q is neither an unquoted count such as 2 nor a percentage such as 10%%",
 			written.MaxUpdate.String())
 	}
-	parsed.maxUpdate, parsed.percent = int(number), percent
+	parsed.maxUpdate = maxUpdate
 	return parsed, nil
 }
 
@@ -56,8 +53,8 @@ func (s step) matches(labels map[string]string) bool {
 
 // limit returns how many of the step's Applications may be updating at once.
 func (s step) limit(size int) int {
-	if !s.percent || s.maxUpdate == 0 {
-		return s.maxUpdate
+	if s.maxUpdate.Number == 0 {
+		return 0
 	}
-	return max(1, size*min(s.maxUpdate, 100)/100)
+	return max(1, s.maxUpdate.Of(size))
 }
