@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -36,24 +37,28 @@ type source struct {
 	blob  string
 }
 
-// node is a directory if it has a map of children, and otherwise a link or a file.
-type node struct {
-	parent      *node
-	children    map[string]*node
+// Node is a part of a tree of files. It is a directory if it has a map of children, and otherwise a link or a file.
+type Node struct {
+	Parent      *Node
+	Children    map[string]*Node
 	isSubmodule bool
 	isLink      bool
 	target      string
 	source      source
 }
 
-func newDirectory(parent *node) *node { return &node{parent: parent, children: map[string]*node{}} }
+// NewDirectory returns an empty directory. The parent of the root is nil.
+func NewDirectory(parent *Node) *Node { return &Node{Parent: parent, Children: map[string]*Node{}} }
 
-func newLink(parent *node, target string) *node {
-	return &node{parent: parent, isLink: true, target: target}
+// NewLink returns a symbolic link.
+func NewLink(parent *Node, target string) *Node {
+	return &Node{Parent: parent, isLink: true, target: target}
 }
 
-// follow returns the file or directory that a node stands for, resolving each step as the kernel would.
-func (n *node) follow(hops *int) (*node, error) {
+// Follow returns the file or directory that a node stands for, resolving each step as the kernel would.
+func (n *Node) Follow() (*Node, error) { return n.follow(new(int)) }
+
+func (n *Node) follow(hops *int) (*Node, error) {
 	if !n.isLink {
 		return n, nil
 	}
@@ -63,21 +68,21 @@ func (n *node) follow(hops *int) (*node, error) {
 	if path.IsAbs(n.target) {
 		return nil, errLinkEscapes
 	}
-	at := n.parent
+	at := n.Parent
 	for name := range strings.SplitSeq(n.target, "/") {
 		switch {
-		case at.children == nil || n.target == "":
+		case at.Children == nil || n.target == "":
 			return nil, errLinkDangles
 		case name == "" || name == ".":
-		case name == ".." && at.parent == nil:
+		case name == ".." && at.Parent == nil:
 			return nil, errLinkEscapes
 		case name == "..":
-			at = at.parent
-		case at.children[name] == nil:
+			at = at.Parent
+		case at.Children[name] == nil:
 			return nil, errLinkDangles
 		default:
 			var err error
-			if at, err = at.children[name].follow(hops); err != nil {
+			if at, err = at.Children[name].follow(hops); err != nil {
 				return nil, err
 			}
 		}
@@ -110,9 +115,9 @@ type content struct {
 	inSubmodule bool
 }
 
-func newLayout(root *node, maxBytes int64) (_ *layout, bytes int64, err error) {
+func newLayout(root *Node, maxBytes int64) (_ *layout, bytes int64, err error) {
 	l, budget := &layout{contents: map[string]content{}}, &budget{limit: maxBytes}
-	if err := l.add(root, "", false, map[*node]bool{}, budget); err != nil {
+	if err := l.add(root, "", false, map[*Node]bool{}, budget); err != nil {
 		return nil, 0, err
 	}
 	l.files = slices.Sorted(maps.Keys(l.contents))
@@ -121,21 +126,21 @@ func newLayout(root *node, maxBytes int64) (_ *layout, bytes int64, err error) {
 }
 
 // add lists a directory, unless a link led back to one that is being listed.
-func (l *layout) add(directory *node, prefix string, inSubmodule bool, entered map[*node]bool, budget *budget) error {
+func (l *layout) add(directory *Node, prefix string, inSubmodule bool, entered map[*Node]bool, budget *budget) error {
 	if entered[directory] {
 		return nil
 	}
 	entered[directory] = true
 	defer delete(entered, directory)
-	for _, name := range slices.Sorted(maps.Keys(directory.children)) {
+	for _, name := range slices.Sorted(maps.Keys(directory.Children)) {
 		at := prefix + name
 		if err := budget.spend(at); err != nil {
 			return err
 		}
-		switch target, err := directory.children[name].follow(new(int)); {
+		switch target, err := directory.Children[name].Follow(); {
 		case err != nil:
 			l.contents[at] = content{err: err, inSubmodule: inSubmodule}
-		case target.children == nil:
+		case target.Children == nil:
 			l.contents[at] = content{source: target.source, inSubmodule: inSubmodule}
 		default:
 			l.directories = append(l.directories, at)
@@ -147,7 +152,7 @@ func (l *layout) add(directory *node, prefix string, inSubmodule bool, entered m
 	return nil
 }
 
-// checkout is the Tree of a commit or of a directory on disk.
+// checkout is the Tree of a commit, of a directory on disk or of an archive.
 type checkout struct {
 	*layout
 	commit string
@@ -155,6 +160,44 @@ type checkout struct {
 		prefetch(ctx context.Context, files []source) error
 		read(file source, maxBytes int64) ([]byte, error)
 	}
+}
+
+// Archive holds the content of files that are in memory.
+type Archive map[source][]byte
+
+// NewFile adds a file, and returns its node.
+func (a Archive) NewFile(content []byte) *Node {
+	file := source{blob: strconv.Itoa(len(a))}
+	a[file] = content
+	return &Node{source: file}
+}
+
+// Tree also returns the memory that its paths take, which must be within maxBytes. As Argo CD does for an artifact, it
+// lists the files behind a link, and not the directories.
+func (a Archive) Tree(root *Node, commit string, maxBytes int64) (_ Tree, bytes int64, err error) {
+	layout, bytes, err := newLayout(root, maxBytes)
+	if err != nil {
+		return nil, 0, err
+	}
+	layout.directories = slices.DeleteFunc(layout.directories, func(directory string) bool {
+		at := root
+		for name := range strings.SplitSeq(directory, "/") {
+			if at = at.Children[name]; at.isLink {
+				return true
+			}
+		}
+		return false
+	})
+	return &checkout{layout: layout, commit: commit, source: a}, bytes, nil
+}
+
+func (Archive) prefetch(context.Context, []source) error { return nil }
+
+func (a Archive) read(file source, maxBytes int64) ([]byte, error) {
+	if int64(len(a[file])) > maxBytes {
+		return nil, errFileTooLarge
+	}
+	return a[file], nil
 }
 
 // Narrow returns a tree of this package as a request wants to see it. [Client.Open] does so itself.

@@ -171,7 +171,7 @@ func TestRepliesThatStallDelayNoOther(t *testing.T) {
 	w.push("app", gitserver.Change{Files: map[string][]byte{"version": []byte("1"), "asset": noise(3 << 20)}})
 	var sent, ended sync.WaitGroup
 	release := make(chan struct{})
-	for i := range 2 * repliesInRoom {
+	for i := range 8 {
 		sent.Add(1)
 		stalled := sync.OnceFunc(sent.Done)
 		url := w.failing([]string{http.MethodGet, http.MethodPost}[i%2], func(rw http.ResponseWriter, _ *http.Request) {

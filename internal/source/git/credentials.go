@@ -103,19 +103,7 @@ func (s *secrets) with(remote *remote) []string {
 
 // secrets lists what a server might echo, and a message must not.
 func (r *remote) secrets() []string {
-	secrets := []string{r.secret.Text("password"), r.secret.Text("bearerToken")}
-	users := []*url.Userinfo{r.location.User}
-	if proxy, err := url.Parse(r.secret.Text("proxy")); err == nil {
-		users = append(users, proxy.User)
-	}
-	const shortestToken = 12 // Masking a name such as "git" would garble the message.
-	for _, user := range users {
-		password, _ := user.Password()
-		secrets = append(secrets, password)
-		if len(user.Username()) >= shortestToken {
-			secrets = append(secrets, user.Username())
-		}
-	}
+	secrets := r.secret.Confidential(r.location.User)
 	for _, values := range r.location.Query() {
 		if !strings.Contains(r.location.String(), values[0]) {
 			secrets = append(secrets, values...)

@@ -76,15 +76,15 @@ func (m mounts) prefetch(ctx context.Context, files []source) error {
 // drop either alone.
 func (m mounts) layout(ctx context.Context, under string, maxBytes int64) (*layout, int64, error) {
 	reader := treeReader{mounts: m, budget: budget{limit: maxBytes}}
-	root := newDirectory(nil)
+	root := NewDirectory(nil)
 	if err := reader.fill(ctx, root, ""); err != nil {
 		return nil, 0, err
 	}
 	for name := range strings.FieldsFuncSeq(under, func(r rune) bool { return r == '/' }) {
-		if root = root.children[name]; root == nil {
-			root = newDirectory(nil)
+		if root = root.Children[name]; root == nil {
+			root = NewDirectory(nil)
 		}
-		root.parent = nil
+		root.Parent = nil
 	}
 	return newLayout(root, maxBytes)
 }
@@ -95,7 +95,7 @@ type treeReader struct {
 }
 
 // fill gives a directory the entries of the commit that is mounted at place.
-func (r *treeReader) fill(ctx context.Context, root *node, place string) error {
+func (r *treeReader) fill(ctx context.Context, root *Node, place string) error {
 	snapshot := r.mounts[place]
 	var links []string
 	for _, entry := range snapshot.entries {
@@ -106,7 +106,7 @@ func (r *treeReader) fill(ctx context.Context, root *node, place string) error {
 	if err := snapshot.blobs.prefetch(ctx, links); err != nil {
 		return err
 	}
-	directories := map[string]*node{"": root}
+	directories := map[string]*Node{"": root}
 	for _, entry := range snapshot.entries {
 		prefix, name := path.Split(entry.Path)
 		parent := directories[prefix]
@@ -117,7 +117,7 @@ func (r *treeReader) fill(ctx context.Context, root *node, place string) error {
 		if err != nil {
 			return err
 		}
-		parent.children[name] = child
+		parent.Children[name] = child
 		if entry.Mode == gitcmd.ModeDirectory {
 			directories[entry.Path+"/"] = child
 		}
@@ -125,16 +125,16 @@ func (r *treeReader) fill(ctx context.Context, root *node, place string) error {
 	return nil
 }
 
-func (r *treeReader) node(ctx context.Context, parent *node, place string, entry gitcmd.Entry) (*node, error) {
+func (r *treeReader) node(ctx context.Context, parent *Node, place string, entry gitcmd.Entry) (*Node, error) {
 	at := path.Join(place, entry.Path)
 	if err := r.budget.spend(at); err != nil {
 		return nil, err
 	}
 	switch entry.Mode {
 	case gitcmd.ModeDirectory:
-		return newDirectory(parent), nil
+		return NewDirectory(parent), nil
 	case gitcmd.ModeSubmodule:
-		directory := newDirectory(parent)
+		directory := NewDirectory(parent)
 		directory.isSubmodule = true
 		if r.mounts[at] == nil {
 			return directory, nil
@@ -145,8 +145,8 @@ func (r *treeReader) node(ctx context.Context, parent *node, place string, entry
 		if err != nil {
 			return nil, sourceerr.Wrap(fmt.Sprintf("the link %q", at), err)
 		}
-		return newLink(parent, string(target)), r.budget.spend(string(target))
+		return NewLink(parent, string(target)), r.budget.spend(string(target))
 	default:
-		return &node{source: source{place: place, blob: entry.Hash}}, nil
+		return &Node{source: source{place: place, blob: entry.Hash}}, nil
 	}
 }

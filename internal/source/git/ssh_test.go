@@ -121,7 +121,7 @@ func TestSSH(t *testing.T) {
 	w.fails(request, isUnauthorized, "is not the known one")
 	clear(w.configMaps)
 	w.fails(request, isUnauthorized, "is not among the known hosts")
-	for _, key := range insecureKeys {
+	for _, key := range []string{"insecure", "insecureIgnoreHostKey"} {
 		w.only(keys{"url": request.URL, "sshPrivateKey": host.user.pem, key: "true"})
 		assert.Equal(t, "child", read(t, w.open(request), "lib/version"))
 		w.secrets[0].Labels[argo.LabelSecretType] = "repo-creds"

@@ -21,7 +21,7 @@ import (
 // ignored files and empty directories are out. dir need not be a repository. Its error wraps argo.ErrNotChecked when a
 // submodule is not checked out, or the checkout is sparse.
 func WorkingTree(dir string) (Tree, error) {
-	root := newDirectory(nil)
+	root := NewDirectory(nil)
 	if err := scanCheckout(context.Background(), root, dir); err != nil {
 		return nil, sourceerr.Wrap(printable(dir), err)
 	}
@@ -64,12 +64,12 @@ func listFiles(ctx context.Context, root string) ([]byte, error) {
 // scanner fills the nodes of one checkout. Its paths are relative to that checkout's root.
 type scanner struct {
 	root string
-	top  *node
+	top  *Node
 	// declared are the submodules that a checkout would fill.
 	declared []submodule
 }
 
-func scanCheckout(ctx context.Context, into *node, dir string) error {
+func scanCheckout(ctx context.Context, into *Node, dir string) error {
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -118,20 +118,20 @@ func (s *scanner) add(ctx context.Context, name string, isSubmodule, isSkipped b
 	if parent == nil {
 		return nil
 	}
-	var child *node
+	var child *Node
 	if info.IsDir() {
 		child, err = s.submodule(ctx, parent, name)
 	} else {
 		child, err = fileNode(parent, file, info.Mode())
 	}
 	if child != nil {
-		parent.children[path.Base(name)] = child
+		parent.Children[path.Base(name)] = child
 	}
 	return err
 }
 
 // directory is nil if a link has taken the place of a tracked directory.
-func (s *scanner) directory(name string) *node {
+func (s *scanner) directory(name string) *Node {
 	if name == "." {
 		return s.top
 	}
@@ -139,18 +139,18 @@ func (s *scanner) directory(name string) *node {
 	if parent == nil {
 		return nil
 	}
-	if known := parent.children[path.Base(name)]; known != nil && known.children != nil {
+	if known := parent.Children[path.Base(name)]; known != nil && known.Children != nil {
 		return known
 	}
 	if info, err := os.Lstat(filepath.Join(s.root, name)); err != nil || !info.IsDir() {
 		return nil
 	}
-	parent.children[path.Base(name)] = newDirectory(parent)
-	return parent.children[path.Base(name)]
+	parent.Children[path.Base(name)] = NewDirectory(parent)
+	return parent.Children[path.Base(name)]
 }
 
-func (s *scanner) submodule(ctx context.Context, parent *node, name string) (*node, error) {
-	directory := newDirectory(parent)
+func (s *scanner) submodule(ctx context.Context, parent *Node, name string) (*Node, error) {
+	directory := NewDirectory(parent)
 	directory.isSubmodule = true
 	if !slices.ContainsFunc(s.declared, func(module submodule) bool { return module.path == name }) {
 		return directory, nil
@@ -162,13 +162,13 @@ func (s *scanner) submodule(ctx context.Context, parent *node, name string) (*no
 }
 
 // fileNode is nil for what Git cannot hold, such as a socket.
-func fileNode(parent *node, file string, mode fs.FileMode) (*node, error) {
+func fileNode(parent *Node, file string, mode fs.FileMode) (*Node, error) {
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(file)
-		return newLink(parent, filepath.ToSlash(target)), err
+		return NewLink(parent, filepath.ToSlash(target)), err
 	case mode.IsRegular():
-		return &node{source: source{place: file}}, nil
+		return &Node{source: source{place: file}}, nil
 	default:
 		return nil, nil
 	}

@@ -73,14 +73,3 @@ func parseRepository(address string, options ...name.Option) (name.Repository, e
 
 // key differs whenever the repository, the credential, its project or the trust in the registry does.
 func (a access) key(revision string) string { return fingerprint.Key(a, revision) }
-
-// secrets lists what a server might echo, and a message must not.
-func (a access) secrets() []string {
-	user, password := a.secret.Text("username"), a.secret.Text("password")
-	secrets := []string{password, user + ":" + password}
-	if proxy, err := url.Parse(a.secret.Text("proxy")); err == nil {
-		password, _ := proxy.User.Password()
-		secrets = append(secrets, password)
-	}
-	return secrets
-}

@@ -72,7 +72,7 @@ func (c *Client) Open(ctx context.Context, request git.Request) (git.Tree, error
 	return tree, nil
 }
 
-func (c *Client) open(ctx context.Context, request git.Request) (*artifact, error) {
+func (c *Client) open(ctx context.Context, request git.Request) (git.Tree, error) {
 	if request.Revision == "" {
 		return nil, sourceerr.Invalid("revision is missing; give a tag, a digest or a range of versions")
 	}
@@ -92,7 +92,7 @@ func (c *Client) open(ctx context.Context, request git.Request) (*artifact, erro
 		return nil, err
 	}
 	fresh.ValueAfter = time.Time{} // What a digest names never changes.
-	return cache.Get(ctx, c.artifacts, access.key(digest), fresh, func(ctx context.Context) (pulled *artifact, _ int64, _ error) {
+	return cache.Get(ctx, c.artifacts, access.key(digest), fresh, func(ctx context.Context) (pulled git.Tree, _ int64, _ error) {
 		limit := &sizeLimit{max: c.options.MaxBytes}
 		err := c.withSession(ctx, "pull", access, func(ctx context.Context, s *session) (err error) {
 			pulled, err = s.pull(ctx, digest, c.budget, limit)
@@ -112,7 +112,7 @@ func (c *Client) withSession(ctx context.Context, kind string, access access, us
 		err = use(ctx, s)
 	}
 	if err != nil {
-		failure := *explain(cmp.Or(context.Cause(ctx), err), access.secrets()...)
+		failure := *explain(cmp.Or(context.Cause(ctx), err), access.secret.Confidential()...)
 		if failure.Reason == appsetstatus.ReasonUnauthorized {
 			failure.Message += access.withheld
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
 	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
@@ -97,7 +98,7 @@ func (s *session) digestOf(ctx context.Context, reference name.Reference) (strin
 	return whole.Digest.String(), nil
 }
 
-func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budget, limit *sizeLimit) (*artifact, error) {
+func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budget, limit *sizeLimit) (git.Tree, error) {
 	manifest, err := s.puller.Get(ctx, s.repository.Digest(digest))
 	if err != nil {
 		return nil, err
@@ -129,20 +130,15 @@ func (s *session) pull(ctx context.Context, digest string, budget *inflight.Budg
 	}
 	claim := budget.Claim(cancel)
 	defer claim.Release()
-	root, err := unpack(io.TeeReader(archive, claim), limit)
-	if err != nil {
+	u := &unpacker{root: git.NewDirectory(nil), files: git.Archive{}, limit: limit}
+	if err := u.unpack(io.TeeReader(archive, claim)); err != nil {
 		return nil, sourceerr.Wrap("unpacking", explain(cmp.Or(context.Cause(ctx), err)))
 	}
 	// The library checks the digest only at the end of the layer.
 	if _, err := io.Copy(io.Discard, packed); err != nil {
 		return nil, err
 	}
-	if content.MediaType == helmChartLayer {
-		if root, err = chartDirectory(root); err != nil {
-			return nil, err
-		}
-	}
-	return newArtifact(digest, root, limit)
+	return u.tree(digest, content.MediaType == helmChartLayer)
 }
 
 // contentLayer returns the one layer that is a tar archive. Others, such as a chart's provenance, are left alone.

@@ -82,6 +82,26 @@ func (s Secret) Over(base Secret) Secret {
 	return merged
 }
 
+// Confidential lists what a server might echo of the Secret and of the users of further URLs, and a message must not.
+func (s Secret) Confidential(users ...*url.Userinfo) []string {
+	secrets := []string{s.Text("password"), s.Text("bearerToken")}
+	if s.Text("password") != "" {
+		secrets = append(secrets, s.Text("username")+":"+s.Text("password"))
+	}
+	if proxy, err := url.Parse(s.Text("proxy")); err == nil {
+		users = append(users, proxy.User)
+	}
+	const shortestToken = 12 // Masking a name such as "git" would garble the message.
+	for _, user := range users {
+		password, _ := user.Password()
+		secrets = append(secrets, password)
+		if len(user.Username()) >= shortestToken {
+			secrets = append(secrets, user.Username())
+		}
+	}
+	return secrets
+}
+
 // TLSConfig trusts the roots and the PEM authorities of a host, or if there are none of those, the system's.
 func (s Secret) TLSConfig(roots *x509.CertPool, authorities string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: s.IsInsecure()} //nolint:gosec // The operator's choice.
