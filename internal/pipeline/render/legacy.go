@@ -26,7 +26,7 @@ func compileLegacy(source string) (func(*run) (string, error), error) {
 		source = after
 	}
 	return func(r *run) (string, error) {
-		parts := make([]string, 0, 8)
+		var result strings.Builder
 		for _, t := range tags {
 			value, found := r.params[t.key].(string)
 			if !found || t.key == "" {
@@ -37,8 +37,11 @@ func compileLegacy(source string) (func(*run) (string, error), error) {
 			} else if strings.HasPrefix(t.key, "values.") && strings.Contains(value, printedNil) {
 				r.noteGap(printedNil, fmt.Sprintf("the parameter %q was made from one that is null", t.key))
 			}
-			parts = append(parts, t.before, value)
+			if err := r.write(len(t.before) + len(value)); err != nil {
+				return "", err
+			}
+			result.WriteString(t.before + value)
 		}
-		return r.join(append(parts, source))
+		return result.String() + source, r.write(len(source))
 	}, nil
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"cmp"
-	"strings"
 	"time"
 
 	yamlnode "go.yaml.in/yaml/v3"
@@ -55,17 +54,6 @@ func (r *run) write(size int) error {
 		return r.tooLarge("the rendered text")
 	}
 	return nil
-}
-
-func (r *run) join(parts []string) (string, error) {
-	size := 0
-	for _, part := range parts {
-		size += len(part)
-	}
-	if err := r.write(size); err != nil {
-		return "", err
-	}
-	return strings.Join(parts, ""), nil
 }
 
 // AliasesExceed reports whether a YAML text has aliases with which it expands to more than maxBytes.
