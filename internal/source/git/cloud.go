@@ -31,12 +31,6 @@ const (
 	maxTokenReplyBytes = 1 << 20
 )
 
-// cloudToken is a bearer token unless it has a user.
-type cloudToken struct {
-	user, value string
-	expires     time.Time
-}
-
 // cloudKeys decide which token a Secret gets, and by which way.
 var cloudKeys = []string{
 	"gcpServiceAccountKey", "useAzureWorkloadIdentity", "azureServicePrincipalClientSecret", "azureActiveDirectoryEndpoint",
@@ -44,16 +38,12 @@ var cloudKeys = []string{
 	"proxy", "noProxy", "project",
 }
 
-type minter func(context.Context, *http.Client, repo.Secret) (cloudToken, error)
+type minter func(context.Context, *http.Client, repo.Secret) (cache.Token, error)
 
 // cloudToken shares a token between the repositories of one credential, until it is about to expire.
-func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken, error) {
+func (v *conversation) cloudToken(ctx context.Context, mint minter) (cache.Token, error) {
 	secret := v.remote.secret
 	key := "token " + fingerprint.Key(secret.Only(cloudKeys...))
-	fresh := cache.Freshness{FailureAfter: time.Now()}
-	if known, ok := cache.Peek[cloudToken](v.cache, key); ok && time.Until(known.expires) < tokenMargin {
-		fresh.ValueAfter = time.Now()
-	}
 	client := &http.Client{Timeout: v.options.Timeout, Transport: roundTripper(func(request *http.Request) (*http.Response, error) {
 		// What the Secret says about the Git server's TLS does not hold for the identity provider.
 		response, err := v.transmit(request, nil)
@@ -62,29 +52,26 @@ func (v *conversation) cloudToken(ctx context.Context, mint minter) (cloudToken,
 		}
 		return response, err
 	})}
-	return cache.Get(ctx, v.cache, key, fresh, func(ctx context.Context) (cloudToken, int64, error) {
-		token, err := mint(ctx, client, secret)
-		return token, int64(len(token.value)), err
-	})
+	return v.cache.Token(ctx, key, func(ctx context.Context) (cache.Token, error) { return mint(ctx, client, secret) })
 }
 
 // googleToken accepts only a service account's key: other kinds of Google credential name files and programs.
-func googleToken(ctx context.Context, client *http.Client, secret repo.Secret) (cloudToken, error) {
+func googleToken(ctx context.Context, client *http.Client, secret repo.Secret) (cache.Token, error) {
 	account, err := google.JWTConfigFromJSON(secret["gcpServiceAccountKey"], googleScope)
 	if err != nil {
-		return cloudToken{}, sourceerr.Unauthorized("gcpServiceAccountKey is not the JSON key of a service account")
+		return cache.Token{}, sourceerr.Unauthorized("gcpServiceAccountKey is not the JSON key of a service account")
 	}
 	if _, err := jwt.ParseRSAPrivateKeyFromPEM(account.PrivateKey); err != nil {
-		return cloudToken{}, sourceerr.Unauthorized("the private_key in gcpServiceAccountKey is not an RSA key in PEM format")
+		return cache.Token{}, sourceerr.Unauthorized("the private_key in gcpServiceAccountKey is not an RSA key in PEM format")
 	}
 	token, err := account.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, client)).Token()
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return cloudToken{}, tokenRefused("gcpServiceAccountKey", refusal.Response.StatusCode)
+		return cache.Token{}, tokenRefused("gcpServiceAccountKey", refusal.Response.StatusCode)
 	}
 	if err != nil {
-		return cloudToken{}, sourceerr.Wrap("getting a token for gcpServiceAccountKey", err)
+		return cache.Token{}, sourceerr.Wrap("getting a token for gcpServiceAccountKey", err)
 	}
-	return cloudToken{user: account.Email, value: token.AccessToken, expires: token.Expiry}, nil
+	return cache.Token{User: account.Email, Value: token.AccessToken, RefreshAt: token.Expiry.Add(-tokenMargin)}, nil
 }
 
 func azureOptions(client *http.Client, authority string) azcore.ClientOptions {
@@ -93,41 +80,41 @@ func azureOptions(client *http.Client, authority string) azcore.ClientOptions {
 	return azcore.ClientOptions{Transport: client, Retry: noRetries, Cloud: azurecloud.Configuration{ActiveDirectoryAuthorityHost: authority}}
 }
 
-func azureWorkloadToken(ctx context.Context, client *http.Client, _ repo.Secret) (cloudToken, error) {
+func azureWorkloadToken(ctx context.Context, client *http.Client, _ repo.Secret) (cache.Token, error) {
 	options := &azidentity.WorkloadIdentityCredentialOptions{ClientOptions: azureOptions(client, ""), DisableInstanceDiscovery: true}
 	identity, err := azidentity.NewWorkloadIdentityCredential(options)
 	if err != nil {
-		return cloudToken{}, sourceerr.Unauthorized("its Secret has useAzureWorkloadIdentity, but this process has no workload identity: %v", err)
+		return cache.Token{}, sourceerr.Unauthorized("its Secret has useAzureWorkloadIdentity, but this process has no workload identity: %v", err)
 	}
 	return azureToken(ctx, identity, "useAzureWorkloadIdentity")
 }
 
-func azurePrincipalToken(ctx context.Context, client *http.Client, secret repo.Secret) (cloudToken, error) {
+func azurePrincipalToken(ctx context.Context, client *http.Client, secret repo.Secret) (cache.Token, error) {
 	// Argo CD spells these one way in a repository Secret, and the other in repo-creds.
 	tenant := cmp.Or(secret.Text("azureServicePrincipalTenantId"), secret.Text("azureServicePrincipalTenantID"))
 	id := cmp.Or(secret.Text("azureServicePrincipalClientId"), secret.Text("azureServicePrincipalClientID"))
 	if tenant == "" || id == "" {
-		return cloudToken{}, sourceerr.Unauthorized("azureServicePrincipalClientSecret needs azureServicePrincipalClientId and azureServicePrincipalTenantId")
+		return cache.Token{}, sourceerr.Unauthorized("azureServicePrincipalClientSecret needs azureServicePrincipalClientId and azureServicePrincipalTenantId")
 	}
 	options := &azidentity.ClientSecretCredentialOptions{
 		ClientOptions: azureOptions(client, secret.Text("azureActiveDirectoryEndpoint")), DisableInstanceDiscovery: true,
 	}
 	principal, err := azidentity.NewClientSecretCredential(tenant, id, secret.Text("azureServicePrincipalClientSecret"), options)
 	if err != nil {
-		return cloudToken{}, sourceerr.Unauthorized("the Azure service principal in its Secret cannot be used: %v", err)
+		return cache.Token{}, sourceerr.Unauthorized("the Azure service principal in its Secret cannot be used: %v", err)
 	}
 	return azureToken(ctx, principal, "azureServicePrincipalClientSecret")
 }
 
-func azureToken(ctx context.Context, credential azcore.TokenCredential, key string) (cloudToken, error) {
+func azureToken(ctx context.Context, credential azcore.TokenCredential, key string) (cache.Token, error) {
 	token, err := credential.GetToken(ctx, azurepolicy.TokenRequestOptions{Scopes: []string{azureDevOpsScope}})
 	if refusal, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && refusal.RawResponse != nil {
-		return cloudToken{}, tokenRefused(key, refusal.RawResponse.StatusCode)
+		return cache.Token{}, tokenRefused(key, refusal.RawResponse.StatusCode)
 	}
 	if err != nil {
-		return cloudToken{}, sourceerr.Wrap("getting a token for "+key, err)
+		return cache.Token{}, sourceerr.Wrap("getting a token for "+key, err)
 	}
-	return cloudToken{value: token.Token, expires: token.ExpiresOn}, nil
+	return cache.Token{Value: token.Token, RefreshAt: token.ExpiresOn.Add(-tokenMargin)}, nil
 }
 
 // tokenRefused leaves the reply out, which holds times and request ids.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
 	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
@@ -130,7 +131,7 @@ func (v *conversation) authorization(ctx context.Context) (string, error) {
 		return v.basic(tokenUser, token), err
 	case secret.Has("gcpServiceAccountKey"):
 		token, err := v.cloudToken(ctx, googleToken)
-		return v.basic(token.user, token.value), err
+		return v.basic(token.User, token.Value), err
 	case secret.IsTrue("useAzureWorkloadIdentity"):
 		return v.bearer(v.cloudToken(ctx, azureWorkloadToken))
 	case secret.Has("azureServicePrincipalClientSecret"):
@@ -150,9 +151,9 @@ func (v *conversation) basic(user, password string) string {
 	return "Basic " + encoded
 }
 
-func (v *conversation) bearer(token cloudToken, err error) (string, error) {
-	v.secrets.add(token.value)
-	return "Bearer " + token.value, err
+func (v *conversation) bearer(token cache.Token, err error) (string, error) {
+	v.secrets.add(token.Value)
+	return "Bearer " + token.Value, err
 }
 
 // transmit keeps no connection, so none that one credential opened can serve another. Requests are minutes apart.

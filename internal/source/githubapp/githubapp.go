@@ -14,20 +14,19 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
-	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
 	publicAPI     = "https://api.github.com"
-	maxTokens     = 1024
+	cacheBytes    = 1 << 20
 	maxReplyBytes = 1 << 20
 )
 
@@ -65,76 +64,46 @@ func FromSecret(data map[string][]byte) (Credentials, error) {
 
 // Tokens keeps installation tokens until shortly before they expire. The zero value is ready for concurrent use.
 type Tokens struct {
-	mu    sync.Mutex
-	slots *lru.Cache
-}
-
-type slot struct {
-	// turn is a lock that a cancelled caller can stop waiting for.
-	turn      chan struct{}
-	token     string
-	refreshAt time.Time
+	once  sync.Once
+	cache *cache.Cache
 }
 
 // Token returns a token of the App's installation. The owner, an organization or a user, is used only to discover the
 // installation. Errors are *appsetstatus.Error.
 func (t *Tokens) Token(ctx context.Context, transport http.RoundTripper, credentials Credentials, owner string) (string, error) {
-	slot := t.slot(credentials, owner)
-	select {
-	case slot.turn <- struct{}{}:
-		defer func() { <-slot.turn }()
-	case <-ctx.Done():
-		return "", credentials.failure(ctx.Err())
-	}
-	if time.Now().Before(slot.refreshAt) {
-		return slot.token, nil
-	}
-	var err error
-	if slot.token, slot.refreshAt, err = credentials.mint(ctx, transport, owner); err != nil {
-		return "", credentials.failure(err)
-	}
-	return slot.token, nil
-}
-
-func (t *Tokens) slot(credentials Credentials, owner string) *slot {
+	t.once.Do(func() { t.cache = cache.New(cache.Options{MaxBytes: cacheBytes, ForgetFailures: true}) })
 	if credentials.InstallationID != 0 {
 		owner = ""
 	}
 	key := fingerprint.Key(credentials, strings.ToLower(owner))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.slots == nil {
-		t.slots = lru.New(maxTokens)
+	token, err := t.cache.Token(ctx, key, func(ctx context.Context) (cache.Token, error) { return credentials.mint(ctx, transport, owner) })
+	if err != nil {
+		return "", credentials.failure(err)
 	}
-	if found, ok := t.slots.Get(key); ok {
-		return found.(*slot)
-	}
-	created := &slot{turn: make(chan struct{}, 1)}
-	t.slots.Add(key, created)
-	return created
+	return token.Value, nil
 }
 
-func (c Credentials) mint(ctx context.Context, transport http.RoundTripper, owner string) (token string, refreshAt time.Time, err error) {
+func (c Credentials) mint(ctx context.Context, transport http.RoundTripper, owner string) (token cache.Token, err error) {
 	app, err := ghinstallation.NewAppsTransport(checkedTransport{transport}, c.AppID, []byte(c.PrivateKey))
 	if err != nil {
-		return "", time.Time{}, sourceerr.Unauthorized("githubAppPrivateKey is not an RSA key in PEM format")
+		return token, sourceerr.Unauthorized("githubAppPrivateKey is not an RSA key in PEM format")
 	}
 	app.BaseURL = strings.TrimRight(cmp.Or(c.BaseURL, publicAPI), "/")
 	id := c.InstallationID
 	if id == 0 {
 		if id, err = discover(ctx, app, owner); err != nil {
-			return "", time.Time{}, err
+			return token, err
 		}
 	}
 	installation := ghinstallation.NewFromAppsTransport(app, id)
-	if token, err = installation.Token(ctx); err != nil {
-		return "", time.Time{}, err
+	if token.Value, err = installation.Token(ctx); err != nil {
+		return token, err
 	}
-	if token == "" {
-		return "", time.Time{}, errors.New("the reply holds no token")
+	if token.Value == "" {
+		return token, errors.New("the reply holds no token")
 	}
-	_, refreshAt, err = installation.Expiry()
-	return token, refreshAt, err
+	_, token.RefreshAt, err = installation.Expiry()
+	return token, err
 }
 
 func discover(ctx context.Context, app *ghinstallation.AppsTransport, owner string) (int64, error) {
