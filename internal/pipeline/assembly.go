@@ -1,15 +1,14 @@
 package pipeline
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -112,13 +111,13 @@ func (a *assembly) item(result rowResult) (row knownRow, _ *Item) {
 		a.volatile = a.volatile || m.Volatile
 		a.limited = a.limited || m.limited()
 		if !m.Volatile && !m.limited() {
-			row = knownRow{Key: result.Key, Bytes: m.bytes()}
+			row = knownRow{Key: result.Key, Bytes: int64(m.bytes())}
 			a.made.add(row, &item)
 		}
 	}
 	item.Origin = result.Origin
 	for _, warning := range result.Warnings {
-		if printed := warning.Number.Printed; printed == "" || holds(item.Rendered, printed) {
+		if printed := warning.Number.Printed; printed == "" || render.Contains(item.Rendered, printed) {
 			item.warn(place.Warning{Message: warning.Message, Place: warning.Place})
 		}
 	}
@@ -186,19 +185,4 @@ func (a *assembly) failure(err error) *Desired {
 		desired.memo = a.previous.memo
 	}
 	return desired
-}
-
-// holds reports whether the text occurs in the Application.
-func holds(app *argo.Application, text string) bool {
-	if app == nil {
-		return false
-	}
-	for _, values := range [...]map[string]string{app.Labels, app.Annotations} {
-		for _, value := range values {
-			if strings.Contains(value, text) {
-				return true
-			}
-		}
-	}
-	return strings.Contains(app.Name, text) || bytes.Contains(app.Spec, []byte(text))
 }

@@ -30,13 +30,8 @@ func (f *LeafFinder) Leaves(ctx context.Context, request generate.Request, wante
 	return func(yield func(generate.Leaf) bool) {
 		stops := func(leaf generate.Leaf) bool { return !yield(leaf) }
 		written, templated := f.pipeline.Generator.WrittenLeaves(request, wanted...)
-		if slices.ContainsFunc(written, stops) || !templated {
-			return
-		}
-		for _, leaf := range f.rendered(ctx, request, wanted) {
-			if stops(leaf) {
-				return
-			}
+		if !slices.ContainsFunc(written, stops) && templated {
+			slices.Values(f.rendered(ctx, request, wanted))(yield)
 		}
 	}
 }

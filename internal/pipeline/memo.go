@@ -18,30 +18,20 @@ type memo struct {
 type knownRow struct {
 	Key rowKey
 	// Bytes is what it counts toward the limit of its set.
-	Bytes int
+	Bytes int64
 }
 
 // knownRows go to a worker in one piece. Field by field, gob would leave garbage of seven times their size.
 type knownRows []knownRow
 
-const knownRowBytes = 4 * 8
-
 func (rows knownRows) GobEncode() ([]byte, error) {
-	encoded := make([]byte, 0, len(rows)*knownRowBytes)
-	for _, row := range rows {
-		encoded = binary.BigEndian.AppendUint64(row.Key.Content.appendTo(encoded), row.Key.Origin)
-		encoded = binary.BigEndian.AppendUint64(encoded, uint64(row.Bytes)) //nolint:gosec // A size.
-	}
-	return encoded, nil
+	return binary.Append(nil, binary.BigEndian, []knownRow(rows))
 }
 
 func (rows *knownRows) GobDecode(encoded []byte) error {
-	*rows = make(knownRows, 0, len(encoded)/knownRowBytes)
-	for row := range slices.Chunk(encoded, knownRowBytes) {
-		word := func(n int) uint64 { return binary.BigEndian.Uint64(row[8*n:]) }
-		*rows = append(*rows, knownRow{Key: rowKey{digest{word(0), word(1)}, word(2)}, Bytes: int(word(3))}) //nolint:gosec // A size.
-	}
-	return nil
+	*rows = make(knownRows, len(encoded)/binary.Size(knownRow{}))
+	_, err := binary.Decode(encoded, binary.BigEndian, []knownRow(*rows))
+	return err
 }
 
 type blame struct {

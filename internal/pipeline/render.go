@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,15 +36,10 @@ type order struct {
 	Blamed map[digest]string
 }
 
-// generated is a generate.Result without its rows.
+// generated announces the rows.
 type generated struct {
-	Rows         int
-	Sources      []appsetstatus.Source
-	Commits      []generate.Commit
-	Warnings     []place.Warning
-	PollAfter    time.Duration
-	UsesClusters bool
-	Volatile     bool
+	generate.Summary
+	Rows int
 }
 
 // knownRun is a range of [order.Known].
@@ -105,10 +99,7 @@ type renderer struct {
 func (o order) run(ctx context.Context, generator *generate.Generator, request generate.Request, send func(message any)) {
 	request.Pairs = true
 	result := generator.Generate(ctx, request)
-	send(generated{
-		Rows: len(result.Rows), Sources: result.Sources, Commits: result.Commits, Warnings: result.Warnings,
-		PollAfter: result.PollAfter, UsesClusters: result.UsesClusters, Volatile: result.Volatile,
-	})
+	send(generated{Summary: result.Summary, Rows: len(result.Rows)})
 	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), recognizer: recognizer{known: o.Known}}
 	r.keepsMissing = render.KeepsMissing(request.Set)
 	r.strategy, r.strategyErr = rollout.NewStrategy(request.Set, request.Spec, o.ProgressiveSyncs)
@@ -130,7 +121,7 @@ func (r *renderer) add(generated *generate.Result, unjoined *generate.Row) {
 		result.Like, known = r.recognizer.find(result.Key)
 	}
 	if known {
-		r.charge(r.Known[result.Like].Bytes)
+		r.charge(int(r.Known[result.Like].Bytes))
 	}
 	if known && r.Known[result.Like].Key == result.Key {
 		r.extendRun(result.Like)

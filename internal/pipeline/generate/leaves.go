@@ -21,44 +21,35 @@ type Leaf struct {
 // as rendered for each row.
 func (g *Generator) Leaves(ctx context.Context, request Request, wanted ...Kind) iter.Seq[Leaf] {
 	return func(yield func(Leaf) bool) {
-		walker := &leafWalker{reading: g.newReading(request), wanted: wanted, yield: yield}
-		walker.matrix = func(n *node) bool { return walker.walkRendered(ctx, n) }
-		walker.walkAll()
+		w := &leafWalker{reading: g.newReading(request), wanted: wanted, yield: yield, renders: true}
+		w.walkAll(ctx)
 	}
 }
 
 // WrittenLeaves returns the leaves as they are written. It runs no template, and says if one may give further leaves.
 func (g *Generator) WrittenLeaves(request Request, wanted ...Kind) (leaves []Leaf, templated bool) {
-	walker := &leafWalker{reading: g.newReading(request), wanted: wanted}
-	walker.yield = func(leaf Leaf) bool {
+	w := &leafWalker{reading: g.newReading(request), wanted: wanted, yield: func(leaf Leaf) bool {
 		leaves = append(leaves, leaf)
 		return true
-	}
-	walker.matrix = func(n *node) bool {
-		// Kubernetes never escapes a brace in JSON.
-		templated = templated || bytes.Contains(n.children[1].body, []byte("{{"))
-		return true
-	}
-	walker.walkAll()
-	return leaves, templated
+	}}
+	w.walkAll(context.Background())
+	return leaves, w.templated
 }
 
-// leafWalker's methods return false once the caller has stopped.
 type leafWalker struct {
-	reading *reading
-	wanted  []Kind
-	yield   func(Leaf) bool
-	// matrix is called for one whose second child holds a wanted kind.
-	matrix func(*node) bool
+	*reading
+	wanted []Kind
+	yield  func(Leaf) bool
+	// renders lets it run the first child of a matrix, and templated says that this may give further leaves.
+	renders, templated bool
+	stopped            bool
 }
 
-func (w *leafWalker) walkAll() {
-	for i, entry := range w.reading.request.Spec.Generators {
-		nodes, _ := w.reading.parseEntry(indexed("generators", i), entry) // Generate reports the error.
+func (w *leafWalker) walkAll(ctx context.Context) {
+	for i, entry := range w.request.Spec.Generators {
+		nodes, _ := w.parseEntry(indexed("generators", i), entry) // Generate reports the error.
 		for _, n := range nodes {
-			if !w.walk(n, false) {
-				return
-			}
+			w.walk(ctx, n, false)
 		}
 	}
 }
@@ -67,35 +58,37 @@ func (w *leafWalker) holdsWanted(n *node) bool {
 	return n.err == nil && (slices.Contains(w.wanted, n.kind) || slices.ContainsFunc(n.children, w.holdsWanted))
 }
 
-func (w *leafWalker) walk(n *node, second bool) bool {
-	if !w.holdsWanted(n) {
-		return true
+func (w *leafWalker) walk(ctx context.Context, n *node, second bool) {
+	if w.stopped || !w.holdsWanted(n) {
+		return
 	}
 	if len(n.children) == 0 {
-		return w.yield(Leaf{Kind: n.kind, Spec: n.body, TopLevel: n.depth == 0, SecondInMatrix: second})
+		w.stopped = !w.yield(Leaf{Kind: n.kind, Spec: n.body, TopLevel: n.depth == 0, SecondInMatrix: second})
 	}
 	for i, child := range n.children {
-		if !w.walk(child, n.kind == kindMatrix && i == 1) {
-			return false
+		w.walk(ctx, child, n.kind == kindMatrix && i == 1)
+	}
+	if n.kind == kindMatrix && w.holdsWanted(n.children[1]) {
+		// Kubernetes never escapes a brace in JSON.
+		w.templated = w.templated || bytes.Contains(n.children[1].body, []byte("{{"))
+		if w.renders && !w.stopped {
+			w.walkRendered(ctx, n)
 		}
 	}
-	return n.kind != kindMatrix || !w.holdsWanted(n.children[1]) || w.matrix(n)
 }
 
-func (w *leafWalker) walkRendered(ctx context.Context, matrix *node) bool {
-	second, err := w.reading.compileSecondChild(matrix.children[1])
+func (w *leafWalker) walkRendered(ctx context.Context, matrix *node) {
+	second, err := w.compileSecondChild(matrix.children[1])
 	if err != nil || second.fields.Static() {
-		return true
+		return
 	}
-	firsts, _ := w.reading.run(ctx, matrix.children[0], "") // Without rows, there is nothing to render.
+	firsts, _ := w.run(ctx, matrix.children[0], "") // Without rows, there is nothing to render.
 	for _, first := range firsts {
-		if first.Err != nil {
+		if first.Err != nil || w.stopped {
 			continue
 		}
-		body, err := second.bodyFor(first.Params)
-		if err == nil && !w.walk(w.reading.parseBody(*second.node, body), true) {
-			return false
+		if body, err := second.bodyFor(first.Params); err == nil {
+			w.walk(ctx, w.parseBody(*second.node, body), true)
 		}
 	}
-	return true
 }

@@ -50,9 +50,7 @@ func (r *reading) compileSecondChild(n *node) (*secondChild, error) {
 }
 
 // static reports whether the child is the same for every row of the first.
-func (c *secondChild) static() bool {
-	return c.fields.Static() && !slices.ContainsFunc(c.deferrable, func(t valueTemplate) bool { return t.compiled != nil })
-}
+func (c *secondChild) static() bool { return c.fields.Static() && allStatic(c.deferrable) }
 
 // bodyFor returns the generator's spec for one row of the first child.
 func (c *secondChild) bodyFor(params map[string]any) (json.RawMessage, error) {

@@ -24,7 +24,14 @@ type Result struct {
 	Rows []Row
 	// Templates are the distinct generator templates; Templates[0] is nil, for generators without one.
 	Templates []json.RawMessage
-	Sources   []appsetstatus.Source
+	Summary
+
+	goTemplate bool
+}
+
+// Summary is what a [Result] says about the set as a whole.
+type Summary struct {
+	Sources []appsetstatus.Source
 	// Commits is empty unless the set asks for commit statuses.
 	Commits []Commit
 	// Warnings are those that belong to no single row.
@@ -35,8 +42,6 @@ type Result struct {
 	UsesClusters bool
 	// Volatile says that a template in a generator uses time or chance, so the same answers may give other rows.
 	Volatile bool
-
-	goTemplate bool
 }
 
 // Joined returns a row as it is, unless it is a pair. Joining one can fail.

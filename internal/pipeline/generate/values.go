@@ -12,8 +12,7 @@ import (
 // valueTemplate is one entry of a generator's values.
 type valueTemplate struct {
 	key, text string
-	// compiled is nil for plain text.
-	compiled *render.Value
+	compiled  *render.Value
 }
 
 // compileValues returns the entries sorted by key, so that the same fault is always reported first.
@@ -25,12 +24,13 @@ func (r *reading) compileValues(n *node, dialect render.Dialect) ([]valueTemplat
 			return nil, n.valueError(key, templateError(appsetstatus.ReasonInvalidGenerator, err))
 		}
 		r.result.Volatile = r.result.Volatile || compiled.Volatile()
-		if compiled.Static() {
-			compiled = nil
-		}
 		templates = append(templates, valueTemplate{key, n.Values[key], compiled})
 	}
 	return templates, nil
+}
+
+func allStatic(templates []valueTemplate) bool {
+	return !slices.ContainsFunc(templates, func(t valueTemplate) bool { return !t.compiled.Static() })
 }
 
 func (n *node) valueError(key string, err error) error {
@@ -38,9 +38,6 @@ func (n *node) valueError(key string, err error) error {
 }
 
 func (t valueTemplate) render(params map[string]any) (string, error) {
-	if t.compiled == nil {
-		return t.text, nil
-	}
 	value, err := t.compiled.Render(params)
 	return stringify(value), err
 }
@@ -52,7 +49,7 @@ func (r *reading) addValues(n *node, rows []Row) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	static := !slices.ContainsFunc(templates, func(t valueTemplate) bool { return t.compiled != nil })
+	static := allStatic(templates)
 	for i := range rows {
 		row, values := &rows[i], n.Values
 		if row.Err == nil && !static {

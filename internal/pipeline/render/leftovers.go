@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	// telltales are in any Application that has a leftover, also when it is encoded as JSON.
+	// telltales are in any Application that has a leftover, also when it is encoded as JSON. Looking for them is cheap.
 	telltales = []string{"{{", "no value", "%!"}
 	// placeholder is what Go templates print for a missing value.
 	placeholder = regexp.MustCompile(`<no value>|%!\w\(<nil>\)`)
@@ -54,18 +54,19 @@ func (m Missing) Count(texts []string) (count int) {
 	return count
 }
 
-// looksUnfinished is a cheap test that rules out leftovers in most Applications.
-func looksUnfinished(app *argo.Application) bool {
-	return slices.ContainsFunc(telltales, func(telltale string) bool {
-		for _, entries := range []map[string]string{app.Labels, app.Annotations} {
-			for key, value := range entries {
-				if strings.Contains(key, telltale) || strings.Contains(value, telltale) {
-					return true
-				}
+// Contains reports whether a text occurs in the name, labels, annotations or spec of an Application, which may be nil.
+func Contains(app *argo.Application, text string) bool {
+	if app == nil {
+		return false
+	}
+	for _, entries := range [...]map[string]string{app.Labels, app.Annotations} {
+		for key, value := range entries {
+			if strings.Contains(key, text) || strings.Contains(value, text) {
+				return true
 			}
 		}
-		return strings.Contains(app.Name, telltale) || bytes.Contains(app.Spec, []byte(telltale))
-	})
+	}
+	return strings.Contains(app.Name, text) || bytes.Contains(app.Spec, []byte(text))
 }
 
 // leftover is text in a result that its author did not mean to be there.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -115,7 +116,7 @@ func (t *Template) Render(params map[string]any) Result {
 		return Result{Name: app.Name, Err: at("spec", t.limits.tooLarge("the Application"))}
 	}
 	result := Result{Name: app.Name, App: app, Warnings: warnings}
-	if len(r.gaps) > 0 || looksUnfinished(app) {
+	if len(r.gaps) > 0 || slices.ContainsFunc(telltales, func(text string) bool { return Contains(app, text) }) {
 		result.Missing, warnings = t.leftovers(r, document)
 		result.Warnings = append(result.Warnings, warnings...)
 	}
