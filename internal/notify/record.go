@@ -2,7 +2,6 @@ package notify
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
@@ -80,10 +80,7 @@ type example struct {
 
 func (m *recordEntry) equal(other *recordEntry) bool { return reflect.DeepEqual(m, other) }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return fmt.Sprintf("%x", sum[:5])
-}
+func digest(parts ...string) string { return fingerprint.Hex(fmt.Sprintf("%q", parts), 5) }
 
 func recordKey(topic trigger, to recipient) string { return topic.String() + " " + to.String() }
 
