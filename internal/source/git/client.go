@@ -118,7 +118,7 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	opening := &opening{Client: c, access: access, listedAfter: request.ListedAfter}
+	opening := &openCall{Client: c, access: access, listedAfter: request.ListedAfter}
 	remote := access.remote(location, nil)
 	snapshot, err := opening.snapshotAt(ctx, remote, request.Revision, policy)
 	if err != nil {
@@ -130,26 +130,26 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	return opening.checkOut(ctx, remote, snapshot)
 }
 
-// opening is one call of Open.
-type opening struct {
+// openCall is one call of Open.
+type openCall struct {
 	*Client
 	access      *access
 	listedAfter time.Time
 }
 
-// forever is the freshness of what a commit decides: only a failure can be out of date.
-func (o *opening) forever() cache.Freshness {
+// commitFreshness is the freshness of what a commit decides: only a failure can be out of date.
+func (o *openCall) commitFreshness() cache.Freshness {
 	return cache.Freshness{FailureAfter: o.listedAfter}
 }
 
-func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tree, error) {
+func (o *openCall) checkOut(ctx context.Context, root *remote, top *snapshot) (Tree, error) {
 	mounted := mounts{"": top}
 	if !o.options.DisableSubmodules {
 		if err := mount(ctx, mounted, "", root, o); err != nil {
 			return nil, err
 		}
 	}
-	layout, err := cache.Get(ctx, o.cache, "layout "+top.key, o.forever(), func(ctx context.Context) (*layout, int64, error) {
+	layout, err := cache.Get(ctx, o.cache, "layout "+top.key, o.commitFreshness(), func(ctx context.Context) (*layout, int64, error) {
 		return mounted.layout(ctx, "", o.options.MaxFetchBytes)
 	})
 	if err != nil {
@@ -158,8 +158,8 @@ func (o *opening) checkOut(ctx context.Context, root *remote, top *snapshot) (Tr
 	return &checkout{layout: layout, commit: top.commit, source: mounted}, nil
 }
 
-func (o *opening) submodulesOf(ctx context.Context, parent *snapshot) ([]submodule, error) {
-	return cache.Get(ctx, o.cache, "submodules "+parent.key, o.forever(), func(ctx context.Context) (_ []submodule, bytes int64, _ error) {
+func (o *openCall) submodulesOf(ctx context.Context, parent *snapshot) ([]submodule, error) {
+	return cache.Get(ctx, o.cache, "submodules "+parent.key, o.commitFreshness(), func(ctx context.Context) (_ []submodule, bytes int64, _ error) {
 		modules, err := parent.submodules(ctx)
 		for _, module := range modules {
 			bytes += int64(len(module.name)+len(module.path)+len(module.url)) + pathOverhead
@@ -168,7 +168,7 @@ func (o *opening) submodulesOf(ctx context.Context, parent *snapshot) ([]submodu
 	})
 }
 
-func (o *opening) openSubmodule(ctx context.Context, parent *remote, module submodule) (*remote, *snapshot, error) {
+func (o *openCall) openSubmodule(ctx context.Context, parent *remote, module submodule) (*remote, *snapshot, error) {
 	location, err := parent.location.resolve(module.url)
 	if err != nil {
 		return nil, nil, sourceerr.Wrap(printable(redact.URL(module.url)), err)

@@ -21,8 +21,8 @@ import (
 const (
 	// exactBatches is how often a clone asks for just the files that are wanted. Then it asks once for all of their
 	// kind, or a thousand sets that each read a file of their own would cost a thousand requests, or git processes.
-	exactBatches = 2
-	maxKinFiles  = 10000
+	exactBatches    = 2
+	maxSimilarFiles = 10000
 )
 
 // clone is a bare repository with one commit, and with those of its files that were asked for. Since no other commit
@@ -105,7 +105,7 @@ func (c *clone) download(ctx context.Context, filtered bool) (objects []gitcmd.O
 
 func (c *clone) fetch(ctx context.Context, dir string, filtered bool, wants []string, options ...string) error {
 	started := time.Now()
-	err := c.client.talk(ctx, "fetch", c.remote, dir, func(ctx context.Context, git gitcmd.Command) error {
+	err := c.client.runRemote(ctx, "fetch", c.remote, dir, func(ctx context.Context, git gitcmd.Command) error {
 		git.Stdin = gitcmd.Lines(wants)
 		git.Settings = append(git.Settings,
 			gitcmd.Setting{Key: "fetch.unpackLimit", Value: "1"}, gitcmd.Setting{Key: "fetch.negotiationAlgorithm", Value: "noop"})
@@ -163,14 +163,14 @@ func (c *clone) obtain(ctx context.Context, hashes []string) ([]gitcmd.Object, e
 	}
 	if len(blobs) == len(hashes) {
 		c.reads++
-		if kin := c.kinFor(ctx, c.reads, hashes); kin != nil {
-			return c.client.gitIn(c.dir).Describe(ctx, kin)
+		if similar := c.blobsWithSameExtension(ctx, c.reads, hashes); similar != nil {
+			return c.client.gitIn(c.dir).Describe(ctx, similar)
 		}
 		return blobs, nil
 	}
 	c.fetches++
-	if kin := c.kinFor(ctx, c.fetches, hashes); kin != nil && c.fetch(ctx, c.dir, true, kin) == nil {
-		return describeEach(ctx, c.client.gitIn(c.dir), kin)
+	if similar := c.blobsWithSameExtension(ctx, c.fetches, hashes); similar != nil && c.fetch(ctx, c.dir, true, similar) == nil {
+		return describeEach(ctx, c.client.gitIn(c.dir), similar)
 	}
 	if err := c.fetchBlobs(ctx, absent(hashes, blobs)); err != nil {
 		return nil, err
@@ -189,9 +189,9 @@ func (c *clone) fetchBlobs(ctx context.Context, hashes []string) error {
 	return err
 }
 
-// kinFor adds the blobs of all files that have the extension of one of the given blobs, or is nil if this is not
+// blobsWithSameExtension adds the blobs of all files that have the extension of one of the given blobs, or is nil if this is not
 // the batch for that.
-func (c *clone) kinFor(ctx context.Context, batch int, hashes []string) []string {
+func (c *clone) blobsWithSameExtension(ctx context.Context, batch int, hashes []string) []string {
 	if batch != exactBatches+1 {
 		return nil
 	}
@@ -212,7 +212,7 @@ func (c *clone) kinFor(ctx context.Context, batch int, hashes []string) []string
 			given.Insert(entry.Hash)
 		}
 	}
-	if len(given) > maxKinFiles {
+	if len(given) > maxSimilarFiles {
 		return nil
 	}
 	return sets.List(given)

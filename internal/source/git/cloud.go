@@ -41,7 +41,7 @@ var cloudKeys = []string{
 type minter func(context.Context, *http.Client, repo.Secret) (cache.Token, error)
 
 // cloudToken shares a token between the repositories of one credential, until it is about to expire.
-func (v *conversation) cloudToken(ctx context.Context, mint minter) (cache.Token, error) {
+func (v *remoteSession) cloudToken(ctx context.Context, mint minter) (cache.Token, error) {
 	secret := v.remote.secret
 	key := "token " + fingerprint.Key(secret.Only(cloudKeys...))
 	client := &http.Client{Timeout: v.options.Timeout, Transport: roundTripper(func(request *http.Request) (*http.Response, error) {

@@ -140,8 +140,8 @@ func TestKillingTheProcessLeavesNoGit(t *testing.T) {
 	assert.Eventually(t, func() bool { return len(processesIn(dir)) == 0 }, time.Minute, 10*time.Millisecond)
 }
 
-func TestTheRelayServesOnlyItsOwnGit(t *testing.T) {
-	r := &relay{pass: "pass"}
+func TestTheProxyServesOnlyItsOwnGit(t *testing.T) {
+	r := &httpProxy{pass: "pass"}
 	assert.HTTPStatusCode(t, func(rw http.ResponseWriter, request *http.Request) { r.serve(t.Context(), rw, request) },
 		http.MethodGet, "/info/refs", nil, http.StatusForbidden)
 }

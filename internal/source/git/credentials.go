@@ -83,7 +83,7 @@ func (a *access) remote(location *location, parent *remote) *remote {
 	return r
 }
 
-// secrets are what a conversation derived from a credential.
+// secrets are what a session derived from a credential.
 type secrets struct {
 	mu      sync.Mutex
 	derived []string

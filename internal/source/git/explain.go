@@ -19,7 +19,7 @@ var (
 )
 
 // explain gives a reason to a failure.
-func (v *conversation) explain(err error) error {
+func (v *remoteSession) explain(err error) error {
 	if _, ok := errors.AsType[finalError](err); ok {
 		return err
 	}
@@ -33,11 +33,11 @@ func (v *conversation) explain(err error) error {
 	if !ok {
 		return v.disk.explain(err, v.secrets.with(v.remote)...)
 	}
-	return v.explainWords(failure.Error())
+	return v.explainStderr(failure.Error())
 }
 
-// explainWords reads what git and ssh said, since their exit codes tell no failure from another.
-func (v *conversation) explainWords(said string) error {
+// explainStderr reads what git and ssh said, since their exit codes tell no failure from another.
+func (v *remoteSession) explainStderr(said string) error {
 	hosts := "argocd-ssh-known-hosts-cm"
 	if v.git.AsUser {
 		hosts = "your known_hosts"

@@ -15,7 +15,7 @@ import (
 func TestWhatGitSaysGetsAReasonAndAStableText(t *testing.T) {
 	location, err := parseLocation("https://example.com/app")
 	require.NoError(t, err)
-	v := &conversation{Client: NewClient(argo.Installation{}, Options{}), remote: &remote{location: location}, ownAddress: "http://127.0.0.1:41847"}
+	v := &remoteSession{Client: NewClient(argo.Installation{}, Options{}), remote: &remote{location: location}, ownAddress: "http://127.0.0.1:41847"}
 	v.disk.parent = "/cache"
 	for _, test := range []struct {
 		said   string

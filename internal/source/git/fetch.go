@@ -12,7 +12,7 @@ import (
 )
 
 // snapshotAt fetches what a revision names now, with as much of its tag and history as the policy must see.
-func (o *opening) snapshotAt(ctx context.Context, remote *remote, revision string, policy *policy) (*snapshot, error) {
+func (o *openCall) snapshotAt(ctx context.Context, remote *remote, revision string, policy *policy) (*snapshot, error) {
 	if fullHash.MatchString(revision) {
 		return o.pinned(ctx, remote, revision, policy)
 	}
@@ -39,7 +39,7 @@ func (o *opening) snapshotAt(ctx context.Context, remote *remote, revision strin
 	return snapshot, err
 }
 
-func (o *opening) atTip(ctx context.Context, remote *remote, found tip, policy *policy) (*snapshot, error) {
+func (o *openCall) atTip(ctx context.Context, remote *remote, found tip, policy *policy) (*snapshot, error) {
 	name := found.commit
 	if policy != nil {
 		name = found.object
@@ -50,7 +50,7 @@ func (o *opening) atTip(ctx context.Context, remote *remote, found tip, policy *
 }
 
 // pinned fetches a commit by its full or abbreviated hash. Once it is cached, the server is not asked again.
-func (o *opening) pinned(ctx context.Context, remote *remote, hash string, policy *policy) (*snapshot, error) {
+func (o *openCall) pinned(ctx context.Context, remote *remote, hash string, policy *policy) (*snapshot, error) {
 	hash = strings.ToLower(hash)
 	return o.shared(ctx, remote, hash, policy, func(ctx context.Context) (*snapshot, error) {
 		refs, err := o.list(ctx, remote, o.listedAfter)
@@ -72,9 +72,9 @@ func (o *opening) pinned(ctx context.Context, remote *remote, hash string, polic
 }
 
 // shared fetches once for all callers.
-func (o *opening) shared(ctx context.Context, remote *remote, name string, policy *policy, fetch func(context.Context) (*snapshot, error)) (*snapshot, error) {
+func (o *openCall) shared(ctx context.Context, remote *remote, name string, policy *policy, fetch func(context.Context) (*snapshot, error)) (*snapshot, error) {
 	key := fmt.Sprint("objects ", remote.key, name, policy.needsHistory())
-	shared, err := cache.Get(ctx, o.cache, key, o.forever(), func(ctx context.Context) (*snapshot, int64, error) {
+	shared, err := cache.Get(ctx, o.cache, key, o.commitFreshness(), func(ctx context.Context) (*snapshot, int64, error) {
 		snapshot, err := fetch(ctx)
 		if err != nil {
 			return nil, 0, err

@@ -30,7 +30,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 // send repeats a request of git's to the server. The caller must close the reply.
-func (v *conversation) send(ctx context.Context, original *http.Request, target *url.URL, replyKind string) (*http.Response, error) {
+func (v *remoteSession) send(ctx context.Context, original *http.Request, target *url.URL, replyKind string) (*http.Response, error) {
 	// Git sends a long request in chunks, which some servers cannot read.
 	body, err := io.ReadAll(original.Body)
 	if err != nil {
@@ -76,7 +76,7 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 }
 
 // checkStatus leaves the body out of its messages: error pages echo requests and hold request ids.
-func (v *conversation) checkStatus(response *http.Response) error {
+func (v *remoteSession) checkStatus(response *http.Response) error {
 	reason, hint := appsetstatus.ReasonSourceUnavailable, ""
 	switch response.StatusCode {
 	case http.StatusOK:
@@ -97,7 +97,7 @@ func (v *conversation) checkStatus(response *http.Response) error {
 }
 
 // roundTrip adds the credential to each request itself, so that a redirect never carries it to another server.
-func (v *conversation) roundTrip(request *http.Request) (*http.Response, error) {
+func (v *remoteSession) roundTrip(request *http.Request) (*http.Response, error) {
 	home := &v.remote.location.URL
 	upgraded := request.URL.Scheme == "https" && home.Scheme == "http" && request.URL.Host == home.Host
 	if !repo.SameServer(request.URL, home) && !upgraded {
@@ -114,7 +114,7 @@ func (v *conversation) roundTrip(request *http.Request) (*http.Response, error) 
 	return v.transmit(request, v.remote.secret)
 }
 
-func (v *conversation) authorization(ctx context.Context) (string, error) {
+func (v *remoteSession) authorization(ctx context.Context) (string, error) {
 	secret, user := v.remote.secret, v.remote.location.User
 	switch {
 	case secret.Has("bearerToken"):
@@ -145,19 +145,19 @@ func (v *conversation) authorization(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-func (v *conversation) basic(user, password string) string {
+func (v *remoteSession) basic(user, password string) string {
 	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	v.secrets.add(password, encoded)
 	return "Basic " + encoded
 }
 
-func (v *conversation) bearer(token cache.Token, err error) (string, error) {
+func (v *remoteSession) bearer(token cache.Token, err error) (string, error) {
 	v.secrets.add(token.Value)
 	return "Bearer " + token.Value, err
 }
 
 // transmit keeps no connection, so none that one credential opened can serve another. Requests are minutes apart.
-func (v *conversation) transmit(request *http.Request, secret repo.Secret) (*http.Response, error) {
+func (v *remoteSession) transmit(request *http.Request, secret repo.Secret) (*http.Response, error) {
 	transport := &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, Proxy: v.remote.secret.Proxy}
 	roots, err := x509.SystemCertPool()
 	if err != nil {

@@ -39,7 +39,7 @@ func (c *Client) list(ctx context.Context, remote *remote, after time.Time) (lis
 		}
 	}
 	return cache.Get(ctx, c.cache, key, fresh, func(ctx context.Context) (refs listing, bytes int64, err error) {
-		err = c.talk(ctx, "list", remote, "", func(ctx context.Context, git gitcmd.Command) error {
+		err = c.runRemote(ctx, "list", remote, "", func(ctx context.Context, git gitcmd.Command) error {
 			// Version 0 of the protocol lists all refs in one request, and version 2 in two.
 			output, err := git.Output(ctx, "-c", "protocol.version=0", "ls-remote", origin)
 			if err != nil {

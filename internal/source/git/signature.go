@@ -28,7 +28,7 @@ const (
 )
 
 // verify runs on every Open. Its verdict is reused only for the same policy and keys, and not for long, since keys expire.
-func (o *opening) verify(ctx context.Context, snapshot *snapshot, policy *policy) error {
+func (o *openCall) verify(ctx context.Context, snapshot *snapshot, policy *policy) error {
 	if policy == nil {
 		return nil
 	}

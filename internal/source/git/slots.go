@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// maxConversations bounds the runs of git against servers, each of which is up to three processes.
-	maxConversations = 64
+	// maxSessions bounds the runs of git against servers, each of which is up to three processes.
+	maxSessions = 64
 	// maxShare is for one server, and for one namespace other than Argo CD's. So neither can take all while it hangs.
 	maxShare = 24
 )
 
-// slots admits conversations in the order of their arrival, passing over those whose share is used up.
+// slots admits sessions in the order of their arrival, passing over those whose share is used up.
 type slots struct {
 	mu                 sync.Mutex
 	taken              int
@@ -63,7 +63,7 @@ func (s *slots) change(do func()) {
 	defer s.mu.Unlock()
 	do()
 	s.waiting = slices.DeleteFunc(s.waiting, func(next *slot) bool {
-		free := s.taken < maxConversations && s.byServer[next.server] < maxShare && (next.tenant == "" || s.byTenant[next.tenant] < maxShare)
+		free := s.taken < maxSessions && s.byServer[next.server] < maxShare && (next.tenant == "" || s.byTenant[next.tenant] < maxShare)
 		if free {
 			s.count(next, 1)
 			close(next.granted)

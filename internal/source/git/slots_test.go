@@ -28,7 +28,7 @@ func TestSlotsAreBoundedAndNoServerOrTenantTakesAll(t *testing.T) {
 		each := func(i int) string { return fmt.Sprint("server-", i) }
 		assert.Equal(t, maxShare, fill(func(int) string { return "hanging" }, ""))
 		assert.Equal(t, maxShare, fill(each, "team"))
-		assert.Equal(t, maxConversations-2*maxShare, fill(each, ""))
+		assert.Equal(t, maxSessions-2*maxShare, fill(each, ""))
 
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()

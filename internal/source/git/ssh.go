@@ -25,7 +25,7 @@ import (
 
 // connectSSH has git run the ssh program. That gets its key from an agent in this process, so the key is never in a
 // file, and its connection through a tunnel, which knows the proxy and counts the bytes.
-func (v *conversation) connectSSH(ctx context.Context) error {
+func (v *remoteSession) connectSSH(ctx context.Context) error {
 	name := cmp.Or(v.remote.location.User.Username(), v.remote.secret.Text("username"), "git")
 	if !sshUserName.MatchString(name) {
 		return sourceerr.Invalid("the username in its Secret cannot be used with ssh")
@@ -57,7 +57,7 @@ func (v *conversation) connectSSH(ctx context.Context) error {
 	return nil
 }
 
-func (v *conversation) hostKeyOptions() ([]string, error) {
+func (v *remoteSession) hostKeyOptions() ([]string, error) {
 	options := []string{
 		"HostKeyAlias=" + knownhosts.Normalize(repo.Address(&v.remote.location.URL)),
 		"GlobalKnownHostsFile=/dev/null", "CheckHostIP=no", "UpdateHostKeys=no",
@@ -75,7 +75,7 @@ func (v *conversation) hostKeyOptions() ([]string, error) {
 }
 
 // ensureAccount lets ssh run under a UID that /etc/passwd lacks, which it refuses to do without nss_wrapper.
-func (v *conversation) ensureAccount() error {
+func (v *remoteSession) ensureAccount() error {
 	// Without cgo, os/user would make an account up from the environment.
 	accounts, _ := os.ReadFile("/etc/passwd") // If it cannot be read, it lacks the UID.
 	if regexp.MustCompile(fmt.Sprintf(`(?m)^[^:]*:[^:]*:%d:`, os.Getuid())).Match(accounts) {
@@ -87,7 +87,7 @@ func (v *conversation) ensureAccount() error {
 	return os.WriteFile(file, []byte(account), 0o600)
 }
 
-func (v *conversation) serveAgent(ctx context.Context) error {
+func (v *remoteSession) serveAgent(ctx context.Context) error {
 	if !v.remote.secret.Has("sshPrivateKey") {
 		return sourceerr.Unauthorized("no repository or repo-creds Secret that the project may use has an sshPrivateKey for this URL%s", v.remote.access.Withheld)
 	}
@@ -106,7 +106,7 @@ func (v *conversation) serveAgent(ctx context.Context) error {
 	return nil
 }
 
-func (v *conversation) serveTunnel(ctx context.Context) (port string, err error) {
+func (v *remoteSession) serveTunnel(ctx context.Context) (port string, err error) {
 	listener, err := listenOnLoopback(ctx)
 	if err != nil {
 		return "", err
@@ -142,7 +142,7 @@ func serveEach(ctx context.Context, listener net.Listener, serve func(net.Conn))
 	}
 }
 
-func (v *conversation) dial(ctx context.Context) (net.Conn, error) {
+func (v *remoteSession) dial(ctx context.Context) (net.Conn, error) {
 	target := repo.Address(&v.remote.location.URL)
 	var via *url.URL
 	if v.remote.secret.Has("proxy") {

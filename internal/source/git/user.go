@@ -16,9 +16,9 @@ import (
 
 const growthCheckInterval = 100 * time.Millisecond
 
-// leavesToUser reports whether git should find its own way to a server, with the user's configuration. It is not so
+// usesUserConfig reports whether git should find its own way to a server, with the user's configuration. It is not so
 // where a Secret or the URL says how, nor where the user has nothing to add, since only our own way bounds every reply.
-func (c *Client) leavesToUser(remote *remote) bool {
+func (c *Client) usesUserConfig(remote *remote) bool {
 	location := remote.location
 	_, hasPassword := location.User.Password()
 	switch {
@@ -42,7 +42,7 @@ func userConfiguresHTTP() bool {
 }
 
 // asUser applies the user's configuration. The reply does not pass through us, so what it leaves on disk is bounded.
-func (v *conversation) asUser(run gitRun) gitRun {
+func (v *remoteSession) asUser(run gitRun) gitRun {
 	v.git.AsUser = true
 	location := *v.remote.location
 	if user := location.User.Username(); user != "" && location.Scheme != "ssh" {

@@ -19,23 +19,23 @@ const (
 	uploadPack  = "git-upload-pack"
 	refsQuery   = "service=" + uploadPack
 	flushPacket = "0000"
-	// passHeader keeps other processes of the machine from using the relay.
+	// passHeader keeps other processes of the machine from using the proxy.
 	passHeader = "X-Relay-Pass" //nolint:gosec // The name of a header.
 	// largeListingBytes is the size from which listings take turns: git holds one in several times its size.
 	largeListingBytes = 1 << 20
 )
 
-// relay passes git's requests to the server. Git's own HTTP client would need a TLS key in a file, would carry a token
+// httpProxy passes git's requests to the server. Git's own HTTP client would need a TLS key in a file, would carry a token
 // across a redirect, and bounds no reply.
-type relay struct {
-	*conversation
+type httpProxy struct {
+	*remoteSession
 	pass string
 
 	// mu is held for each request, and guards the rest.
 	mu sync.Mutex
 	// base is where redirects led.
-	base    *url.URL
-	endTurn func()
+	base               *url.URL
+	releaseListingSlot func()
 }
 
 func listenOnLoopback(ctx context.Context) (net.Listener, error) {
@@ -51,14 +51,14 @@ func listen(ctx context.Context, network, address string) (net.Listener, error) 
 	return listener, err
 }
 
-func (v *conversation) connectHTTP(ctx context.Context) error {
+func (v *remoteSession) connectHTTP(ctx context.Context) error {
 	listener, err := listenOnLoopback(ctx)
 	if err != nil {
 		return err
 	}
 	base := v.remote.location.URL
 	base.User = nil
-	r := &relay{conversation: v, pass: rand.Text(), base: &base, endTurn: func() {}}
+	r := &httpProxy{remoteSession: v, pass: rand.Text(), base: &base, releaseListingSlot: func() {}}
 	server := &http.Server{
 		ReadHeaderTimeout: v.options.Timeout,
 		Handler:           http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { r.serve(ctx, w, request) }),
@@ -71,14 +71,14 @@ func (v *conversation) connectHTTP(ctx context.Context) error {
 	return nil
 }
 
-func (r *relay) serve(ctx context.Context, w http.ResponseWriter, request *http.Request) {
+func (r *httpProxy) serve(ctx context.Context, w http.ResponseWriter, request *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(request.Header.Get(passHeader)), []byte(r.pass)) != 1 {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.endTurn()
+	r.releaseListingSlot()
 	// Before a request of more than a megabyte, git sends an empty one to learn whether it must log in. It need not.
 	if request.Method == http.MethodPost && request.ContentLength == int64(len(flushPacket)) {
 		return
@@ -89,7 +89,7 @@ func (r *relay) serve(ctx context.Context, w http.ResponseWriter, request *http.
 }
 
 // forward reads the whole reply to disk before git sees it, so that a server that stalls holds nothing that others need.
-func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *http.Request) error {
+func (r *httpProxy) forward(ctx context.Context, w http.ResponseWriter, request *http.Request) error {
 	response, err := r.ask(ctx, request)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *htt
 		return err
 	}
 	defer func() { _ = spool.Close() }()
-	size, err := io.Copy(spool, io.TeeReader(response.Body, r.conversation))
+	size, err := io.Copy(spool, io.TeeReader(response.Body, r.remoteSession))
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *htt
 		return sourceerr.Unavailable("the reply ended early")
 	}
 	if request.Method == http.MethodGet && size > largeListingBytes {
-		if err := r.awaitTurn(ctx); err != nil {
+		if err := r.acquireListingSlot(ctx); err != nil {
 			return err
 		}
 	}
@@ -117,19 +117,19 @@ func (r *relay) forward(ctx context.Context, w http.ResponseWriter, request *htt
 	return nil
 }
 
-// awaitTurn holds the turn until git asks again or ends.
-func (r *relay) awaitTurn(ctx context.Context) error {
+// acquireListingSlot holds the turn until git asks again or ends.
+func (r *httpProxy) acquireListingSlot(ctx context.Context) error {
 	select {
 	case r.largeListing <- struct{}{}:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	r.endTurn = sync.OnceFunc(func() { <-r.largeListing })
-	context.AfterFunc(ctx, r.endTurn)
+	r.releaseListingSlot = sync.OnceFunc(func() { <-r.largeListing })
+	context.AfterFunc(ctx, r.releaseListingSlot)
 	return nil
 }
 
-func (r *relay) ask(ctx context.Context, request *http.Request) (*http.Response, error) {
+func (r *httpProxy) ask(ctx context.Context, request *http.Request) (*http.Response, error) {
 	if request.Method == http.MethodPost {
 		return r.send(ctx, request, r.base.JoinPath(uploadPack), "result")
 	}

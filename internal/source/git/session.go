@@ -18,16 +18,16 @@ import (
 // origin is git's name for the server, which keeps the URL out of its arguments.
 const origin = "origin"
 
-// conversation is one run of git against a server. Unless the user's own configuration applies, git reaches the server
+// remoteSession is one run of git against a server. Unless the user's own configuration applies, git reaches the server
 // through this process, which adds the credential and counts the bytes. So git holds no secret, and ends with us.
-type conversation struct {
+type remoteSession struct {
 	*Client
 	remote *remote
 	// git is completed by the way to the server.
 	git gitcmd.Command
-	// scratch is a directory that lasts as long as the conversation.
+	// scratch is a directory that lasts as long as the session.
 	scratch string
-	// fail kills git, and makes its argument the conversation's error.
+	// fail kills git, and makes its argument the session's error.
 	fail  context.CancelCauseFunc
 	claim *inflight.Claim
 	// received counts the bytes of all replies.
@@ -39,9 +39,9 @@ type conversation struct {
 
 type gitRun func(context.Context, gitcmd.Command) error
 
-// talk runs git with a server as its origin, within the limits, and makes a failure fit for status. dir is the
+// runRemote runs git with a server as its origin, within the limits, and makes a failure fit for status. dir is the
 // repository that is fetched into, if any.
-func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir string, run gitRun) (err error) {
+func (c *Client) runRemote(ctx context.Context, kind string, remote *remote, dir string, run gitRun) (err error) {
 	release, err := c.slots.take(ctx, repo.Address(&remote.location.URL), remote.access.Tenant, c.options.Timeout)
 	if err != nil {
 		return finalError{err}
@@ -62,14 +62,14 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	v := &conversation{Client: c, remote: remote, git: c.gitIn(dir), scratch: scratch, fail: fail, claim: c.budget.Claim(fail)}
+	v := &remoteSession{Client: c, remote: remote, git: c.gitIn(dir), scratch: scratch, fail: fail, claim: c.budget.Claim(fail)}
 	defer v.claim.Release()
 	if dir == "" {
 		v.git.Dir = scratch
 		v.git.Env = append(v.git.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(scratch))
 	}
 	switch {
-	case c.leavesToUser(remote):
+	case c.usesUserConfig(remote):
 		run = v.asUser(run)
 		if remote.location.Scheme == "ssh" {
 			err = v.ensureAccount()
@@ -89,7 +89,7 @@ func (c *Client) talk(ctx context.Context, kind string, remote *remote, dir stri
 }
 
 // Write counts the bytes of a reply against its own limit, and against that of all replies.
-func (v *conversation) Write(reply []byte) (int, error) {
+func (v *remoteSession) Write(reply []byte) (int, error) {
 	if v.received.Add(int64(len(reply))) > v.options.MaxFetchBytes {
 		v.fail(sourceerr.FetchTooLarge("the server's reply", v.options.MaxFetchBytes))
 	}
@@ -113,11 +113,11 @@ func (c *Client) gitIn(dir string) gitcmd.Command {
 	return git
 }
 
-func (v *conversation) set(key, value string) {
+func (v *remoteSession) set(key, value string) {
 	v.git.Settings = append(v.git.Settings, gitcmd.Setting{Key: key, Value: value})
 }
 
-func (v *conversation) setOrigin(url string, protocols ...string) {
+func (v *remoteSession) setOrigin(url string, protocols ...string) {
 	v.set("remote."+origin+".url", url)
 	v.git.Protocols = protocols
 }
