@@ -82,7 +82,7 @@ func TestRowsThatHaveNotChangedComeInRuns(t *testing.T) {
 	spec, err := set.ParseSpec()
 	require.NoError(t, err)
 	messages := map[string]int{}
-	p.newAssembly(set, spec, before).begin().run(t.Context(), p.Generator, generate.Request{Set: set, Spec: spec}, func(message any) {
+	p.newDesiredBuilder(set, spec, before).begin().run(t.Context(), p.Generator, generate.Request{Set: set, Spec: spec}, func(message any) {
 		messages[fmt.Sprintf("%T", message)]++
 	})
 	assert.Equal(t, map[string]int{"pipeline.generated": 1, "pipeline.knownRun": 3, "pipeline.rowStart": 50, "pipeline.rowResult": 50}, messages)

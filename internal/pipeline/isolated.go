@@ -52,15 +52,15 @@ func (t renderTask) Run(parent *worker.Parent) {
 	t.Order.run(context.Background(), generator, request, parent.Send)
 }
 
-// basis is all that a rendering was made from. While none of it changes, the rendering stands and no worker is needed.
-type basis struct {
+// renderInputs is all that a rendering was made from. While none of it changes, the rendering stands and no worker is needed.
+type renderInputs struct {
 	set     wire.Set
 	sources relay.Record
 	// until is when one that ran into a limit is tried again all the same, or zero.
 	until time.Time
 }
 
-func (b *basis) stands(set wire.Set, host *relay.Host, now time.Time) bool {
+func (b *renderInputs) unchanged(set wire.Set, host *relay.Host, now time.Time) bool {
 	if b == nil || !b.set.Equal(set) {
 		return false
 	}
@@ -68,7 +68,7 @@ func (b *basis) stands(set wire.Set, host *relay.Host, now time.Time) bool {
 	return !expired && host.Unchanged(b.sources)
 }
 
-func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet, readAfter time.Time, a *assembly) (desired *Desired) {
+func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet, readAfter time.Time, a *desiredBuilder) (desired *Desired) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			desired = a.failure(appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, "internal error: %v", cause))
@@ -76,11 +76,11 @@ func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet,
 	}()
 	host := p.newHost(ctx, readAfter)
 	task := p.newGeneration(set)
-	if a.previous != nil && a.previous.basis.stands(task.Set, host, p.Workers.Clock().Now()) {
+	if a.previous != nil && a.previous.renderInputs.unchanged(task.Set, host, p.Workers.Clock().Now()) {
 		return a.previous
 	}
 	err := p.runOrder(ctx, set, task, host, a)
-	made := &basis{set: task.Set, sources: host.Record()}
+	made := &renderInputs{set: task.Set, sources: host.Record()}
 	_, isOverrun := errors.AsType[*worker.Overrun](err)
 	if isOverrun || a.limited {
 		made.until = p.Workers.Clock().Now().Add(worker.RetryAfter)
@@ -91,13 +91,13 @@ func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet,
 		desired = a.failure(fmt.Errorf("spec: %w", err))
 	}
 	if repeatable := err == nil && !a.volatile && !made.sources.Unsteady; repeatable || isOverrun {
-		desired.basis = made
+		desired.renderInputs = made
 	}
 	return desired
 }
 
 // runOrder begins again without a row that cost a worker by itself.
-func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task generation, host *relay.Host, a *assembly) error {
+func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task generation, host *relay.Host, a *desiredBuilder) error {
 	rowCPU := cmp.Or(max(task.Options.Render.Timeout, 0), render.DefaultTimeout)
 	job := worker.Job{
 		Namespace: set.Namespace, Key: wire.JobKey("render", set), Answer: host.Answer,

@@ -52,8 +52,8 @@ func (m memo) with(more memo) memo {
 	return m
 }
 
-// recognizer finds rows among the known ones. Most follow the one before them, as they did the last time.
-type recognizer struct {
+// knownRowFinder finds rows among the known ones. Most follow the one before them, as they did the last time.
+type knownRowFinder struct {
 	known []knownRow
 	next  int
 	// byContent is nil until a row is out of line.
@@ -61,7 +61,7 @@ type recognizer struct {
 }
 
 // find returns the index of a known row with the same content.
-func (r *recognizer) find(key rowKey) (index int, found bool) {
+func (r *knownRowFinder) find(key rowKey) (index int, found bool) {
 	index = r.next
 	r.next++
 	if index < len(r.known) && r.known[index].Key.Content == key.Content {

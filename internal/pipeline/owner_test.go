@@ -55,7 +55,7 @@ func TestWhatIsSalvagedOfAFailedRow(t *testing.T) {
 func TestWhereALabelComesFrom(t *testing.T) {
 	team := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Labels: map[string]string{"team": name}} }
 	set, live := &argo.ApplicationSet{ObjectMeta: team("set")}, &argo.Application{ObjectMeta: team("live")}
-	unrendered := (&made{Err: wire.FromError(assert.AnError), Salvaged: &render.Salvaged{Labels: team("salvaged").Labels}}).item(nil)
+	unrendered := (&renderedRow{Err: wire.FromError(assert.AnError), Salvaged: &render.Salvaged{Labels: team("salvaged").Labels}}).item(nil)
 	ungenerated := notGenerated("generators[0].git", assert.AnError)
 	ungenerated.Salvaged = unrendered.Salvaged
 

@@ -55,8 +55,8 @@ type Desired struct {
 
 	byName map[string]int
 	memo   memo
-	// basis is nil unless a later rendering may be spared.
-	basis *basis
+	// renderInputs is nil unless a later rendering may be spared.
+	renderInputs *renderInputs
 }
 
 // Item is one wanted Application, or the failure to make one.
@@ -103,7 +103,7 @@ func (p *Pipeline) Render(ctx context.Context, set *argo.ApplicationSet, readAft
 	if err != nil {
 		return &Desired{Spec: &argo.SetSpec{}, Items: []*Item{notGenerated("spec", err)}}
 	}
-	a := p.newAssembly(set, spec, previous)
+	a := p.newDesiredBuilder(set, spec, previous)
 	if p.Workers != nil {
 		return p.renderInWorker(ctx, set, readAfter, a)
 	}

@@ -54,15 +54,15 @@ type rowResult struct {
 	// Err is the failure to generate it. Without that or Made, it is blamed, or differs only in its origin from the
 	// known row with the index Like.
 	Err    *wire.Error
-	Made   *made
+	Made   *renderedRow
 	Blamed bool
 	Like   int
 	// Salvaged goes with Err.
 	Salvaged *render.Salvaged
 }
 
-// made is what the template made of a row.
-type made struct {
+// renderedRow is what the template made of a row.
+type renderedRow struct {
 	Name     string
 	Warnings []place.Warning
 	Missing  []render.Missing
@@ -82,14 +82,14 @@ type made struct {
 // renderer renders the rows of one order.
 type renderer struct {
 	order
-	send         func(message any)
-	templates    []*render.Template
-	strategy     rollout.Strategy
-	strategyErr  error
-	keepsMissing bool
-	hasher       rowHasher
-	recognizer   recognizer
-	unsent       knownRun
+	send           func(message any)
+	templates      []*render.Template
+	strategy       rollout.Strategy
+	strategyErr    error
+	keepsMissing   bool
+	hasher         rowHasher
+	knownRowFinder knownRowFinder
+	unsent         knownRun
 
 	bytes, overruns int
 	// exhausted, once set, is the failure of every further row that is not known.
@@ -100,7 +100,7 @@ func (o order) run(ctx context.Context, generator *generate.Generator, request g
 	request.Pairs = true
 	result := generator.Generate(ctx, request)
 	send(generated{Summary: result.Summary, Rows: len(result.Rows)})
-	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), recognizer: recognizer{known: o.Known}}
+	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), knownRowFinder: knownRowFinder{known: o.Known}}
 	r.keepsMissing = render.KeepsMissing(request.Set)
 	r.strategy, r.strategyErr = rollout.NewStrategy(request.Set, request.Spec, o.ProgressiveSyncs)
 	r.strategyErr = strategyPlace(request.Set, r.strategyErr).Wrap(r.strategyErr)
@@ -118,7 +118,7 @@ func (r *renderer) add(generated *generate.Result, unjoined *generate.Row) {
 	known := false
 	if unjoined.Err == nil {
 		result.Key = r.hasher.key(unjoined)
-		result.Like, known = r.recognizer.find(result.Key)
+		result.Like, known = r.knownRowFinder.find(result.Key)
 	}
 	if known {
 		r.charge(int(r.Known[result.Like].Bytes))
@@ -174,10 +174,10 @@ func (r *renderer) failure(err error) *wire.Error {
 	return failure
 }
 
-// render takes those of the row's warnings away that it turns into [made.Missing].
-func (r *renderer) render(row *generate.Row) *made {
+// render takes those of the row's warnings away that it turns into [renderedRow.Missing].
+func (r *renderer) render(row *generate.Row) *renderedRow {
 	if r.exhausted != nil {
-		return &made{Err: wire.FromError(r.exhausted)}
+		return &renderedRow{Err: wire.FromError(r.exhausted)}
 	}
 	template := r.templates[row.Template]
 	result := template.Render(row.Params)
@@ -189,7 +189,7 @@ func (r *renderer) render(row *generate.Row) *made {
 		respelt, row.Warnings = respeltRevisions(template, row, result.App)
 		result.Missing = append(result.Missing, respelt...)
 	}
-	m := &made{Name: result.Name, Err: wire.FromError(result.Err), Volatile: template.Volatile()}
+	m := &renderedRow{Name: result.Name, Err: wire.FromError(result.Err), Volatile: template.Volatile()}
 	for _, warning := range result.Warnings {
 		m.Warnings = append(m.Warnings, place.Warning{Message: redact.Text(warning.Message), Place: warning.Place})
 	}
@@ -212,7 +212,7 @@ func (r *renderer) render(row *generate.Row) *made {
 }
 
 // limited reports whether a limit kept the row from being rendered, which other rows may have brought about.
-func (m *made) limited() bool {
+func (m *renderedRow) limited() bool {
 	return m.Rendered == nil && m.Err.Reason == appsetstatus.ReasonLimitExceeded
 }
 
@@ -229,7 +229,7 @@ func (r *renderer) exhaust(cause error) {
 }
 
 // prepare makes the checks that depend on nothing but the Application itself.
-func (r *renderer) prepare(rendered *argo.Application, m *made) (err error) {
+func (r *renderer) prepare(rendered *argo.Application, m *renderedRow) (err error) {
 	if err := cmp.Or(r.strategyErr, validateMetadata(rendered)); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 const warningOverhead = 100
 
 // bytes is about the memory in which the receiver keeps it.
-func (m *made) bytes() int {
+func (m *renderedRow) bytes() int {
 	bytes := len(m.Name) + errorBytes(m.Err) + m.Salvaged.Bytes()
 	for _, app := range [...]*wire.Application{m.Rendered, m.Prepared} {
 		if app != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
-// assembly makes a Desired of the messages of an [order], which may have to begin several times.
-type assembly struct {
+// desiredBuilder makes a Desired of the messages of an [order], which may have to begin several times.
+type desiredBuilder struct {
 	order    order
 	spec     *argo.SetSpec
 	strategy rollout.Strategy
@@ -32,8 +32,8 @@ type assembly struct {
 	volatile, limited bool
 }
 
-func (p *Pipeline) newAssembly(set *argo.ApplicationSet, spec *argo.SetSpec, previous *Desired) *assembly {
-	a := &assembly{spec: spec, previous: previous, live: func(string) *argo.Application { return nil }}
+func (p *Pipeline) newDesiredBuilder(set *argo.ApplicationSet, spec *argo.SetSpec, previous *Desired) *desiredBuilder {
+	a := &desiredBuilder{spec: spec, previous: previous, live: func(string) *argo.Application { return nil }}
 	if p.Live != nil {
 		a.live = func(name string) *argo.Application { return p.Live(set.Namespace, name) }
 	}
@@ -58,8 +58,8 @@ func (p *Pipeline) newAssembly(set *argo.ApplicationSet, spec *argo.SetSpec, pre
 }
 
 // begin keeps nothing of an earlier attempt but the rows that need not be rendered again.
-func (a *assembly) begin() order {
-	*a = assembly{order: a.order, spec: a.spec, strategy: a.strategy, live: a.live, previous: a.previous, known: a.known.with(a.made)}
+func (a *desiredBuilder) begin() order {
+	*a = desiredBuilder{order: a.order, spec: a.spec, strategy: a.strategy, live: a.live, previous: a.previous, known: a.known.with(a.made)}
 	begun := a.order
 	begun.Known = a.known.rows
 	begun.Blamed = map[digest]string{}
@@ -70,7 +70,7 @@ func (a *assembly) begin() order {
 }
 
 // receive returns how many rows the message settles.
-func (a *assembly) receive(message any) (rows int) {
+func (a *desiredBuilder) receive(message any) (rows int) {
 	a.underWay = nil
 	switch message := message.(type) {
 	case generated:
@@ -90,7 +90,7 @@ func (a *assembly) receive(message any) (rows int) {
 	return 0
 }
 
-func (a *assembly) item(result rowResult) (row knownRow, _ *Item) {
+func (a *desiredBuilder) item(result rowResult) (row knownRow, _ *Item) {
 	var item Item
 	switch m := result.Made; {
 	case result.Err != nil:
@@ -125,7 +125,7 @@ func (a *assembly) item(result rowResult) (row knownRow, _ *Item) {
 }
 
 // item shares what it can with the live Application, which may be nil.
-func (m *made) item(live *argo.Application) Item {
+func (m *renderedRow) item(live *argo.Application) Item {
 	item := Item{Outcome: appsetstatus.Outcome{Name: m.Name}, Placement: m.Placement.Shared(), Missing: m.Missing, Salvaged: m.Salvaged}
 	for _, warning := range m.Warnings {
 		item.warn(warning)
@@ -154,11 +154,11 @@ func (m *made) item(live *argo.Application) Item {
 }
 
 // blame fails the row that is under way, in later attempts and renderings too.
-func (a *assembly) blame(overrun error, until time.Time) {
+func (a *desiredBuilder) blame(overrun error, until time.Time) {
 	a.known.blamed[*a.underWay] = blame{overrun: overrun, until: until}
 }
 
-func (a *assembly) finish() *Desired {
+func (a *desiredBuilder) finish() *Desired {
 	desired := &Desired{
 		Spec: a.spec, Strategy: a.strategy, Sources: a.generated.Sources, PlacedWarnings: a.generated.Warnings,
 		PollAfter: a.generated.PollAfter, UsesClusters: a.generated.UsesClusters, Commits: a.generated.Commits, memo: a.memo,
@@ -176,7 +176,7 @@ func (a *assembly) finish() *Desired {
 }
 
 // failure is the result of a rendering that did not end. Its one item covers all generators, and so holds every deletion.
-func (a *assembly) failure(err error) *Desired {
+func (a *desiredBuilder) failure(err error) *Desired {
 	desired := &Desired{
 		Spec: a.spec, Strategy: a.strategy, Items: []*Item{notGenerated("generators", err)},
 		PollAfter: a.generated.PollAfter, UsesClusters: true,
