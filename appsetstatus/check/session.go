@@ -14,8 +14,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/isolation"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/oci"
@@ -211,7 +211,7 @@ func (s settings) generatorOptions(limits Limits) generate.Options {
 	return generate.Options{
 		NewGlobbing: s.on(SettingNewGlobbing), IncludeHiddenDirectories: s.on(SettingHiddenDirectories),
 		MaxApplications: limits.MaxApplications, MaxFileBytes: limits.MaxGitFileBytes,
-		Render: render.Limits{MaxBytes: limits.MaxApplicationBytes, Timeout: limits.TemplateTimeout},
+		Render: apptemplate.Limits{MaxBytes: limits.MaxApplicationBytes, Timeout: limits.TemplateTimeout},
 	}
 }
 

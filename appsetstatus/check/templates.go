@@ -9,9 +9,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 // writtenGenerator is a generator as the spec has it.
@@ -51,7 +51,7 @@ func appendGenerators(all []writtenGenerator, entries []json.RawMessage, parent 
 }
 
 // parseUnusedTemplates finds the faults that no row has run into.
-func (e *evaluation) parseUnusedTemplates(limits render.Limits) {
+func (e *evaluation) parseUnusedTemplates(limits apptemplate.Limits) {
 	spec := e.desired.Spec
 	reached := func(scope string) bool {
 		return slices.ContainsFunc(e.items, func(item pipeline.Item) bool {
@@ -59,7 +59,7 @@ func (e *evaluation) parseUnusedTemplates(limits render.Limits) {
 		})
 	}
 	parse := func(scope string, own json.RawMessage) bool {
-		err := render.Compile(e.set, spec, own, limits).Check()
+		err := apptemplate.Compile(e.set, spec, own, limits).Check()
 		if err != nil {
 			at, _ := e.locateField(scope, place.Of(err))
 			if at.File == "" {
@@ -86,14 +86,14 @@ func (e *evaluation) parseUnusedTemplates(limits render.Limits) {
 }
 
 // parseGenerator covers the templates that stand in a generator's own fields.
-func (e *evaluation) parseGenerator(g writtenGenerator, limits render.Limits) {
+func (e *evaluation) parseGenerator(g writtenGenerator, limits apptemplate.Limits) {
 	hasFailed := slices.ContainsFunc(e.items, func(item pipeline.Item) bool {
 		return generate.Covers(g.top, item.Origin) && item.State(appsetstatus.ParametersGenerated).IsFalse()
 	})
 	if hasFailed {
 		return
 	}
-	dialect := render.Dialect{GoTemplate: e.desired.Spec.GoTemplate, Options: e.desired.Spec.GoTemplateOptions}
+	dialect := apptemplate.Dialect{GoTemplate: e.desired.Spec.GoTemplate, Options: e.desired.Spec.GoTemplateOptions}
 	for _, name := range slices.Sorted(maps.Keys(g.fields)) {
 		holdsTemplates := name == "values" || g.overRows
 		if !holdsTemplates || name == "template" || name == "generators" {
@@ -101,7 +101,7 @@ func (e *evaluation) parseGenerator(g writtenGenerator, limits render.Limits) {
 		}
 		var value any
 		_ = json.Unmarshal(g.fields[name], &value) // It was cut from valid JSON.
-		if _, err := render.CompileValue(map[string]any{name: value}, dialect, limits); err != nil {
+		if _, err := apptemplate.CompileValue(map[string]any{name: value}, dialect, limits); err != nil {
 			e.failAt(appsetstatus.ReasonInvalidGenerator, "spec."+g.path+"."+name, fmt.Sprintf("spec.%s.%v", g.path, err))
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -121,9 +121,9 @@ func DefaultOptions() Options {
 		Git: GitOptions{Submodules: true, Signatures: true},
 		SCM: SCMOptions{Enabled: true},
 		Limits: Limits{
-			Applications: generate.DefaultMaxApplications, ApplicationBytes: render.DefaultMaxBytes, SetBytes: pipeline.DefaultMaxSetBytes,
+			Applications: generate.DefaultMaxApplications, ApplicationBytes: apptemplate.DefaultMaxBytes, SetBytes: pipeline.DefaultMaxSetBytes,
 			GitFileBytes: generate.DefaultMaxFileBytes, GitFetchBytes: git.DefaultMaxFetchBytes, HTTPReplyBytes: 64 << 20,
-			TemplateTimeout: render.DefaultTimeout, SourceTimeout: git.DefaultTimeout,
+			TemplateTimeout: apptemplate.DefaultTimeout, SourceTimeout: git.DefaultTimeout,
 			SetMemoryBytes: worker.DefaultMemoryBytes, SetCPU: worker.DefaultCPU,
 		},
 	}

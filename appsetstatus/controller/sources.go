@@ -11,8 +11,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/isolation"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/oci"
@@ -55,7 +55,7 @@ func newPipeline(ctx context.Context, mgr manager.Manager, c *config, installati
 				PollInterval:             c.PollInterval,
 				MaxApplications:          c.Limits.Applications,
 				MaxFileBytes:             c.Limits.GitFileBytes,
-				Render:                   render.Limits{MaxBytes: c.Limits.ApplicationBytes, Timeout: c.Limits.TemplateTimeout},
+				Render:                   apptemplate.Limits{MaxBytes: c.Limits.ApplicationBytes, Timeout: c.Limits.TemplateTimeout},
 			},
 		},
 	}, nil

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 const (
@@ -96,7 +96,7 @@ func (d *decider) admittedProject(name string) *argo.AppProject {
 func (d *decider) audienceOf(a subscriptionSources) audience {
 	var parts []string
 	for key, value := range a.annotations {
-		if strings.HasPrefix(key, render.SubscriptionPrefix) {
+		if strings.HasPrefix(key, apptemplate.SubscriptionPrefix) {
 			parts = append(parts, key+"\x00"+value)
 		}
 	}
@@ -135,10 +135,10 @@ func (d *decider) subscriptions(annotations map[string]string) services.Destinat
 	all := services.Destinations{}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		value := annotations[key]
-		isList := strings.HasPrefix(key, render.SubscriptionPrefix+"ptions")
+		isList := strings.HasPrefix(key, apptemplate.SubscriptionPrefix+"ptions")
 		if isList && yaml.Unmarshal([]byte(value), new([]subscriptions.Subscription)) != nil {
 			d.addProblem("the annotation %q is not a YAML list of triggers and destinations", key)
-		} else if isList || strings.HasPrefix(key, render.SubscriptionPrefix+"be.") {
+		} else if isList || strings.HasPrefix(key, apptemplate.SubscriptionPrefix+"be.") {
 			defaults := &d.settings.defaults
 			all.Merge(subscriptions.Annotations{key: value}.GetDestinations(defaults.DefaultTriggers, defaults.ServiceDefaultTriggers))
 		}

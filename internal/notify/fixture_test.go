@@ -13,8 +13,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
@@ -51,7 +51,7 @@ func row(name, team string, stage appsetstatus.Stage, state appsetstatus.State) 
 		item.Rendered = &argo.Application{ObjectMeta: metav1.ObjectMeta{Annotations: subscribed(team), Labels: map[string]string{"team": team}}}
 		item.Placement.Project = team
 	} else {
-		item.Salvaged = &render.Salvaged{Subscriptions: subscribed(team), Project: team}
+		item.Salvaged = &apptemplate.Salvaged{Subscriptions: subscribed(team), Project: team}
 	}
 	return item
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -117,7 +117,7 @@ func (a *desiredBuilder) item(result rowResult) (row knownRow, _ *Item) {
 	}
 	item.Origin = result.Origin
 	for _, warning := range result.Warnings {
-		if printed := warning.Number.Printed; printed == "" || render.Contains(item.Rendered, printed) {
+		if printed := warning.Number.Printed; printed == "" || apptemplate.Contains(item.Rendered, printed) {
 			item.warn(place.Warning{Message: warning.Message, Place: warning.Place})
 		}
 	}

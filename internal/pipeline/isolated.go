@@ -10,9 +10,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate/relay"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
@@ -98,7 +98,7 @@ func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet,
 
 // runOrder begins again without a row that cost a worker by itself.
 func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task generation, host *relay.Host, a *desiredBuilder) error {
-	rowCPU := cmp.Or(max(task.Options.Render.Timeout, 0), render.DefaultTimeout)
+	rowCPU := cmp.Or(max(task.Options.Render.Timeout, 0), apptemplate.DefaultTimeout)
 	job := worker.Job{
 		Namespace: set.Namespace, Key: wire.JobKey("render", set), Answer: host.Answer,
 		Begin: func() worker.Task { return renderTask{Generation: task, Order: a.begin()} },

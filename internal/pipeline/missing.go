@@ -6,7 +6,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 const maxMissingWarnings = 10
@@ -14,7 +14,7 @@ const maxMissingWarnings = 10
 // RefuseMissing decides on [Item.Missing], in an item that is the caller's own copy. What is written is the Application
 // or a merge patch for live, and either may be nil. If the write adds text that stands for a missing parameter, the item
 // fails and those texts are returned. The others become warnings.
-func (i *Item) RefuseMissing(live *argo.Application, written any) (refused []render.Missing) {
+func (i *Item) RefuseMissing(live *argo.Application, written any) (refused []apptemplate.Missing) {
 	if len(i.Missing) == 0 {
 		return nil
 	}
@@ -45,13 +45,13 @@ func textsOf(value any) map[string][]string {
 	var document any
 	encoded, _ := json.Marshal(value) // Applications and patches are made of decoded JSON.
 	_ = json.Unmarshal(encoded, &document)
-	return render.Texts(document)
+	return apptemplate.Texts(document)
 }
 
 // missingInName returns the failure of a row whose name lacks a parameter and can be that of no Application. Such a row
 // is given no name, so that it holds the deletion of whichever Application it stands for.
-func missingInName(result render.Result) error {
-	i := slices.IndexFunc(result.Missing, render.Missing.InName)
+func missingInName(result apptemplate.Result) error {
+	i := slices.IndexFunc(result.Missing, apptemplate.Missing.InName)
 	if i < 0 || validateName(result.App) == nil {
 		return nil
 	}

@@ -3,12 +3,12 @@ package pipeline
 import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 // salvage returns nil unless the order asks for it.
-func (r *renderer) salvage(row *generate.Row) *render.Salvaged {
+func (r *renderer) salvage(row *generate.Row) *apptemplate.Salvaged {
 	if !r.Salvage || r.exhausted != nil {
 		return nil
 	}
@@ -17,10 +17,10 @@ func (r *renderer) salvage(row *generate.Row) *render.Salvaged {
 
 // Guess returns what was salvaged of the item, or nothing where the live Application, which may be nil, knows better:
 // a row that was not generated lacks parameters, in whose place a template may have defaults.
-func (i *Item) Guess(live *argo.Application) render.Salvaged {
+func (i *Item) Guess(live *argo.Application) apptemplate.Salvaged {
 	generated := i.State(appsetstatus.ParametersGenerated).IsTrue()
 	if i.Salvaged == nil || live != nil && !generated {
-		return render.Salvaged{Incomplete: true}
+		return apptemplate.Salvaged{Incomplete: true}
 	}
 	guess := *i.Salvaged
 	guess.Incomplete = guess.Incomplete || !generated

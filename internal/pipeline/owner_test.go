@@ -10,33 +10,33 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
 
 func TestWhatIsSalvagedOfAFailedRow(t *testing.T) {
-	const slack, email = render.SubscriptionPrefix + "be.on-appset-failed.slack", render.SubscriptionPrefix + "be.on-appset-failed.email"
+	const slack, email = apptemplate.SubscriptionPrefix + "be.on-appset-failed.slack", apptemplate.SubscriptionPrefix + "be.on-appset-failed.email"
 	const strict = `"goTemplate": true, "goTemplateOptions": ["missingkey=error"],`
 	const teamOnSlack = `"labels": {"team": "{{.team}}", "tier": "{{.absent}}"}, "annotations": {"note": "{{.absent}}", "` + slack + `": "{{.team}}"}`
-	whole := render.Salvaged{Labels: map[string]string{"team": "books"}, Subscriptions: map[string]string{slack: "books"}, Project: "books"}
+	whole := apptemplate.Salvaged{Labels: map[string]string{"team": "books"}, Subscriptions: map[string]string{slack: "books"}, Project: "books"}
 	for name, test := range map[string]struct {
 		fields, metadata, path string
-		want                   render.Salvaged
+		want                   apptemplate.Salvaged
 	}{
 		"a parameter is missing":   {strict, teamOnSlack, "{{.absent}}", whole},
 		"another field is garbled": {strict, teamOnSlack, "{{.", whole},
 		"a lenient template leaves gaps": {
 			`"goTemplate": true,`, `"annotations": {"` + slack + `": "{{.team}}", "` + email + `": "{{.absent}}@example.com"}`, "{{fail 1}}",
-			render.Salvaged{Subscriptions: whole.Subscriptions, Incomplete: true, Project: "books"},
+			apptemplate.Salvaged{Subscriptions: whole.Subscriptions, Incomplete: true, Project: "books"},
 		},
-		"a key does not render": {strict, `"annotations": {"{{.absent}}": ""}`, "p", render.Salvaged{Incomplete: true, Project: "books"}},
+		"a key does not render": {strict, `"annotations": {"{{.absent}}": ""}`, "p", apptemplate.Salvaged{Incomplete: true, Project: "books"}},
 		"the patch subscribes": {
 			strict + `"templatePatch": "metadata: {labels: {team: {{.team}} }, annotations: {note: x, ` + slack + `: {{.team}} } }",`, `"labels": {}`, "{{.absent}}", whole,
 		},
 		"the patch fails": {
 			strict + `"templatePatch": "{{.absent}}",`, teamOnSlack, "p",
-			render.Salvaged{Labels: whole.Labels, Subscriptions: whole.Subscriptions, Incomplete: true, Project: "books"},
+			apptemplate.Salvaged{Labels: whole.Labels, Subscriptions: whole.Subscriptions, Incomplete: true, Project: "books"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -55,7 +55,7 @@ func TestWhatIsSalvagedOfAFailedRow(t *testing.T) {
 func TestWhereALabelComesFrom(t *testing.T) {
 	team := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Labels: map[string]string{"team": name}} }
 	set, live := &argo.ApplicationSet{ObjectMeta: team("set")}, &argo.Application{ObjectMeta: team("live")}
-	unrendered := (&renderedRow{Err: wire.FromError(assert.AnError), Salvaged: &render.Salvaged{Labels: team("salvaged").Labels}}).item(nil)
+	unrendered := (&renderedRow{Err: wire.FromError(assert.AnError), Salvaged: &apptemplate.Salvaged{Labels: team("salvaged").Labels}}).item(nil)
 	ungenerated := notGenerated("generators[0].git", assert.AnError)
 	ungenerated.Salvaged = unrendered.Salvaged
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -69,11 +69,11 @@ type Item struct {
 	Prepared  *argo.Application
 	Placement argo.Placement
 	// Missing are the parameters that Rendered lacks. Whoever writes or reports the item calls [Item.RefuseMissing] first.
-	Missing []render.Missing
+	Missing []apptemplate.Missing
 	// Wave is the sync wave or the step of one that failed to render, where that could be rendered alone.
 	Wave *int
 	// Salvaged says whose it is, if it did not render. It is nil unless the pipeline was asked for that.
-	Salvaged *render.Salvaged
+	Salvaged *apptemplate.Salvaged
 	// FailurePlace is what the first stage that did not pass objects to.
 	FailurePlace place.Place
 	// PlacedWarnings are those of the Warnings that the pipeline gave, with their places.

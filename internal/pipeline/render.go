@@ -9,9 +9,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
@@ -58,14 +58,14 @@ type rowResult struct {
 	Blamed bool
 	Like   int
 	// Salvaged goes with Err.
-	Salvaged *render.Salvaged
+	Salvaged *apptemplate.Salvaged
 }
 
 // renderedRow is what the template made of a row.
 type renderedRow struct {
 	Name     string
 	Warnings []place.Warning
-	Missing  []render.Missing
+	Missing  []apptemplate.Missing
 	Rendered *wire.Application
 	// Prepared is nil if it is the same as Rendered.
 	Prepared  *wire.Application
@@ -76,14 +76,14 @@ type renderedRow struct {
 	// Wave is [Item.Wave]. It is no pointer, since gob sends one to zero as nil.
 	Wave     int
 	HasWave  bool
-	Salvaged *render.Salvaged
+	Salvaged *apptemplate.Salvaged
 }
 
 // renderer renders the rows of one order.
 type renderer struct {
 	order
 	send           func(message any)
-	templates      []*render.Template
+	templates      []*apptemplate.Template
 	strategy       rollout.Strategy
 	strategyErr    error
 	keepsMissing   bool
@@ -101,11 +101,11 @@ func (o order) run(ctx context.Context, generator *generate.Generator, request g
 	result := generator.Generate(ctx, request)
 	send(generated{Summary: result.Summary, Rows: len(result.Rows)})
 	r := &renderer{order: o, send: send, hasher: newRowHasher(request.Set, request.Spec, result.Templates), knownRowFinder: knownRowFinder{known: o.Known}}
-	r.keepsMissing = render.KeepsMissing(request.Set)
+	r.keepsMissing = apptemplate.KeepsMissing(request.Set)
 	r.strategy, r.strategyErr = rollout.NewStrategy(request.Set, request.Spec, o.ProgressiveSyncs)
 	r.strategyErr = strategyPlace(request.Set, r.strategyErr).Wrap(r.strategyErr)
 	for _, template := range result.Templates {
-		r.templates = append(r.templates, render.Compile(request.Set, request.Spec, template, generator.Options.Render))
+		r.templates = append(r.templates, apptemplate.Compile(request.Set, request.Spec, template, generator.Options.Render))
 	}
 	for i := range result.Rows {
 		r.add(&result, &result.Rows[i])
@@ -182,10 +182,10 @@ func (r *renderer) render(row *generate.Row) *renderedRow {
 	template := r.templates[row.Template]
 	result := template.Render(row.Params)
 	if err := missingInName(result); err != nil {
-		result = render.Result{Err: err}
+		result = apptemplate.Result{Err: err}
 	}
 	if result.Err == nil && !r.keepsMissing {
-		var respelt []render.Missing
+		var respelt []apptemplate.Missing
 		respelt, row.Warnings = respeltRevisions(template, row, result.App)
 		result.Missing = append(result.Missing, respelt...)
 	}

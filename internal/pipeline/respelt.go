@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 // respeltRevisions returns the revisions of a row's Application in which a number has lost its spelling, and the row's
 // other warnings. Only a second rendering, with the number quoted, tells whether it is what the revision was made of.
-func respeltRevisions(template *render.Template, row *generate.Row, app *argo.Application) (missing []render.Missing, others []generate.Warning) {
+func respeltRevisions(template *apptemplate.Template, row *generate.Row, app *argo.Application) (missing []apptemplate.Missing, others []generate.Warning) {
 	var revisions map[string]string
 	for _, warning := range row.Warnings {
 		number, before := warning.Number, len(missing)
@@ -30,7 +30,7 @@ func respeltRevisions(template *render.Template, row *generate.Row, app *argo.Ap
 			if quoted != revision && strings.Contains(quoted, number.Written) {
 				at := warning.Place
 				at.TemplateField = field
-				missing = append(missing, render.Missing{
+				missing = append(missing, apptemplate.Missing{
 					Field: field, Text: revision, Whole: true, Warning: place.Warning{Message: field + ": " + warning.Message, Place: at},
 				})
 			}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/diff"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 // refuseMissingParameters fails a step whose write would put the text of a missing parameter into its Application. Text
@@ -27,7 +27,7 @@ func (d *draft) refuseMissingParameters(step *Step) {
 		return
 	}
 	step.Item, step.Action, step.Change = &item, None, diff.Change{}
-	if d.Halt || slices.ContainsFunc(refused, render.Missing.InName) {
+	if d.Halt || slices.ContainsFunc(refused, apptemplate.Missing.InName) {
 		d.incomplete = true
 	}
 }

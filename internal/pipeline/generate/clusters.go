@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 type clustersSpec struct {
@@ -93,7 +93,7 @@ func (r *reading) selectClusters(clusters []argo.Cluster, selector labels.Select
 
 func (r *reading) clusterParams(cluster argo.Cluster) map[string]any {
 	params := map[string]any{
-		"name": cluster.Name, "nameNormalized": render.Normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project,
+		"name": cluster.Name, "nameNormalized": apptemplate.Normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project,
 	}
 	if !r.dialect.GoTemplate {
 		setPrefixed(params, "metadata.labels.", cluster.Labels)

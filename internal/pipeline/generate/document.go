@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
@@ -81,7 +81,7 @@ func parseDocument(data []byte, maxBytes int64) (*document, error) {
 }
 
 func parseText(text []byte, maxBytes int64) (*document, error) {
-	if exceeds, err := render.AliasesExceed(text, maxBytes); err != nil {
+	if exceeds, err := apptemplate.AliasesExceed(text, maxBytes); err != nil {
 		return nil, syntaxError(err)
 	} else if exceeds {
 		return nil, tooLarge(maxBytes)

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
@@ -55,7 +55,7 @@ type Options struct {
 	// MaxFileBytes limits a Git file or an elementsYaml, with its aliases expanded.
 	MaxFileBytes int64
 	// Render limits the templates inside generators.
-	Render render.Limits
+	Render apptemplate.Limits
 }
 
 func (o Options) withDefaults() Options {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 // secondChild is the second generator of a matrix, which is a template over the rows of the first.
@@ -16,7 +16,7 @@ type secondChild struct {
 	*node
 
 	// fields is the generator under its kind, without its template and its deferrable values.
-	fields *render.Value
+	fields *apptemplate.Value
 	// deferrable are values that stay as written, for the child's own rows, if the first's lacks a key of theirs.
 	deferrable []valueTemplate
 	// results holds each distinct rendering's rows. A static child has one, under the zero key.
@@ -42,7 +42,7 @@ func (r *reading) compileSecondChild(n *node) (*secondChild, error) {
 			return nil, err
 		}
 	}
-	if child.fields, err = render.CompileValue(map[string]any{string(n.kind): fields}, r.dialect, r.options.Render); err != nil {
+	if child.fields, err = apptemplate.CompileValue(map[string]any{string(n.kind): fields}, r.dialect, r.options.Render); err != nil {
 		return nil, templateError(appsetstatus.ReasonInvalidGenerator, err)
 	}
 	r.result.Volatile = r.result.Volatile || child.fields.Volatile()

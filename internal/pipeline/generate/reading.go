@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
 )
 
 // maxSetWarnings bounds Result.Warnings, to which each row of a matrix could add.
@@ -21,7 +21,7 @@ type reading struct {
 	generator *Generator
 	request   Request
 	options   Options
-	dialect   render.Dialect
+	dialect   apptemplate.Dialect
 	result    Result
 	// room is how many more rows the set may have.
 	room int
@@ -38,7 +38,7 @@ func (g *Generator) newReading(request Request) *reading {
 		generator: g,
 		request:   request,
 		options:   options,
-		dialect:   render.Dialect{GoTemplate: request.Spec.GoTemplate, Options: request.Spec.GoTemplateOptions},
+		dialect:   apptemplate.Dialect{GoTemplate: request.Spec.GoTemplate, Options: request.Spec.GoTemplateOptions},
 		result:    Result{Templates: []json.RawMessage{nil}, goTemplate: request.Spec.GoTemplate},
 		room:      options.MaxApplications,
 		checkouts: map[checkoutKey]*checkout{},

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
@@ -51,7 +51,7 @@ func (r *reading) checkSignatures(ctx context.Context, n *node, rows []Row) {
 	if source == "" {
 		return
 	}
-	project, err := render.CompileValue(source, r.dialect, r.options.Render)
+	project, err := apptemplate.CompileValue(source, r.dialect, r.options.Render)
 	if err != nil {
 		return // Every row fails to render.
 	}

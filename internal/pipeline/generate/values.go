@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/render"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 // valueTemplate is one entry of a generator's values.
 type valueTemplate struct {
 	key, text string
-	compiled  *render.Value
+	compiled  *apptemplate.Value
 }
 
 // compileValues returns the entries sorted by key, so that the same fault is always reported first.
-func (r *reading) compileValues(n *node, dialect render.Dialect) ([]valueTemplate, error) {
+func (r *reading) compileValues(n *node, dialect apptemplate.Dialect) ([]valueTemplate, error) {
 	templates := make([]valueTemplate, 0, len(n.Values))
 	for _, key := range slices.Sorted(maps.Keys(n.Values)) {
-		compiled, err := render.CompileValue(n.Values[key], dialect, r.options.Render)
+		compiled, err := apptemplate.CompileValue(n.Values[key], dialect, r.options.Render)
 		if err != nil {
 			return nil, n.valueError(key, templateError(appsetstatus.ReasonInvalidGenerator, err))
 		}

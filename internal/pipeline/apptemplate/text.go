@@ -1,6 +1,6 @@
-// Package render turns rows of parameters into Applications. It bounds the size of a result. The time and the memory
+// Package apptemplate turns rows of parameters into Applications. It bounds the size of a result. The time and the memory
 // that a template takes are bounded by the worker that runs it.
-package render
+package apptemplate
 
 import (
 	"fmt"
