@@ -12,7 +12,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/annotations"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
@@ -70,7 +70,7 @@ func (e *evaluation) checkTemplateAnnotations(progressiveSyncs bool) {
 		maps.Copy(all, item.Rendered.Annotations)
 		if _, _, err := plan.Predecessor(item.Rendered); err != nil && applicable(item) {
 			item.Record(appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, err.Error()))
-			item.FailurePlace = place.InTemplate(annotationPath(appsetstatus.AnnotationMovedFrom))
+			item.FailurePlace = fieldpath.InTemplate(annotationPath(appsetstatus.AnnotationMovedFrom))
 		}
 	}
 	for _, problem := range annotations.UnknownInTemplate(all) {
@@ -86,7 +86,7 @@ func (e *evaluation) checkTemplateAnnotations(progressiveSyncs bool) {
 func (e *evaluation) checkControlsWithoutRows(written map[string]string, progressiveSyncs bool) {
 	strategy, err := rollout.NewStrategy(e.set, e.desired.Spec, progressiveSyncs)
 	if err != nil {
-		e.failAt(appsetstatus.ReasonInvalidSettings, cmp.Or(place.Of(err).SetField, annotationPath(appsetstatus.AnnotationSyncWaves)), err.Error())
+		e.failAt(appsetstatus.ReasonInvalidSettings, cmp.Or(fieldpath.Of(err).SetField, annotationPath(appsetstatus.AnnotationSyncWaves)), err.Error())
 		return
 	}
 	app := &argo.Application{Spec: json.RawMessage("{}")}

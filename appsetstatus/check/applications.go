@@ -9,7 +9,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
@@ -80,7 +80,7 @@ func (e *evaluation) checkApplications(ctx context.Context) {
 func warnOfField(item *pipeline.Item, field, format string, args ...any) {
 	message := field + ": " + fmt.Sprintf(format, args...)
 	warn(item, message)
-	item.PlacedWarnings = append(slices.Clip(item.PlacedWarnings), place.Warning{Message: message, Place: place.InTemplate(field)})
+	item.PlacedWarnings = append(slices.Clip(item.PlacedWarnings), fieldpath.Warning{Message: message, Place: fieldpath.InTemplate(field)})
 }
 
 // directoriesUnderReview returns nil unless a working tree stands for the revision.

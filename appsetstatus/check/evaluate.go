@@ -13,7 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -123,7 +123,7 @@ func (e *evaluation) checkIgnoreRules(ctx context.Context) {
 	for i := range e.items {
 		if item := &e.items[i]; applicable(item) {
 			if _, err := compare(item.Prepared, item.Prepared); err != nil {
-				e.reportAt(SeverityWarning, place.Of(err).SetField, "spec."+err.Error()+"; every update will fail")
+				e.reportAt(SeverityWarning, fieldpath.Of(err).SetField, "spec."+err.Error()+"; every update will fail")
 				return
 			}
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // remark is a finding whose file and line are not known yet.
@@ -17,7 +17,7 @@ type remark struct {
 	stage    appsetstatus.Stage
 	reason   appsetstatus.Reason
 	message  string
-	about    place.Place
+	about    fieldpath.Place
 }
 
 // remarksOn takes the texts from the entry, and their places from the item that it was made of.
@@ -30,13 +30,13 @@ func remarksOn(app *Application, item *pipeline.Item) []remark {
 		}
 		about := item.FailurePlace
 		if verdict.Reason == appsetstatus.ReasonOwnedByOther { // This is found after the pipeline.
-			about = place.InTemplate("metadata.name")
+			about = fieldpath.InTemplate("metadata.name")
 		}
 		remarks = append(remarks, remark{severity, appsetstatus.Stage(verdict.Type), verdict.Reason, verdict.Message, about})
 	}
 	for _, warning := range app.Warnings {
 		r := remark{severity: SeverityWarning, message: warning}
-		if i := slices.IndexFunc(item.PlacedWarnings, func(placed place.Warning) bool { return placed.Message == warning }); i >= 0 {
+		if i := slices.IndexFunc(item.PlacedWarnings, func(placed fieldpath.Warning) bool { return placed.Message == warning }); i >= 0 {
 			r.about = item.PlacedWarnings[i].Place
 		}
 		remarks = append(remarks, r)

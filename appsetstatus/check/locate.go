@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 var (
@@ -86,7 +86,7 @@ func (o *originLocator) itemLine(path, item string) int {
 }
 
 // withLine moves to the line of a place, if it is in that file.
-func withLine(at Location, about place.Place) Location {
+func withLine(at Location, about fieldpath.Place) Location {
 	inFile := about.File != "" && strings.HasSuffix("/"+at.File, "/"+about.File)
 	if inFile && about.Line > 0 {
 		at.Line = about.Line
@@ -95,7 +95,7 @@ func withLine(at Location, about place.Place) Location {
 }
 
 // locateField finds the field of a place, if it has one. A generator's own template wins, as it does in rendering.
-func (e *evaluation) locateField(origin string, about place.Place) (Location, bool) {
+func (e *evaluation) locateField(origin string, about fieldpath.Place) (Location, bool) {
 	if about.SetField != "" {
 		return locate(e.manifest, about.SetField), true
 	}

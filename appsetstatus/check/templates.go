@@ -10,8 +10,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 )
 
 // writtenGenerator is a generator as the spec has it.
@@ -61,7 +61,7 @@ func (e *evaluation) parseUnusedTemplates(limits apptemplate.Limits) {
 	parse := func(scope string, own json.RawMessage) bool {
 		err := apptemplate.Compile(e.set, spec, own, limits).Check()
 		if err != nil {
-			at, _ := e.locateField(scope, place.Of(err))
+			at, _ := e.locateField(scope, fieldpath.Of(err))
 			if at.File == "" {
 				at = locate(e.manifest, "spec.template")
 			}

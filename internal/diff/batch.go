@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
@@ -106,7 +106,7 @@ func (b *batch) end(err error) (missed bool) {
 	defer close(b.done)
 	b.left = nil
 	if b.complete = err == nil; !b.complete {
-		b.err = place.InSet("spec." + rulesField).Wrap(fmt.Errorf("%s: %w", rulesField, err))
+		b.err = fieldpath.InSet("spec." + rulesField).Wrap(fmt.Errorf("%s: %w", rulesField, err))
 		b.retryAt = b.clock.Now().Add(faultRetry)
 	}
 	if _, isOverrun := errors.AsType[*worker.Overrun](err); isOverrun {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // ignoreRule is one pointer or one jq expression of ignoreApplicationDifferences.
@@ -50,7 +50,7 @@ func compileIgnoreRules(differences []argo.IgnoreDifference) []ignoreRule {
 }
 
 func (r *ignoreRule) fault(err error) error {
-	return place.InSet("spec." + r.field).Wrap(fmt.Errorf("%s: %w", r.field, err))
+	return fieldpath.InSet("spec." + r.field).Wrap(fmt.Errorf("%s: %w", r.field, err))
 }
 
 func compilePathQuery(expression string) (*gojq.Code, error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
 
@@ -108,6 +108,6 @@ func TestReleaseAnnotationsComeBackFromAWorker(t *testing.T) {
 	}, items[0].Prepared.Annotations)
 	for _, item := range items[1:] {
 		assert.Equal(t, appsetstatus.ReasonInvalidSettings, item.State(appsetstatus.ResourcesApplied).Reason, item.Name)
-		assert.Equal(t, place.InTemplate("metadata.annotations"), item.FailurePlace, item.Name)
+		assert.Equal(t, fieldpath.InTemplate("metadata.annotations"), item.FailurePlace, item.Name)
 	}
 }

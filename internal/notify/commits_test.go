@@ -8,8 +8,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 )
 
 const cartPullRequests = `{"github": {"owner": "shop", "repo": "cart"}}`
@@ -52,7 +52,7 @@ func TestTheStatusOfAGitCommit(t *testing.T) {
 
 	read("bbb")
 	garbled := ungenerated(fileOrigin("tax"), appsetstatus.ReasonInvalidParameters)
-	garbled.FailurePlace = place.Place{File: "tax.yaml", Line: 6}
+	garbled.FailurePlace = fieldpath.Place{File: "tax.yaml", Line: 6}
 	s.expect(rows(degraded("cart", "web", ""), garbled), "bbb failure: InvalidParameters in tax.yaml:6 and 1 more: no rows")
 	read("ccc")
 	s.expect(rows(misspelt("ledger", "books", "dir")), "ccc failure: MissingParameter in ledger.yaml: no parameter dir")

@@ -8,7 +8,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -101,7 +101,7 @@ func (a *desiredBuilder) item(result rowResult) (row knownRow, _ *Item) {
 		blamed := a.known.blamed[result.Key.Content]
 		a.memo.blamed[result.Key.Content] = blamed
 		a.limited = true
-		item.fail(appsetstatus.TemplateRendered, place.InSet("spec.template").Wrap(blamed.overrun), appsetstatus.ReasonLimitExceeded)
+		item.fail(appsetstatus.TemplateRendered, fieldpath.InSet("spec.template").Wrap(blamed.overrun), appsetstatus.ReasonLimitExceeded)
 	case m == nil:
 		item = *a.known.items[result.Like]
 		item.Origin = result.Origin
@@ -118,7 +118,7 @@ func (a *desiredBuilder) item(result rowResult) (row knownRow, _ *Item) {
 	item.Origin = result.Origin
 	for _, warning := range result.Warnings {
 		if printed := warning.Number.Printed; printed == "" || apptemplate.Contains(item.Rendered, printed) {
-			item.warn(place.Warning{Message: warning.Message, Place: warning.Place})
+			item.warn(fieldpath.Warning{Message: warning.Message, Place: warning.Place})
 		}
 	}
 	return row, &item

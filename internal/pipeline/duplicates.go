@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 const maxOriginsNamed = 5
@@ -44,7 +44,7 @@ func foldDuplicates(items []*Item) (folded []*Item, byName map[string]int) {
 		if item.Rendered == nil {
 			item.Wave = nil // Each row may have another.
 			item.Warnings = []string{message}
-			item.PlacedWarnings = []place.Warning{{Message: message, Place: namePlace}}
+			item.PlacedWarnings = []fieldpath.Warning{{Message: message, Place: namePlace}}
 		} else {
 			item.Record(appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonDuplicateName, message))
 			item.FailurePlace = namePlace

@@ -12,8 +12,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -48,7 +48,7 @@ type Desired struct {
 	Commits  []generate.Commit
 	Warnings []string
 	// PlacedWarnings are the Warnings with their places.
-	PlacedWarnings []place.Warning
+	PlacedWarnings []fieldpath.Warning
 	// PollAfter is how soon to ask the sources again; zero is never.
 	PollAfter    time.Duration
 	UsesClusters bool
@@ -75,18 +75,18 @@ type Item struct {
 	// Salvaged says whose it is, if it did not render. It is nil unless the pipeline was asked for that.
 	Salvaged *apptemplate.Salvaged
 	// FailurePlace is what the first stage that did not pass objects to.
-	FailurePlace place.Place
+	FailurePlace fieldpath.Place
 	// PlacedWarnings are those of the Warnings that the pipeline gave, with their places.
-	PlacedWarnings []place.Warning
+	PlacedWarnings []fieldpath.Warning
 }
 
 func (i *Item) fail(stage appsetstatus.Stage, err error, fallback appsetstatus.Reason) {
 	i.Record(stage, StateOf(err, fallback))
-	i.FailurePlace = place.Of(err)
+	i.FailurePlace = fieldpath.Of(err)
 }
 
 // warn leaves the lists as they are for other items, which may share them.
-func (i *Item) warn(warning place.Warning) {
+func (i *Item) warn(warning fieldpath.Warning) {
 	i.Warnings = append(slices.Clip(i.Warnings), warning.Message)
 	i.PlacedWarnings = append(slices.Clip(i.PlacedWarnings), warning)
 }

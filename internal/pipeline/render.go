@@ -10,8 +10,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
@@ -64,7 +64,7 @@ type rowResult struct {
 // renderedRow is what the template made of a row.
 type renderedRow struct {
 	Name     string
-	Warnings []place.Warning
+	Warnings []fieldpath.Warning
 	Missing  []apptemplate.Missing
 	Rendered *wire.Application
 	// Prepared is nil if it is the same as Rendered.
@@ -191,7 +191,7 @@ func (r *renderer) render(row *generate.Row) *renderedRow {
 	}
 	m := &renderedRow{Name: result.Name, Err: wire.FromError(result.Err), Volatile: template.Volatile()}
 	for _, warning := range result.Warnings {
-		m.Warnings = append(m.Warnings, place.Warning{Message: redact.Text(warning.Message), Place: warning.Place})
+		m.Warnings = append(m.Warnings, fieldpath.Warning{Message: redact.Text(warning.Message), Place: warning.Place})
 	}
 	for _, missing := range result.Missing {
 		missing.Message = redact.Text(missing.Message)
@@ -234,10 +234,10 @@ func (r *renderer) prepare(rendered *argo.Application, m *renderedRow) (err erro
 		return err
 	}
 	if err := cmp.Or(argo.CheckNesting("spec", rendered.Spec), argo.CheckNesting("operation", rendered.Operation)); err != nil {
-		return place.InTemplate("spec").Wrap(err)
+		return fieldpath.InTemplate("spec").Wrap(err)
 	}
 	if m.Placement, err = rendered.Placement(); err != nil {
-		return place.InTemplate("spec").Wrap(err)
+		return fieldpath.InTemplate("spec").Wrap(err)
 	}
 	prepared, err := r.strategy.Prepare(rendered)
 	if err != nil {
@@ -249,20 +249,20 @@ func (r *renderer) prepare(rendered *argo.Application, m *renderedRow) (err erro
 	return nil
 }
 
-func preparationPlace(err error) place.Place {
+func preparationPlace(err error) fieldpath.Place {
 	switch appsetstatus.FailedWith(err, appsetstatus.ReasonRejected).Reason {
 	case appsetstatus.ReasonInvalidWave, appsetstatus.ReasonInvalidSettings:
-		return place.InTemplate("metadata.annotations")
+		return fieldpath.InTemplate("metadata.annotations")
 	default:
-		return place.InTemplate("spec.syncPolicy")
+		return fieldpath.InTemplate("spec.syncPolicy")
 	}
 }
 
 // strategyPlace is the place that the error of a strategy has, or else that of the setting that asks for an order.
-func strategyPlace(set *argo.ApplicationSet, err error) place.Place {
+func strategyPlace(set *argo.ApplicationSet, err error) fieldpath.Place {
 	setting := "spec.strategy"
 	if value := set.Annotations[appsetstatus.AnnotationSyncWaves]; value != "" && value != "false" {
 		setting = argo.FieldPath("metadata.annotations", appsetstatus.AnnotationSyncWaves)
 	}
-	return cmp.Or(place.Of(err), place.InSet(setting))
+	return cmp.Or(fieldpath.Of(err), fieldpath.InSet(setting))
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
 )
 
 // respeltRevisions returns the revisions of a row's Application in which a number has lost its spelling, and the row's
@@ -31,7 +31,7 @@ func respeltRevisions(template *apptemplate.Template, row *generate.Row, app *ar
 				at := warning.Place
 				at.TemplateField = field
 				missing = append(missing, apptemplate.Missing{
-					Field: field, Text: revision, Whole: true, Warning: place.Warning{Message: field + ": " + warning.Message, Place: at},
+					Field: field, Text: revision, Whole: true, Warning: fieldpath.Warning{Message: field + ": " + warning.Message, Place: at},
 				})
 			}
 		}

@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
 
@@ -32,4 +32,4 @@ func errorBytes(err *wire.Error) int {
 	return len(err.Message) + placeBytes(err.Place)
 }
 
-func placeBytes(p place.Place) int { return len(p.SetField) + len(p.TemplateField) + len(p.File) }
+func placeBytes(p fieldpath.Place) int { return len(p.SetField) + len(p.TemplateField) + len(p.File) }

@@ -15,10 +15,10 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
-var namePlace = place.InTemplate("metadata.name")
+var namePlace = fieldpath.InTemplate("metadata.name")
 
 // Validator checks that the projects and destinations of items exist, and reads each only once. It is cheap, so a
 // project or a cluster that appears needs no new rendering.
@@ -44,7 +44,7 @@ func (v *Validator) Validate(ctx context.Context, item *Item) *Item {
 	}
 	projectErr, known := v.projects[item.Placement.Project]
 	if !known {
-		projectErr = place.InTemplate("spec.project").Wrap(checkProject(ctx, v.installation, item.Placement.Project))
+		projectErr = fieldpath.InTemplate("spec.project").Wrap(checkProject(ctx, v.installation, item.Placement.Project))
 		v.projects[item.Placement.Project] = projectErr
 	}
 	if err := mostCertain(projectErr, checkDestination(item.Placement.Destination, v.Destinations, v.destinationsErr)); err != nil {
@@ -73,16 +73,16 @@ func mostCertain(first, second error) error {
 
 // checkDestination takes the known destinations, or the failure to list them.
 func checkDestination(destination argo.Destination, known *argo.Destinations, listErr error) error {
-	whole := place.InTemplate("spec.destination")
+	whole := fieldpath.InTemplate("spec.destination")
 	switch err := destination.Check(); {
 	case err != nil:
 		return whole.Wrap(err)
 	case listErr != nil:
 		return whole.Wrap(fmt.Errorf("spec.destination: %w", listErr))
 	case destination.Name != "":
-		return place.InTemplate("spec.destination.name").Wrap(known.Check(destination))
+		return fieldpath.InTemplate("spec.destination.name").Wrap(known.Check(destination))
 	default:
-		return place.InTemplate("spec.destination.server").Wrap(known.Check(destination))
+		return fieldpath.InTemplate("spec.destination.server").Wrap(known.Check(destination))
 	}
 }
 
@@ -134,5 +134,5 @@ func validateMetadata(app *argo.Application) error {
 	for i, problem := range problems {
 		messages[i], _, _ = strings.Cut(problem.Error(), " (e.g. ")
 	}
-	return place.InTemplate(problems[0].Field).Wrap(appsetstatus.Errorf(appsetstatus.ReasonRejected, "%s", strings.Join(messages, "; ")))
+	return fieldpath.InTemplate(problems[0].Field).Wrap(appsetstatus.Errorf(appsetstatus.ReasonRejected, "%s", strings.Join(messages, "; ")))
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // Strategy puts the Applications of a set in ordered groups. The zero value orders nothing.
@@ -90,7 +90,7 @@ func newRollingSync(strategy argo.Strategy, enabled bool) (Strategy, error) {
 		if steps[i], err = parseStep(written); err != nil {
 			field := argo.ItemPath("spec.strategy.rollingSync.steps", i)
 			err = invalidSettings("%s.%v", field, err)
-			return Strategy{stepsError: err.Error()}, place.InSet(field).Wrap(err)
+			return Strategy{stepsError: err.Error()}, fieldpath.InSet(field).Wrap(err)
 		}
 	}
 	return Strategy{steps: steps, reverse: strings.EqualFold(strategy.DeletionOrder, "Reverse")}, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 const maxMessageBytes = 1024
@@ -40,19 +40,19 @@ func at(path string, err error) error {
 }
 
 // placeOf tells the set's own fields from those of the Application. The empty path is the template as a whole.
-func placeOf(path string) place.Place {
+func placeOf(path string) fieldpath.Place {
 	switch root, _, _ := strings.Cut(path, "["); root {
 	case "":
-		return place.InSet("spec." + templatePath)
+		return fieldpath.InSet("spec." + templatePath)
 	case templatePath, patchPath, optionsPath:
-		return place.InSet("spec." + path)
+		return fieldpath.InSet("spec." + path)
 	default:
-		return place.InTemplate(path)
+		return fieldpath.InTemplate(path)
 	}
 }
 
-func warningAt(path, message string) place.Warning {
-	return place.Warning{Message: path + ": " + message, Place: placeOf(path)}
+func warningAt(path, message string) fieldpath.Warning {
+	return fieldpath.Warning{Message: path + ": " + message, Place: placeOf(path)}
 }
 
 func panicError(cause any) error { return fmt.Errorf("cannot be evaluated: %v", cause) }

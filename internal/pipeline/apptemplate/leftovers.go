@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 const (
@@ -38,7 +38,7 @@ type Missing struct {
 	Field, Text string
 	// Whole says that Text is all of the field.
 	Whole bool
-	place.Warning
+	fieldpath.Warning
 }
 
 // InName reports whether the row may stand for an Application of another name.
@@ -78,7 +78,7 @@ type leftover struct {
 
 // leftovers sorts the placeholders and the unfilled tags of a rendered document into those that must not be deployed and
 // those that deserve a warning.
-func (t *Template) leftovers(r *run, document map[string]any) (missing []Missing, warnings []place.Warning) {
+func (t *Template) leftovers(r *run, document map[string]any) (missing []Missing, warnings []fieldpath.Warning) {
 	var optionalFiles []string
 	eachValue("", document, func(path string, value any) {
 		if asMap(value)["ignoreMissingValueFiles"] == true {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 const (
@@ -49,11 +49,11 @@ func TestLeftoversInHelmValues(t *testing.T) {
 			result := renderRow(t, fmt.Sprintf(`{%s, template: {spec: {source: {helm: {values: %q}}}}}`, test.dialect, test.source), leftoverRow)
 			require.NoError(t, result.Err)
 			var want Result
-			warning := place.Warning{Message: field + ": " + test.message, Place: place.InTemplate(field)}
+			warning := fieldpath.Warning{Message: field + ": " + test.message, Place: fieldpath.InTemplate(field)}
 			if test.missing != "" {
 				want.Missing = []Missing{{Field: field, Text: test.missing, Warning: warning}}
 			} else if test.message != "" {
-				want.Warnings = []place.Warning{warning}
+				want.Warnings = []fieldpath.Warning{warning}
 			}
 			assert.Equal(t, want, Result{Missing: result.Missing, Warnings: result.Warnings})
 		})

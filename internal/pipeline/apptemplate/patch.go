@@ -11,14 +11,14 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // maxUnknownFields bounds the warnings of one patch.
 const maxUnknownFields = 100
 
 // applyPatch renders the templatePatch and merges it into a copy of the document.
-func (t *Template) applyPatch(r *run, document map[string]any) (patched map[string]any, warnings []place.Warning, err error) {
+func (t *Template) applyPatch(r *run, document map[string]any) (patched map[string]any, warnings []fieldpath.Warning, err error) {
 	source, err := renderString(r, t.patch)
 	if err != nil {
 		return nil, nil, err
@@ -89,7 +89,7 @@ func parsePatch(r *run, source string) (patch map[string]any, err error) {
 
 // keepKnownFields removes from a patch the fields that neither we nor the template know, and returns a warning for each.
 // No schema has checked a patch, and a field that the API server drops would look like drift for ever.
-func keepKnownFields(path string, patch, template any, shape *argo.Shape) (warnings []place.Warning) {
+func keepKnownFields(path string, patch, template any, shape *argo.Shape) (warnings []fieldpath.Warning) {
 	if shape == nil {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 func renderPatched(t *testing.T, patch string) Result {
@@ -38,7 +38,7 @@ func TestPatch(t *testing.T) {
 			if test.warning == "" {
 				assert.Empty(t, result.Warnings)
 			} else {
-				assert.Equal(t, []place.Warning{{Message: test.warning, Place: place.InSet("spec.templatePatch")}}, result.Warnings)
+				assert.Equal(t, []fieldpath.Warning{{Message: test.warning, Place: fieldpath.InSet("spec.templatePatch")}}, result.Warnings)
 			}
 		})
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 var applicationType = metav1.TypeMeta{APIVersion: argo.GroupVersion.String(), Kind: "Application"}
@@ -43,7 +43,7 @@ type Result struct {
 	Name string
 	// App has no owner reference yet. Its spec is spelt as the API server will return it.
 	App      *argo.Application
-	Warnings []place.Warning
+	Warnings []fieldpath.Warning
 	// Missing are the parameters that App lacks, as far as the set does not put up with that.
 	Missing []Missing
 	// Err holds an *appsetstatus.Error and the place of the field, whose path starts the message.
@@ -105,7 +105,7 @@ func (t *Template) Render(params map[string]any) Result {
 	if err != nil {
 		return Result{Name: name, Err: err}
 	}
-	var warnings []place.Warning
+	var warnings []fieldpath.Warning
 	if t.patch != nil {
 		if document, warnings, err = t.applyPatch(r, document); err != nil {
 			return Result{Name: name, Err: err}

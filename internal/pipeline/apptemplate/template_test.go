@@ -17,7 +17,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 var testSet = &argo.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Name: "shop", Namespace: "argocd"}}
@@ -147,7 +147,7 @@ func TestFailuresNameTheFieldAndTheApplication(t *testing.T) {
 				template: {metadata: {name: "{{.name}}"}, spec: {destination: {namespace: %q}}}}`, test.option, test.field),
 				`{name: cart, taem: web, path: {basename: b}, zones: [{}]}`)
 			want := appsetstatus.Errorf(test.reason, "spec.destination.namespace: %s", test.message)
-			assert.Equal(t, Result{Name: "cart", Err: place.InTemplate("spec.destination.namespace").Wrap(want)}, result)
+			assert.Equal(t, Result{Name: "cart", Err: fieldpath.InTemplate("spec.destination.namespace").Wrap(want)}, result)
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 type clustersSpec struct {
@@ -84,7 +84,7 @@ func (r *reading) selectClusters(clusters []argo.Cluster, selector labels.Select
 			continue
 		}
 		if other, taken := selected[cluster.Name]; taken {
-			r.warn(place.Place{}, fmt.Sprintf("the Secrets %s and %s both name a cluster %q; the first is ignored", other.SecretName, cluster.SecretName, cluster.Name))
+			r.warn(fieldpath.Place{}, fmt.Sprintf("the Secrets %s and %s both name a cluster %q; the first is ignored", other.SecretName, cluster.SecretName, cluster.Name))
 		}
 		selected[cluster.Name] = cluster
 	}

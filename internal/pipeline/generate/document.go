@@ -14,7 +14,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 )
 
@@ -139,10 +139,10 @@ func (d *document) findRespelt(syntax *yamlnode.Node) {
 func (d *document) warnings(name string, item int) []Warning {
 	warnings := spellingWarnings(name, d.items[item].respelt)
 	if d.ignoredLine > 0 {
-		warnings = append(warnings, Warning{Message: d.ignoredWarning(name), Place: place.Place{Line: d.ignoredLine}})
+		warnings = append(warnings, Warning{Message: d.ignoredWarning(name), Place: fieldpath.Place{Line: d.ignoredLine}})
 	}
 	if d.noBreakLine > 0 {
-		warnings = append(warnings, Warning{Message: fmt.Sprintf("%s: line %d: %s", name, d.noBreakLine, noBreakMessage), Place: place.Place{Line: d.noBreakLine}})
+		warnings = append(warnings, Warning{Message: fmt.Sprintf("%s: line %d: %s", name, d.noBreakLine, noBreakMessage), Place: fieldpath.Place{Line: d.noBreakLine}})
 	}
 	return warnings
 }
@@ -164,7 +164,7 @@ func syntaxError(err error) error {
 		// The library goes on to print the value. A template that was left in the file is the usual cause.
 		return invalidParameters("a key is not a string; quote values that start with {{")
 	}
-	var at place.Place
+	var at fieldpath.Place
 	_, _ = fmt.Sscanf(message, "line %d:", &at.Line) // The YAML libraries give the line only in words, and not always.
 	return at.Wrap(invalidParameters("%s", message))
 }

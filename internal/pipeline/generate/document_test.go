@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 var documentCases = []struct {
@@ -90,10 +90,10 @@ func TestFileWarningsGoToTheirRows(t *testing.T) {
 	require.Len(t, rows, 3)
 	assert.Empty(t, rows[0].Warnings)
 	assert.Equal(t, []Warning{
-		{Place: place.Place{File: "a", Line: 2}, Message: `a: line 2: "chart.version" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, Number: Number{"chart.version", "1.20", "1.2"}},
-		{Place: place.Place{File: "a", Line: 3}, Message: `a: line 3: "modes[0]" is the number 0644, which renders as 420; quote it to keep its spelling`, Number: Number{"modes[0]", "0644", "420"}},
+		{Place: fieldpath.Place{File: "a", Line: 2}, Message: `a: line 2: "chart.version" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, Number: Number{"chart.version", "1.20", "1.2"}},
+		{Place: fieldpath.Place{File: "a", Line: 3}, Message: `a: line 3: "modes[0]" is the number 0644, which renders as 420; quote it to keep its spelling`, Number: Number{"modes[0]", "0644", "420"}},
 	}, rows[1].Warnings)
-	assert.Equal(t, []Warning{{Place: place.Place{File: "b", Line: 3}, Message: "b: line 3: further YAML documents are ignored; only the first is read"}}, rows[2].Warnings)
+	assert.Equal(t, []Warning{{Place: fieldpath.Place{File: "b", Line: 3}, Message: "b: line 3: further YAML documents are ignored; only the first is read"}}, rows[2].Warnings)
 }
 
 // FuzzParameterFile checks that the guards around the YAML library change no value that it reads.

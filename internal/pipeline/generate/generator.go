@@ -15,7 +15,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
@@ -69,7 +69,7 @@ func (o Options) withDefaults() Options {
 func (g *Generator) Generate(ctx context.Context, request Request) Result {
 	r := g.newReading(request)
 	if len(request.Spec.Generators) == 0 {
-		r.warn(place.InSet("spec.generators"), "spec.generators is empty, so the set has no Applications")
+		r.warn(fieldpath.InSet("spec.generators"), "spec.generators is empty, so the set has no Applications")
 	}
 	for i, entry := range request.Spec.Generators {
 		path := fmt.Sprintf("generators[%d]", i)

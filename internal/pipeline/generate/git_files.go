@@ -6,7 +6,7 @@ import (
 	"maps"
 	"path"
 
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
@@ -40,7 +40,7 @@ func (r *reading) fileRows(ctx context.Context, n *node, spec *gitSpec, scope st
 		doc, err := r.readDocument(checkout.tree, file)
 		if err != nil {
 			known := r.pathParams(spec.PathParamPrefix, path.Dir(file), path.Base(file))
-			rows = append(rows, Row{Origin: origin, Params: known, Err: place.Place{File: file, Line: place.Of(err).Line}.Wrap(err)})
+			rows = append(rows, Row{Origin: origin, Params: known, Err: fieldpath.Place{File: file, Line: fieldpath.Of(err).Line}.Wrap(err)})
 			continue
 		}
 		if count := len(rows) + len(doc.items); count > r.options.MaxApplications {
@@ -65,7 +65,7 @@ func (r *reading) readDocument(tree git.Tree, file string) (*document, error) {
 
 func (r *reading) appendFileRows(rows []Row, doc *document, file, pathPrefix, origin string) []Row {
 	if len(doc.items) == 0 && doc.ignoredLine > 0 {
-		r.warn(place.Place{File: file, Line: doc.ignoredLine}, doc.ignoredWarning(file))
+		r.warn(fieldpath.Place{File: file, Line: doc.ignoredLine}, doc.ignoredWarning(file))
 	}
 	pathParams := r.pathParams(pathPrefix, path.Dir(file), path.Base(file))
 	for i, item := range doc.items {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 func TestLegacyElementsMustBeStrings(t *testing.T) {
@@ -46,7 +46,7 @@ func TestRespeltElementWarns(t *testing.T) {
 		Message: `"quota.bytes" is the number 1000000, which renders as 1e+06; quote it to keep its spelling`, Number: Number{"quota.bytes", "1000000", "1e+06"},
 	}}, rows[0].Warnings)
 	assert.Equal(t, []Warning{{
-		Place:   place.Place{Line: 1},
+		Place:   fieldpath.Place{Line: 1},
 		Message: `elementsYaml: line 1: "v" is the number 1.20, which renders as 1.2; quote it to keep its spelling`, Number: Number{"v", "1.20", "1.2"},
 	}}, rows[1].Warnings)
 }

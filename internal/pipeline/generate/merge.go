@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 type mergeSpec struct {
@@ -72,7 +72,7 @@ func (r *reading) runAllOrNothing(ctx context.Context, n *node, prefix string) (
 			}
 			err = row.Err
 			// The failure of a Git file names it already.
-			if row.Origin != "" && place.Of(err).File == "" {
+			if row.Origin != "" && fieldpath.Of(err).File == "" {
 				err = fmt.Errorf("%s: %w", row.Origin[len(prefix):], err)
 			}
 			// A real failure says more than a source that cannot be checked.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // maxSetWarnings bounds Result.Warnings, to which each row of a matrix could add.
@@ -94,11 +94,11 @@ func (r *reading) runKind(ctx context.Context, n *node, scope string) ([]Row, er
 
 // warnAbout adds a warning that starts with the path of a generator, or of a field in one.
 func (r *reading) warnAbout(path, format string, args ...any) {
-	r.warn(place.InSet("spec."+path), path+fmt.Sprintf(format, args...))
+	r.warn(fieldpath.InSet("spec."+path), path+fmt.Sprintf(format, args...))
 }
 
-func (r *reading) warn(at place.Place, message string) {
-	warning := place.Warning{Message: message, Place: at}
+func (r *reading) warn(at fieldpath.Place, message string) {
+	warning := fieldpath.Warning{Message: message, Place: at}
 	if len(r.result.Warnings) < maxSetWarnings && !slices.Contains(r.result.Warnings, warning) {
 		r.result.Warnings = append(r.result.Warnings, warning)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // Request asks for the rows of one set.
@@ -35,7 +35,7 @@ type Summary struct {
 	// Commits is empty unless the set asks for commit statuses.
 	Commits []Commit
 	// Warnings are those that belong to no single row.
-	Warnings []place.Warning
+	Warnings []fieldpath.Warning
 	// PollAfter is how soon to ask the sources again; zero is never.
 	PollAfter time.Duration
 	// UsesClusters reports whether a change of a cluster Secret can change the rows.
@@ -86,5 +86,5 @@ type Warning struct {
 	Message string
 	// Number, unless it is zero, limits the warning to Applications that hold it as it is printed.
 	Number Number
-	Place  place.Place
+	Place  fieldpath.Place
 }

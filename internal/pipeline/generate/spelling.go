@@ -10,7 +10,7 @@ import (
 
 	yamlnode "go.yaml.in/yaml/v3"
 
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // maxRespellings bounds the respelt numbers of one row, each of which is searched for in its Application.
@@ -152,7 +152,7 @@ func spellingWarnings(file string, found []respelling) []Warning {
 		if r.line > 0 {
 			message = fmt.Sprintf("%s: line %d: %s", file, r.line, message)
 		}
-		warnings = append(warnings, Warning{Message: message, Number: Number{Key: r.key, Written: r.written, Printed: r.printed}, Place: place.Place{Line: r.line}})
+		warnings = append(warnings, Warning{Message: message, Number: Number{Key: r.key, Written: r.written, Printed: r.printed}, Place: fieldpath.Place{Line: r.line}})
 	}
 	return warnings
 }

@@ -5,7 +5,7 @@ import (
 	"regexp"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 const noBreakMessage = "has a no-break space (U+00A0) where YAML needs a plain one"
@@ -32,15 +32,15 @@ func blameWhitespace(text []byte, err error) error {
 	if !hasReason(err, appsetstatus.ReasonInvalidParameters) {
 		return err
 	}
-	failed := place.Of(err).Line
+	failed := fieldpath.Of(err).Line
 	if line := firstLine(text, noBreakSpace); line > 0 && (failed == 0 || line <= failed+1) {
-		return place.Place{Line: line}.Wrap(invalidParameters("line %d: %s", line, noBreakMessage))
+		return fieldpath.Place{Line: line}.Wrap(invalidParameters("line %d: %s", line, noBreakMessage))
 	}
 	// JSON and the text of a block may be indented with tabs, so only the line of the failure counts.
 	lines := bytes.Split(text, []byte("\n"))
 	isJSON := bytes.IndexAny(bytes.TrimSpace(text), "{[") == 0
 	if line := max(failed, 1); !isJSON && line <= len(lines) && tabIndent.Match(lines[line-1]) {
-		return place.Place{Line: line}.Wrap(invalidParameters("line %d: is indented with a tab, but YAML allows only spaces", line))
+		return fieldpath.Place{Line: line}.Wrap(invalidParameters("line %d: is indented with a tab, but YAML allows only spaces", line))
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/place"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
 // Application is the part of one that a set decides.
@@ -93,7 +93,7 @@ type Error struct {
 	Message    string
 	Reason     appsetstatus.Reason
 	NotChecked bool
-	Place      place.Place
+	Place      fieldpath.Place
 }
 
 // FromError returns nil for nil.
@@ -102,7 +102,7 @@ func FromError(err error) *Error {
 		return nil
 	}
 	state := appsetstatus.FailedWith(err, "")
-	return &Error{Message: state.Message, Reason: state.Reason, NotChecked: errors.Is(err, argo.ErrNotChecked), Place: place.Of(err)}
+	return &Error{Message: state.Message, Reason: state.Reason, NotChecked: errors.Is(err, argo.ErrNotChecked), Place: fieldpath.Of(err)}
 }
 
 // Err returns nil for nil.

@@ -1,5 +1,5 @@
-// Package place lets an error or a warning say what it is about, so that nobody has to take its message apart.
-package place
+// Package fieldpath lets an error or a warning say what it is about, so that nobody has to take its message apart.
+package fieldpath
 
 import "errors"
 
