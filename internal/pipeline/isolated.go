@@ -12,7 +12,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate/relay"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate/sourceproxy"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 	"github.com/appsetstatus/appsetstatus/internal/worker/wire"
 )
@@ -35,11 +35,11 @@ func (p *Pipeline) newGeneration(set *argo.ApplicationSet) generation {
 
 func (g generation) connect(parent *worker.Parent) (*generate.Generator, generate.Request) {
 	set, spec := g.Set.Object()
-	return relay.NewGenerator(parent, g.Options), generate.Request{Set: set, Spec: spec}
+	return sourceproxy.NewGenerator(parent, g.Options), generate.Request{Set: set, Spec: spec}
 }
 
-func (p *Pipeline) newHost(ctx context.Context, readAfter time.Time) *relay.Host {
-	return relay.NewHost(ctx, p.Generator, readAfter, p.Workers.MemoryBytes()/2)
+func (p *Pipeline) newHost(ctx context.Context, readAfter time.Time) *sourceproxy.Host {
+	return sourceproxy.NewHost(ctx, p.Generator, readAfter, p.Workers.MemoryBytes()/2)
 }
 
 type renderTask struct {
@@ -55,12 +55,12 @@ func (t renderTask) Run(parent *worker.Parent) {
 // renderInputs is all that a rendering was made from. While none of it changes, the rendering stands and no worker is needed.
 type renderInputs struct {
 	set     wire.Set
-	sources relay.Record
+	sources sourceproxy.Record
 	// until is when one that ran into a limit is tried again all the same, or zero.
 	until time.Time
 }
 
-func (b *renderInputs) unchanged(set wire.Set, host *relay.Host, now time.Time) bool {
+func (b *renderInputs) unchanged(set wire.Set, host *sourceproxy.Host, now time.Time) bool {
 	if b == nil || !b.set.Equal(set) {
 		return false
 	}
@@ -97,7 +97,7 @@ func (p *Pipeline) renderInWorker(ctx context.Context, set *argo.ApplicationSet,
 }
 
 // runOrder begins again without a row that cost a worker by itself.
-func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task generation, host *relay.Host, a *desiredBuilder) error {
+func (p *Pipeline) runOrder(ctx context.Context, set *argo.ApplicationSet, task generation, host *sourceproxy.Host, a *desiredBuilder) error {
 	rowCPU := cmp.Or(max(task.Options.Render.Timeout, 0), apptemplate.DefaultTimeout)
 	job := worker.Job{
 		Namespace: set.Namespace, Key: wire.JobKey("render", set), Answer: host.Answer,

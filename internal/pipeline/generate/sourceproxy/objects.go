@@ -1,4 +1,4 @@
-package relay
+package sourceproxy
 
 import (
 	"context"

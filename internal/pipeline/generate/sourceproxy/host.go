@@ -1,6 +1,6 @@
-// Package relay lets generators that run in a worker read their sources through its parent, which keeps the credentials,
+// Package sourceproxy lets generators that run in a worker read their sources through its parent, which keeps the credentials,
 // the connections and the caches.
-package relay
+package sourceproxy
 
 import (
 	"context"
