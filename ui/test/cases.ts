@@ -4,7 +4,8 @@ import type { Rules, Verdict } from "../src/generated/types";
 /** A set as it is stored, with what the Go code makes of it. */
 export interface Case {
   set: StoredSet;
-  reports: Report[];
+  /** Null if they may not be read. */
+  reports: Report[] | null;
   verdict: Verdict;
   rules: Rules;
   entries: string[];

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { changedByLua } from "../src/extension/lua";
 import { parentOf } from "../src/extension/parent";
 import { deletionDigest, viewOf } from "../src/extension/view";
-import { explanationOf } from "../src/model/entries";
+import { causesOf, entryFilter, explanationOf, findCondition } from "../src/model/entries";
 import { remedyFor } from "../src/model/remedy";
 import { lanesOf } from "../src/model/rollout";
 import { age } from "../src/model/text";
@@ -11,7 +11,7 @@ import { cases, remedyCases } from "./generated/cases";
 
 test("the extension makes of a stored set what the Go code does", () => {
   for (const { set, reports, rules, ...expected } of cases) {
-    const { phase, message, managed, approveRefusal, confirmRefusal, status } = viewOf(set, reports);
+    const { phase, message, managed, approveRefusal, confirmRefusal, status } = viewOf(set, reports ?? undefined);
     const entries = status.applications ?? [];
     assert.deepEqual({ managed, approveRefusal, confirmRefusal }, { approveRefusal: "", confirmRefusal: "", ...rules });
     assert.deepEqual({
@@ -22,6 +22,23 @@ test("the extension makes of a stored set what the Go code does", () => {
     }, expected);
   }
   assert.deepEqual([...new Set(cases.map(({ verdict }) => verdict.phase))].sort(), ["NoStatus", "Progressing", "Ready", "Stale", "Stalled", "Terminating"]);
+});
+
+test("every entry that is not ready is listed and has a cause, even in a set that is ready", () => {
+  const seen = new Set<string>();
+  for (const { set, reports } of cases) {
+    const { phase, status } = viewOf(set, reports ?? undefined);
+    const entries = status.applications ?? [];
+    const explained = causesOf(status).flatMap((cause) => cause.entries);
+    assert.deepEqual(entryFilter(entries)({}), entries);
+    assert.deepEqual(new Set(explained), new Set(entries.filter((entry) => explanationOf(entry).reason !== "Ready")));
+    for (const entry of explained) seen.add(`${explanationOf(entry).reason} in ${phase}`);
+    seen.add(`${findCondition(status.conditions, "Ready")?.reason} is ${phase}`);
+  }
+  for (const wanted of ["WaitingForMove in Ready", "NeedsPruning in Progressing", "TooFewApplications is Progressing", "Deleting is Terminating"]) {
+    assert.ok(seen.has(wanted), wanted);
+  }
+  for (const wrong of ["NeedsPruning is Ready", "TooFewApplications is Ready", "Deleting is Ready"]) assert.ok(!seen.has(wrong), wrong);
 });
 
 test("remedies get the names that the Go code gives them", () => {

@@ -16,6 +16,7 @@ import (
 )
 
 //go:generate go run ./generate ../../..
+//go:generate go test ../view -count=1 -run TestTheCasesForTheBrowser -update
 //go:generate npm --prefix ../../../ui run --silent generate
 
 //go:embed dist/page

@@ -1,12 +1,12 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex } from "@noble/hashes/utils";
-import * as rules from "../generated/rules";
 import type { Status } from "../generated/types";
 import { annotations as keys } from "../generated/words";
 import type { ShownSet } from "../host";
-import { causeOf, findCondition, urgency } from "../model/entries";
+import { causeOf, urgency } from "../model/entries";
 import { compareText } from "../model/text";
 import type { Report, StoredSet } from "./api";
+import { recordedVerdict, rulesOf } from "./rules";
 
 // This file stands in for the server of appsetstatus ui. The tests compare it with the Go code.
 
@@ -30,40 +30,13 @@ function assemble({ status: inSet }: StoredSet, reports: Report[]): Status {
 
 /** The reports are absent if they could not be read. */
 export function viewOf(set: StoredSet, reports?: Report[]): ShownSet {
-  const { namespace, name, uid, generation = 0, deletionTimestamp, annotations = {} } = set.metadata;
+  const { namespace, name, uid, annotations = {} } = set.metadata;
   const status = assemble(set, reports ?? []);
-  const condition = (type: string) => findCondition(status.conditions, type);
-  const stamp = annotations[keys.revision];
-  const words: rules.Words = {
-    wanted: `generation ${generation}${stamp ? `, revision ${stamp}` : ""}`,
-    generation: String(generation),
-    entriesGeneration: String(status.observedGeneration),
-    observed: condition("Observed")?.message ?? "",
-    stalled: condition("Stalled")?.message ?? "",
-    ready: condition("Ready")?.message ?? "",
-  };
-  const facts: rules.Facts = {
-    deleting: Boolean(deletionTimestamp),
-    observed: Boolean(condition("Observed")),
-    observedAsItIs: words.observed === words.wanted,
-    refreshing: keys.refresh in annotations,
-    hasEntries: status.observedGeneration > 0,
-    entriesCurrent: words.entriesGeneration === words.generation,
-    reportsForbidden: !reports,
-    entriesOmitted: status.summary.omitted > 0,
-    compared: Boolean(status.comparison),
-    renderingFailed: condition("TemplateRendered")?.status === "False",
-    stalled: condition("Stalled")?.status === "True",
-    ready: condition("Ready")?.status === "True",
-    holdsDeletions: Boolean(status.heldDeletions),
-    hasDigest: Boolean(status.heldDeletions?.digest),
-  };
+  const verdict = recordedVerdict(set.metadata, status, !reports);
   return {
     namespace, name, uid, status,
-    ...rules.recordedVerdict(facts, words),
-    managed: rules.managed(facts),
-    approveRefusal: rules.approveRefusal(facts, words),
-    confirmRefusal: rules.confirmRefusal(facts, words),
+    ...verdict,
+    ...rulesOf(verdict, status, !reports),
     paused: /^\s*(false|no|off|0)?\s*$/i.test(annotations[keys.paused] ?? "") ? undefined : annotations[keys.paused],
     lanes: annotations[keys.lanes],
     dependsOn: annotations[keys.dependsOn]?.split(/[\s,]+/).filter(Boolean).map((dependency) => dependency.replace(/\/\*$/, "")),

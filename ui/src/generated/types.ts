@@ -16,6 +16,7 @@ export interface Claim {
   name?: string;
   by?: string;
   blocked?: boolean;
+  mismatch?: string;
 }
 
 export interface Cluster {
@@ -55,8 +56,15 @@ export interface Controller {
 
 export interface Deletion {
   hold?: string;
+  confirmed?: boolean;
   released?: boolean;
   among?: number;
+}
+
+export interface DeletionCount {
+  minute: string;
+  count: number;
+  among: number;
 }
 
 export interface Entry {
@@ -180,6 +188,7 @@ export interface Status {
   applications?: Entry[];
   warnings?: string[];
   heldDeletions?: HeldDeletions;
+  lastDeletions?: DeletionCount[];
   sources?: Source[];
   waves?: Wave[];
   revision?: Revision;

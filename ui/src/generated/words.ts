@@ -21,6 +21,7 @@ export const remedies: Readonly<Record<string, string>> = {
   "BlockedBySibling": "Argo CD applies nothing while one element of a set fails. Fix the failed entries.",
   "Degraded": "Find the unhealthy resource with `argocd app get NAME`, and read its events and logs.",
   "DeleteFailed": "Check the controller's right to delete Applications, and any admission policy. The deletion is tried again by itself.",
+  "Deleting": "Wait, or mend what the message names. `argocd app get` shows what an Application has yet to delete.",
   "DeletionHeld": "Fix the failures that hold the deletion, or review and approve it with `appsetstatus confirm SET`.",
   "DuplicateName": "Put a parameter that tells the rows apart into `metadata.name`, or remove one of the rows.",
   "Excused": "`argocd app get NAME` shows whether it is back. Then remove `appsetstatus.io/excused` from the cluster Secret or the Application.",
@@ -59,6 +60,7 @@ export const remedies: Readonly<Record<string, string>> = {
   "Unreadable": "Correct or remove the field of the Application that the message names. Until then the Application is left alone.",
   "WaitingForApproval": "Review the release and let it out with `appsetstatus approve SET`.",
   "WaitingForDependency": "Wait, or fix the set or Application that the message names. `appsetstatus describe` takes the name of either.",
+  "WaitingForMove": "Wait. The message names the set or the parent Application that may yet take it over or give it up.",
   "WaitingForWave": "Wait, or fix the Applications of the earlier wave that the message names.",
   "WaitingForWindow": "Wait for the window, or change `spec.syncWindows` of the AppProject. `argocd app get NAME` lists the windows that apply."
 };

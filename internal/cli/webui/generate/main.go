@@ -1,5 +1,5 @@
-// Generate writes what the browser needs from the Go source: types, names, remedies and rules, and the cases against
-// which the rest is tested. Its argument is the root of the repository.
+// Generate writes what the browser needs from the Go source: types, names and remedies. Its argument is the root of
+// the repository.
 package main
 
 import (
@@ -27,10 +27,8 @@ func main() {
 	}
 	root := os.Args[1]
 	for path, content := range map[string]string{
-		"src/generated/types.ts":  types(constants(root, "internal/cli/sets/set.go", "Phase")),
-		"src/generated/words.ts":  words(constants(root, "appsetstatus/reasons.go", "Reason")),
-		"src/generated/rules.ts":  rules(),
-		"test/generated/cases.ts": cases(),
+		"src/generated/types.ts": types(constants(root, "internal/cli/sets/set.go", "Phase")),
+		"src/generated/words.ts": words(constants(root, "appsetstatus/reasons.go", "Reason")),
 	} {
 		if err := os.WriteFile(filepath.Join(root, "ui", path), []byte(header+content), 0o644); err != nil {
 			log.Fatal(err)
@@ -73,16 +71,12 @@ func words(reasons []string) string {
 }
 
 func export(declaration string, value any) string {
-	return "export const " + declaration + " = " + literal(value, "  ") + ";\n"
-}
-
-func literal(value any, indent string) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
+	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(value); err != nil {
 		log.Fatal(err)
 	}
-	return strings.TrimSpace(text.String())
+	return "export const " + declaration + " = " + strings.TrimSpace(text.String()) + ";\n"
 }
