@@ -76,7 +76,7 @@ func shardCache(t *testing.T, get func(name string) (*argo.Application, int)) *a
 	t.Cleanup(server.Close)
 	api, err := newArgoClient(&rest.Config{Host: server.URL}, server.Client(), runtime.NewScheme())
 	require.NoError(t, err)
-	return newApplicationCache(argoResource{api: api, name: "applications", decode: decodeApplication}, setAside{
+	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, setAside{
 		needed: map[client.ObjectKey]bool{{Namespace: "argocd", Name: "ours"}: true}, placeholders: map[client.ObjectKey]*argo.Application{},
 	})
 }

@@ -81,7 +81,7 @@ type argoResource struct {
 }
 
 func newArgoClient(restConfig *rest.Config, httpClient *http.Client, scheme *runtime.Scheme) (rest.Interface, error) {
-	return apiutil.RESTClientForGVK(argo.GroupVersion.WithKind("Application"), false, false, restConfig, serializer.NewCodecFactory(scheme), httpClient)
+	return apiutil.RESTClientForGVK(argo.ApplicationKind, false, false, restConfig, serializer.NewCodecFactory(scheme), httpClient)
 }
 
 func (r argoResource) listWatch() *toolscache.ListWatch {

@@ -24,7 +24,7 @@ func (c directClient) Create(ctx context.Context, object client.Object, options 
 	if !isApplication {
 		return c.Client.Create(ctx, object, options...)
 	}
-	request := c.argo.Post().Namespace(app.Namespace).Resource("applications").Body(app)
+	request := c.argo.Post().Namespace(app.Namespace).Resource(argo.ApplicationResource.Resource).Body(app)
 	return send(ctx, request, new(client.CreateOptions).ApplyOptions(options).AsCreateOptions(), app)
 }
 
@@ -37,7 +37,7 @@ func (c directClient) Patch(ctx context.Context, object client.Object, patch cli
 	if err != nil {
 		return err
 	}
-	request := c.argo.Patch(patch.Type()).Namespace(app.Namespace).Resource("applications").Name(app.Name).Body(body)
+	request := c.argo.Patch(patch.Type()).Namespace(app.Namespace).Resource(argo.ApplicationResource.Resource).Name(app.Name).Body(body)
 	return send(ctx, request, new(client.PatchOptions).ApplyOptions(options).AsPatchOptions(), app)
 }
 
@@ -59,7 +59,7 @@ func (s directStatus) Patch(ctx context.Context, object client.Object, patch cli
 	if err != nil {
 		return err
 	}
-	request := s.argo.Patch(patch.Type()).Namespace(set.Namespace).Resource("applicationsets").Name(set.Name).SubResource("status").Body(body)
+	request := s.argo.Patch(patch.Type()).Namespace(set.Namespace).Resource(argo.SetResource.Resource).Name(set.Name).SubResource("status").Body(body)
 	return send(ctx, request, new(client.SubResourcePatchOptions).ApplyOptions(options).AsPatchOptions(), set)
 }
 

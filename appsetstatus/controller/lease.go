@@ -14,11 +14,9 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/lease"
 )
-
-// argoLease is the lease of Argo CD's ApplicationSet controller.
-const argoLease = "58ac56fa.applicationsets.argoproj.io"
 
 var errLeaseLost = errors.New("leader election lost")
 
@@ -29,7 +27,7 @@ func (c *config) leaseName() string {
 	case c.Mode == Observe:
 		return "observe.appsetstatus.io"
 	default:
-		return argoLease
+		return argo.SetControllerLease
 	}
 }
 

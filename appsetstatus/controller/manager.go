@@ -45,7 +45,7 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	if err != nil {
 		return err
 	}
-	sets := argoResource{api: argoAPI, name: "applicationsets", namespace: c.namespaces.watched(), decode: decodeSet}
+	sets := argoResource{api: argoAPI, name: argo.SetResource.Resource, namespace: c.namespaces.watched(), decode: decodeSet}
 	mgr, err := newManager(ctx, restConfig, scheme, sets, c, fence)
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("a CRD is missing; run 'appsetstatus crds install --mode=%s': %w", c.Mode, err)
@@ -59,7 +59,7 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	}
 	c.Logger.Info("Starting", "mode", c.Mode, "namespace", c.Namespace, "dryRun", c.DryRun)
 	// Before the lease is taken, since that tells users that the verdicts are being kept true.
-	applications := fillApplicationCache(ctx, argoResource{api: argoAPI, name: "applications", namespace: sets.namespace, decode: decodeApplication},
+	applications := fillApplicationCache(ctx, argoResource{api: argoAPI, name: argo.ApplicationResource.Resource, namespace: sets.namespace, decode: decodeApplication},
 		newSetAside(ctx, options.API, c))
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // The end of ctx is how the controller is told to stop.

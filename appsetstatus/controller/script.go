@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
@@ -33,7 +34,7 @@ type scriptWatch struct {
 func (w scriptWatch) Start(ctx context.Context) error {
 	changed := make(chan struct{}, 1)
 	notify := func(object any) {
-		if name, _ := toolscache.DeletionHandlingObjectToName(object); name.Name == setscript.ConfigMap {
+		if name, _ := toolscache.DeletionHandlingObjectToName(object); name.Name == argo.SettingsConfigMap {
 			select {
 			case changed <- struct{}{}:
 			default:
@@ -70,7 +71,7 @@ func (w scriptWatch) Start(ctx context.Context) error {
 func (w scriptWatch) look(ctx context.Context, gauge prometheus.Gauge, wasMissing bool) (missing bool) {
 	settings := &corev1.ConfigMap{}
 	settings.Namespace = w.namespace
-	settings.Name = setscript.ConfigMap
+	settings.Name = argo.SettingsConfigMap
 	if err := w.cache.Get(ctx, client.ObjectKeyFromObject(settings), settings); client.IgnoreNotFound(err) != nil {
 		return wasMissing // The cache has stopped.
 	}

@@ -29,8 +29,7 @@ func newSetAside(ctx context.Context, api client.Reader, c *config) setAside {
 		return setAside{}
 	}
 	aside := setAside{needed: map[client.ObjectKey]bool{}, placeholders: map[client.ObjectKey]*argo.Application{}}
-	sets := &metav1.PartialObjectMetadataList{}
-	sets.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationSetList"))
+	sets := argo.SetMetadataList()
 	// The watch of sets reports a failure.
 	_ = api.List(ctx, sets, client.InNamespace(c.namespaces.watched()), client.MatchingLabelsSelector{Selector: c.selector})
 	for i := range sets.Items {

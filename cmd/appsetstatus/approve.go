@@ -91,7 +91,7 @@ func (a *approveCommand) run(ctx context.Context, args []string) error {
 // chooseReleases returns the named entries, or all that wait.
 func chooseReleases(set *sets.Set, names []string) ([]appsetstatus.Entry, error) {
 	if err := set.CheckApprovable(); err != nil {
-		return nil, failIfSetRefuses(err)
+		return nil, failIfRefused(err)
 	}
 	if len(names) == 0 {
 		return set.AwaitingApproval(), nil

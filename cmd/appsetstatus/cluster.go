@@ -56,8 +56,8 @@ func (e *environment) say(format string, args ...any) error {
 	return err
 }
 
-// failIfSetRefuses makes a bad verdict of a request that the state of the set does not allow.
-func failIfSetRefuses(err error) error {
+// failIfRefused makes a bad verdict of a request that the state of the set does not allow.
+func failIfRefused(err error) error {
 	if _, refused := errors.AsType[sets.Refusal](err); refused {
 		return failed(err)
 	}

@@ -83,7 +83,7 @@ func runConfirm(ctx context.Context, env *environment, args []string, yes bool) 
 	}
 	switch {
 	case len(shown) == 0 && leftOut != nil:
-		return failIfSetRefuses(leftOut)
+		return failIfRefused(leftOut)
 	case len(shown) == 0:
 		return env.say("%s holds no deletions.", cmp.Or(query.Name, "The namespace "+query.Namespace))
 	case !yes:
@@ -102,7 +102,7 @@ func runConfirm(ctx context.Context, env *environment, args []string, yes bool) 
 			return err
 		}
 	}
-	return failIfSetRefuses(leftOut)
+	return failIfRefused(leftOut)
 }
 
 // showDeletions prints the set's list, if it has one, and returns an error unless an approval of it would count.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 func newHealthExportCommand(env *environment) *cobra.Command {
@@ -67,7 +67,7 @@ All are printed unless some are named. --scripts adds your own, which win for th
 				// A merge patch would replace the whole list in spec.resourceHealthChecks, but adds to this map.
 				document = map[string]any{"spec": map[string]any{"extraConfig": data}}
 			case "kustomize":
-				document = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": setscript.ConfigMap}, "data": data}
+				document = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": argo.SettingsConfigMap}, "data": data}
 			}
 			text, err := yaml.Marshal(document)
 			if err == nil {

@@ -11,19 +11,15 @@ import (
 
 	engine "github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/hooks"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
-)
-
-var (
-	applicationResource = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
-	configMapResource   = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 )
 
 // hookRun is health eval for the controller's hooks.
@@ -129,7 +125,7 @@ func (h *hookRun) addLiveState(ctx context.Context, in *hooks.Input, set *unstru
 	if h.live, err = dynamic.NewForConfig(config); err != nil {
 		return err
 	}
-	apps, err := h.live.Resource(applicationResource).Namespace(set.GetNamespace()).List(ctx, metav1.ListOptions{})
+	apps, err := h.live.Resource(argo.ApplicationResource).Namespace(set.GetNamespace()).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("listing the Applications: %w", err)
 	}
@@ -158,7 +154,7 @@ func (h *hookRun) addNamedHook(ctx context.Context, into *hooks.Script, set *uns
 	case h.live == nil:
 		return fmt.Errorf("annotation %s: the ConfigMap %q is not among the objects", annotation, name)
 	default:
-		if configMap, err = h.live.Resource(configMapResource).Namespace(cmp.Or(h.home, set.GetNamespace())).Get(ctx, name, metav1.GetOptions{}); err != nil {
+		if configMap, err = h.live.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(cmp.Or(h.home, set.GetNamespace())).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return fmt.Errorf("annotation %s: %w", annotation, err)
 		}
 	}

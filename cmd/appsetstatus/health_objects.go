@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
@@ -87,7 +88,7 @@ func (e *environment) liveObject(ctx context.Context, reference string) ([]*unst
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", reference, err)
 	}
-	if mapping.GroupVersionKind.GroupKind() == (schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}) {
+	if mapping.GroupVersionKind.GroupKind() == argo.SetKind.GroupKind() {
 		e.noteUpkeepOf(ctx, namespace+"/"+name)
 	}
 	return []*unstructured.Unstructured{object}, nil

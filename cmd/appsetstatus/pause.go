@@ -89,5 +89,5 @@ func sendPauseRequest(ctx context.Context, env *environment, args []string, send
 	for _, line := range lines {
 		err = errors.Join(err, env.say("%s", line))
 	}
-	return failIfSetRefuses(err)
+	return failIfRefused(err)
 }

@@ -46,13 +46,10 @@ func runRefresh(ctx context.Context, env *environment, args []string, timeout ti
 	if err != nil {
 		return err
 	}
-	if err := set.CheckRefreshable(); err != nil {
-		return failed(err)
+	if err := client.Refresh(ctx, set); err != nil {
+		return failIfRefused(err)
 	}
 	env.noteUpkeep(*set)
-	if err := client.Refresh(ctx, set); err != nil {
-		return err
-	}
 	if set.Upkeep.State == sets.Unmaintained || timeout == 0 {
 		return env.say("A refresh of %s is asked for.", set.Name)
 	}

@@ -139,11 +139,3 @@ func chosenScripts(kinds, addons []string) (map[string]string, error) {
 	}
 	return data, err
 }
-
-// failIfRefused gives a refusal the exit code on which the hook's Job does not try again.
-func failIfRefused(err error) error {
-	if _, refused := errors.AsType[release.Refusal](err); refused {
-		return failed(err)
-	}
-	return err
-}

@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 const (
@@ -96,7 +96,7 @@ func findArgoCDURL(ctx context.Context, config *rest.Config, namespace string) s
 		return ""
 	}
 	for _, home := range slices.Compact([]string{namespace, "argocd"}) {
-		settings, err := client.ConfigMaps(home).Get(ctx, setscript.ConfigMap, metav1.GetOptions{})
+		settings, err := client.ConfigMaps(home).Get(ctx, argo.SettingsConfigMap, metav1.GetOptions{})
 		if err == nil && webui.CheckArgoCDURL(settings.Data["url"]) == nil {
 			return settings.Data["url"]
 		}

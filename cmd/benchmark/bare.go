@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // bareWrites is as many as the controller has under way.
@@ -32,7 +34,7 @@ func bareClient(f *fleet) []phase {
 	var api rest.Interface
 	var bodies [][]byte
 	send := func(ctx context.Context, request *rest.Request) error {
-		return request.Prefix("apis", argoVersion.String()).Namespace(namespace).Resource("applications").Do(ctx).Error()
+		return request.Prefix("apis", argo.GroupVersion.String()).Namespace(namespace).Resource("applications").Do(ctx).Error()
 	}
 	prepare := func(context.Context) (err error) {
 		f.controller.stop()

@@ -10,20 +10,17 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
-const (
-	annotationRefresh = "argocd.argoproj.io/application-set-refresh"
-	relabelledCluster = 7
-)
+const relabelledCluster = 7
 
 const clusterManifest = `
 apiVersion: v1
@@ -31,8 +28,6 @@ kind: Secret
 metadata: {name: cluster-%03[1]d, labels: {argocd.argoproj.io/secret-type: cluster, tier: %[2]s}}
 stringData: {name: cluster-%03[1]d, server: "https://cluster-%03[1]d.example.com"}
 `
-
-var argoVersion = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
 
 // fleet is what is measured: Applications that are spread evenly over clusters.
 type fleet struct {
@@ -57,7 +52,7 @@ func (f *fleet) apply(ctx context.Context, manifest string, args ...any) error {
 // deploy gives each Application a status of the size that Argo CD would: 20 resources and 10 past syncs.
 func (f *fleet) deploy(ctx context.Context) error {
 	apps := &unstructured.UnstructuredList{}
-	apps.SetGroupVersionKind(argoVersion.WithKind("ApplicationList"))
+	apps.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationList"))
 	if err := f.api.List(ctx, apps, client.InNamespace(namespace)); err != nil {
 		return err
 	}
@@ -66,7 +61,7 @@ func (f *fleet) deploy(ctx context.Context) error {
 
 func (f *fleet) deployOne(ctx context.Context, name string) error {
 	app := &unstructured.Unstructured{}
-	app.SetGroupVersionKind(argoVersion.WithKind("Application"))
+	app.SetGroupVersionKind(argo.GroupVersion.WithKind("Application"))
 	if err := f.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, app); err != nil {
 		return err
 	}
@@ -132,19 +127,19 @@ func (f *fleet) relabelled(ctx context.Context) (bool, error) {
 }
 
 func (f *fleet) refresh(ctx context.Context, set string) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, annotationRefresh)
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, argo.AnnotationSetRefresh)
 	return f.api.Patch(ctx, metadataOf("ApplicationSet", set), client.RawPatch(types.MergePatchType, patch))
 }
 
 func (f *fleet) refreshed(ctx context.Context) (bool, error) {
 	set := metadataOf("ApplicationSet", "fleet")
 	err := f.api.Get(ctx, client.ObjectKeyFromObject(set), set)
-	return set.Annotations[annotationRefresh] == "", err
+	return set.Annotations[argo.AnnotationSetRefresh] == "", err
 }
 
 func (f *fleet) set(ctx context.Context, name string) (*unstructured.Unstructured, error) {
 	set := &unstructured.Unstructured{}
-	set.SetGroupVersionKind(argoVersion.WithKind("ApplicationSet"))
+	set.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationSet"))
 	return set, f.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, set)
 }
 
@@ -164,7 +159,7 @@ func (f *fleet) counts(name, field string, want int) condition {
 func (f *fleet) exist(want int) condition {
 	return func(ctx context.Context) (bool, error) {
 		page := &metav1.PartialObjectMetadataList{}
-		page.SetGroupVersionKind(argoVersion.WithKind("ApplicationList"))
+		page.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationList"))
 		err := f.api.List(ctx, page, client.InNamespace(namespace), client.Limit(1))
 		return len(page.Items)+int(ptr.Deref(page.RemainingItemCount, 0)) == want, err
 	}
@@ -172,6 +167,6 @@ func (f *fleet) exist(want int) condition {
 
 func metadataOf(kind, name string) *metav1.PartialObjectMetadata {
 	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
-	object.SetGroupVersionKind(argoVersion.WithKind(kind))
+	object.SetGroupVersionKind(argo.GroupVersion.WithKind(kind))
 	return object
 }

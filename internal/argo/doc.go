@@ -11,6 +11,17 @@ import (
 // GroupVersion is Argo CD's API group and version.
 var GroupVersion = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
 
+// The kinds and resources of sets and Applications.
+var (
+	SetKind             = GroupVersion.WithKind("ApplicationSet")
+	ApplicationKind     = GroupVersion.WithKind("Application")
+	SetResource         = GroupVersion.WithResource("applicationsets")
+	ApplicationResource = GroupVersion.WithResource("applications")
+)
+
+// SetControllerLease is the Lease of Argo CD's ApplicationSet controller, which ours takes to manage.
+const SetControllerLease = "58ac56fa.applicationsets.argoproj.io"
+
 // Metadata keys that Argo CD gives a meaning.
 const (
 	AnnotationSetRefresh = "argocd.argoproj.io/application-set-refresh"

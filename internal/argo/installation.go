@@ -14,8 +14,11 @@ import (
 // LabelSecretType tells Argo CD's Secrets apart: cluster, repository, repo-creds or scm-creds.
 const LabelSecretType = "argocd.argoproj.io/secret-type" //nolint:gosec // A label key.
 
-// SettingsConfigMap has Argo CD's general settings.
-const SettingsConfigMap = "argocd-cm"
+// The ConfigMaps with Argo CD's general settings, and with the flags of its components.
+const (
+	SettingsConfigMap = "argocd-cm"
+	ParamsConfigMap   = "argocd-cmd-params-cm"
+)
 
 // ErrNotChecked is wrapped by the error of a Reader that cannot know the answer, as when there is no cluster. Pass it
 // on with %w: it is reported as not checked, never as a failure.

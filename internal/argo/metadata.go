@@ -19,13 +19,13 @@ func (s *ApplicationSet) Owns(app *Application) bool { return app != nil && Owne
 
 // OwnerReference makes the set the controller of an object.
 func (s *ApplicationSet) OwnerReference() metav1.OwnerReference {
-	return *metav1.NewControllerRef(s, GroupVersion.WithKind("ApplicationSet"))
+	return *metav1.NewControllerRef(s, SetKind)
 }
 
 // OwnerName returns the name of the ApplicationSet that controls an object, if one does.
 func OwnerName(object metav1.Object) string {
 	owner := metav1.GetControllerOfNoCopy(object)
-	if owner == nil || owner.Kind != "ApplicationSet" || owner.APIVersion != setAPIVersion {
+	if owner == nil || owner.Kind != SetKind.Kind || owner.APIVersion != setAPIVersion {
 		return ""
 	}
 	return owner.Name
@@ -60,7 +60,7 @@ func LastingAnnotations(set metav1.Object) map[string]string {
 // SetMetadata returns an object into which a request reads only the metadata of a set, which spares decoding a large status.
 func SetMetadata(set metav1.Object) *metav1.PartialObjectMetadata {
 	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: set.GetNamespace(), Name: set.GetName()}}
-	object.SetGroupVersionKind(GroupVersion.WithKind("ApplicationSet"))
+	object.SetGroupVersionKind(SetKind)
 	return object
 }
 
@@ -75,4 +75,11 @@ func IsResourcesFinalizer(name string) bool { return strings.HasPrefix(name, Fin
 // TouchesWorkloads reports whether a finalizer makes Argo CD delete resources or run hooks.
 func TouchesWorkloads(name string) bool {
 	return IsResourcesFinalizer(name) || IsHookFinalizer(name)
+}
+
+// SetMetadataList is [SetMetadata] for a list of sets.
+func SetMetadataList() *metav1.PartialObjectMetadataList {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(GroupVersion.WithKind("ApplicationSetList"))
+	return list
 }

@@ -12,13 +12,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
-
-// trackingAnnotation names the Application that deploys an object. Argo CD puts it on no CRD.
-const trackingAnnotation = "argocd.argoproj.io/tracking-id"
 
 // applications is what the checks need to know of them all.
 type applications struct {
@@ -31,11 +28,8 @@ type applications struct {
 type application struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Destination struct {
-			Server string `json:"server"`
-			Name   string `json:"name"`
-		} `json:"destination"`
-		SyncPolicy struct {
+		Destination argo.Destination `json:"destination"`
+		SyncPolicy  struct {
 			Automated *struct {
 				Enabled  *bool `json:"enabled"`
 				SelfHeal bool  `json:"selfHeal"`
@@ -73,7 +67,7 @@ type ignoreRule struct {
 
 var setCRD = resource{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: crds.SetName}
 
-func (r resource) isSet() bool { return r.Group == "argoproj.io" && r.Kind == "ApplicationSet" }
+func (r resource) isSet() bool { return r.Group == argo.SetKind.Group && r.Kind == argo.SetKind.Kind }
 
 // mayBeInSource allows for a source that Argo CD cannot render, after which it lists every resource as one to prune.
 func (r resource) mayBeInSource() bool { return !r.RequiresPruning || r.Status != outOfSync }
@@ -84,7 +78,7 @@ func (r resource) is(other resource) bool {
 }
 
 func (f *Facts) argoCMResource() resource {
-	return resource{Kind: "ConfigMap", Namespace: f.namespace, Name: setscript.ConfigMap}
+	return resource{Kind: "ConfigMap", Namespace: f.namespace, Name: argo.SettingsConfigMap}
 }
 
 func (f *Facts) deploymentResource(name string) resource {
@@ -132,14 +126,14 @@ func (g gatherer) readChildren(ctx context.Context) {
 
 // trackedBy returns the Application that an object names, as NAME or NAMESPACE_NAME.
 func trackedBy(object metav1.Object) string {
-	name, _, _ := strings.Cut(object.GetAnnotations()[trackingAnnotation], ":")
+	name, _, _ := strings.Cut(object.GetAnnotations()[argo.AnnotationTrackingID], ":")
 	return name
 }
 
 // deploysHere tells an Application of this cluster from one with the same resources in another. This cluster may be
 // registered under any name and address, so an object that names the Application counts too.
 func (f *Facts) deploysHere(app *application) bool {
-	if to := app.Spec.Destination; to.Server == "https://kubernetes.default.svc" || to.Name == "in-cluster" {
+	if to := app.Spec.Destination; to.Server == argo.LocalClusterServer || to.Name == argo.LocalClusterName {
 		return true
 	}
 	objects := []metav1.Object{f.argoCM.value}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
@@ -175,12 +176,12 @@ func TestDiagnose(t *testing.T) {
 		}},
 		"this cluster by another name": {func(i installation) {
 			i.self.Spec.Destination.Name = "hub"
-			i.rival.Annotations = map[string]string{trackingAnnotation: "argocd:apps/Deployment:argocd/argocd-applicationset-controller"}
+			i.rival.Annotations = map[string]string{argo.AnnotationTrackingID: "argocd:apps/Deployment:argocd/argocd-applicationset-controller"}
 			i.self.Status.Resources[replicas].Status = outOfSync
 		}, []string{"problem Self-heal"}},
 		"deployed from a hub": {func(i installation) {
 			i.applications.value.deployers = nil
-			i.rival.Annotations = map[string]string{trackingAnnotation: "spoke:apps/Deployment:argocd/argocd-applicationset-controller"}
+			i.rival.Annotations = map[string]string{argo.AnnotationTrackingID: "spoke:apps/Deployment:argocd/argocd-applicationset-controller"}
 		}, []string{"not checked Self-heal: .*named spoke"}},
 		"an operator that has the script": {change: func(i installation) { i.operate(argodeploy.InstanceSpec{ExtraConfig: i.argoCM.value.Data}) }},
 		"an operator that has not": {func(i installation) { i.operate(argodeploy.InstanceSpec{ApplicationSet: &argodeploy.SetController{}}) },

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,17 +11,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 // Options say what to look at.
@@ -82,11 +80,8 @@ type gatherer struct {
 func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, error) {
 	g := gatherer{Facts: &Facts{namespace: options.Namespace}, options: options, config: rest.CopyConfig(config)}
 	g.config.QPS = -1 // The requests come one at a time.
-	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme))
-	if err == nil {
-		g.reader, err = client.New(g.config, client.Options{Scheme: scheme})
-	}
+	var err error
+	g.reader, err = client.New(g.config, client.Options{})
 	if err == nil {
 		g.client, err = sets.NewClient(g.config)
 	}
@@ -108,13 +103,13 @@ func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, 
 
 func (g gatherer) readInstallation(ctx context.Context) error {
 	var argoCM, params corev1.ConfigMap
-	g.argoCM = see(&argoCM, g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: setscript.ConfigMap}, &argoCM))
+	g.argoCM = see(&argoCM, g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: argo.SettingsConfigMap}, &argoCM))
 	if err := g.argoCM.err; apierrors.IsNotFound(err) {
-		return fmt.Errorf("the namespace %s has no %s: name Argo CD's with -n", g.namespace, setscript.ConfigMap)
+		return fmt.Errorf("the namespace %s has no %s: name Argo CD's with -n", g.namespace, argo.SettingsConfigMap)
 	} else if err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
-	err := g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: "argocd-cmd-params-cm"}, &params)
+	err := g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: argo.ParamsConfigMap}, &params)
 	g.params = see(params.Data, client.IgnoreNotFound(err))
 	var deployments appsv1.DeploymentList
 	err = g.reader.List(ctx, &deployments, client.InNamespace(g.namespace))
@@ -180,8 +175,7 @@ func (g gatherer) readSets(ctx context.Context) ([]sets.Set, error) {
 
 func (g gatherer) readSet(ctx context.Context, key client.ObjectKey) (*unstructured.Unstructured, error) {
 	set := &unstructured.Unstructured{}
-	set.SetAPIVersion("argoproj.io/v1alpha1")
-	set.SetKind("ApplicationSet")
+	set.SetGroupVersionKind(argo.SetKind)
 	if err := g.reader.Get(ctx, key, set); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/health"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 	"github.com/appsetstatus/appsetstatus/lua"
 )
@@ -42,7 +43,7 @@ func (f *Facts) checkParents() (findings []Finding) {
 		condition = "with the health script, "
 	}
 	// The script comes from the cluster, and must not reach this machine's files.
-	script := health.FromSource(setscript.ConfigMap, source, lua.Sandbox)
+	script := health.FromSource(argo.SettingsConfigMap, source, lua.Sandbox)
 	remote := map[string]bool{}
 	for _, parent := range parents {
 		if f.deploysHere(parent.by) {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
@@ -166,7 +167,7 @@ func (f *Facts) checkOperator() (findings []Finding) {
 	}
 	wanted := map[string]string{}
 	for _, script := range operator.Spec.ResourceHealthChecks {
-		if script.Group == "argoproj.io" && script.Kind == "ApplicationSet" {
+		if script.Group == argo.SetKind.Group && script.Kind == argo.SetKind.Kind {
 			wanted[setscript.Key] = script.Check
 		}
 	}

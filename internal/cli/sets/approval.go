@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // grantRetries outlast the writes of the status in a busy rollout, each of which is a conflict.
@@ -44,7 +45,7 @@ func (s *Set) AwaitingApproval() []appsetstatus.Entry {
 // Grant adds to the grants that the controller has not taken yet.
 func (c *Client) Grant(ctx context.Context, set *Set, grant appsetstatus.Grant) error {
 	return retry.RetryOnConflict(grantRetries, func() error {
-		live, err := c.objects.Resource(setResource).Namespace(set.Namespace).Get(ctx, set.Name, metav1.GetOptions{})
+		live, err := c.objects.Resource(argo.SetResource).Namespace(set.Namespace).Get(ctx, set.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ func (c *Client) Grant(ctx context.Context, set *Set, grant appsetstatus.Grant) 
 		}
 		patch := annotationPatch(set, appsetstatus.AnnotationApprove, string(value))
 		patch.ResourceVersion = live.GetResourceVersion()
-		return c.patch(ctx, setResource, set, patch)
+		return c.patch(ctx, argo.SetResource, set, patch)
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
@@ -19,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 var (
-	setResource    = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets"}
 	reportResource = appsetstatus.GroupVersion.WithResource("applicationsetreports")
 
 	errNoCRD = errors.New("this cluster has no ApplicationSet CRD: is it the one that runs Argo CD?")
@@ -81,7 +80,7 @@ func (c *Client) Get(ctx context.Context, query Query) (*Set, error) {
 	if len(rest.IsValidPathSegmentName(query.Name)) > 0 || len(rest.IsValidPathSegmentName(query.Namespace)) > 0 {
 		return nil, c.notFound(ctx, query)
 	}
-	object, err := c.objects.Resource(setResource).Namespace(query.Namespace).Get(ctx, query.Name, metav1.GetOptions{})
+	object, err := c.objects.Resource(argo.SetResource).Namespace(query.Namespace).Get(ctx, query.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, c.notFound(ctx, query)
 	}
@@ -104,7 +103,7 @@ func (c *Client) List(ctx context.Context, query Query) ([]Set, error) {
 		}
 		return []Set{*set}, nil
 	}
-	list, err := c.objects.Resource(setResource).Namespace(query.Namespace).List(ctx, metav1.ListOptions{LabelSelector: query.Selector})
+	list, err := c.objects.Resource(argo.SetResource).Namespace(query.Namespace).List(ctx, metav1.ListOptions{LabelSelector: query.Selector})
 	if apierrors.IsNotFound(err) {
 		return nil, errNoCRD
 	}
@@ -116,7 +115,7 @@ func (c *Client) List(ctx context.Context, query Query) ([]Set, error) {
 
 // Names lists the sets of a namespace, or of all, without reading them.
 func (c *Client) Names(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
-	list, err := c.metadata.Resource(setResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := c.metadata.Resource(argo.SetResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}

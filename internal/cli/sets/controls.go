@@ -3,11 +3,11 @@ package sets
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/depend"
 )
 
 var (
@@ -39,8 +39,9 @@ func (s *Set) HasRollout() bool {
 
 // DependsOn returns the names of the sets that go first.
 func (s *Set) DependsOn() (names []string) {
-	for dependency := range strings.FieldsSeq(strings.ReplaceAll(s.Annotations[appsetstatus.AnnotationDependsOn], ",", " ")) {
-		names = append(names, strings.TrimSuffix(dependency, "/*"))
+	dependencies, _ := depend.Parse(s.Annotations[appsetstatus.AnnotationDependsOn]) // The set's verdict names a mistake.
+	for _, dependency := range dependencies {
+		names = append(names, dependency.Set)
 	}
 	return names
 }

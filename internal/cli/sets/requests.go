@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // This file has the rules of pause, resume, refresh, approve and confirm, which the commands and the web page share.
 
-// Refusal is the error of a request that the state of a set does not allow.
+// Refusal is the error of a request that the state of the cluster does not allow, so that trying again is of no use.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
@@ -28,26 +31,24 @@ const ApprovalRecorded = "The approval is recorded. It counts if these releases 
 type pausable struct {
 	metav1.Object
 	// title names it at the start of a sentence.
-	title string
-	// setPause writes the cause of a pause, or ends it for an empty one.
-	setPause func(why string) error
+	title    string
+	resource schema.GroupVersionResource
 }
 
-// findPausable returns the Application of that name, or without a name the set.
+// findPausable returns the set's Application of that name, or without a name the set.
 func (c *Client) findPausable(ctx context.Context, set *Set, application string) (pausable, error) {
 	if application == "" {
-		setPause := func(why string) error { return c.Annotate(ctx, set, appsetstatus.AnnotationPaused, why) }
-		return pausable{set, "The set " + set.Name, setPause}, nil
+		return pausable{set, "The set " + set.Name, argo.SetResource}, nil
 	}
-	app, err := c.Application(ctx, set, application)
-	if errors.Is(err, ErrNoApplication) {
-		err = fmt.Errorf("%w; one that is not created yet can be paused only with its set, or in the template", err)
-	}
-	if err != nil {
+	app, err := c.objects.Resource(argo.ApplicationResource).Namespace(set.Namespace).Get(ctx, application, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
 		return pausable{}, err
 	}
-	setPause := func(why string) error { return c.AnnotateApplication(ctx, app, appsetstatus.AnnotationPaused, why) }
-	return pausable{app, "The Application " + app.GetName(), setPause}, nil
+	if err != nil || !metav1.IsControlledBy(app, set) {
+		return pausable{}, fmt.Errorf("the set %q %w %q; one that is not created yet can be paused only with its set, or in the template",
+			set.Name, ErrNoApplication, application)
+	}
+	return pausable{app, "The Application " + app.GetName(), argo.ApplicationResource}, nil
 }
 
 // Pauses reports whether the annotation would pause anything with this reason.
@@ -63,7 +64,7 @@ func (c *Client) Pause(ctx context.Context, set *Set, application, reason string
 	if user := c.User(ctx); user != "" {
 		why += " (" + user + ")"
 	}
-	if err := target.setPause(why); err != nil {
+	if err := c.annotate(ctx, target.resource, target, appsetstatus.AnnotationPaused, why); err != nil {
 		return nil, err
 	}
 	if !set.Managed() {
@@ -90,7 +91,7 @@ func (c *Client) Resume(ctx context.Context, set *Set, application string) ([]st
 	}
 	lines := []string{target.title + " has no pause of its own to end."}
 	if why := WhyPaused(target); why != "" {
-		if err := target.setPause(""); err != nil {
+		if err := c.annotate(ctx, target.resource, target, appsetstatus.AnnotationPaused, ""); err != nil {
 			return nil, err
 		}
 		lines[0] = fmt.Sprintf("%s is resumed. It was paused: %s", target.title, why)
@@ -99,14 +100,6 @@ func (c *Client) Resume(ctx context.Context, set *Set, application string) ([]st
 		lines = append(lines, "Its set is still paused: "+ofSet)
 	}
 	return lines, nil
-}
-
-// CheckRefreshable returns an error if no controller would answer a refresh.
-func (s *Set) CheckRefreshable() error {
-	if s.DeletionTimestamp != nil {
-		return Refusal(s.Name + " is being deleted")
-	}
-	return nil
 }
 
 // entriesForbidden reports whether entries are missing because the user may not read them.
@@ -185,7 +178,7 @@ func (s *Set) ConfirmationOf(names []string) (string, error) {
 
 // Confirm writes what [Set.ConfirmationOf] returned, and returns what to tell the user about that many Applications.
 func (c *Client) Confirm(ctx context.Context, set *Set, digest, count string) (string, error) {
-	if err := c.Annotate(ctx, set, appsetstatus.AnnotationConfirmDeletions, digest); err != nil {
+	if err := c.annotate(ctx, argo.SetResource, set, appsetstatus.AnnotationConfirmDeletions, digest); err != nil {
 		return "", err
 	}
 	if set.Upkeep.State == Unmaintained {

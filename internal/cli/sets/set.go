@@ -8,10 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
-
-// AnnotationRefresh asks for a new reading of the sources. The controller removes it.
-const AnnotationRefresh = "argocd.argoproj.io/application-set-refresh"
 
 // Set is an ApplicationSet whose status was joined with its reports.
 type Set struct {
@@ -61,7 +59,7 @@ func (s *Set) Verdict() (Phase, string) {
 func (s *Set) RecordedVerdict() (Phase, string) {
 	observed := s.condition(appsetstatus.ConditionObserved)
 	wanted := appsetstatus.ObservedMessage(s.Generation, s.Annotations[appsetstatus.AnnotationRevision])
-	_, refreshing := s.Annotations[AnnotationRefresh]
+	_, refreshing := s.Annotations[argo.AnnotationSetRefresh]
 	switch {
 	case s.DeletionTimestamp != nil:
 		return Terminating, "the set is being deleted"

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 func TestVerdictUnderTheRefreshAnnotation(t *testing.T) {
@@ -25,7 +26,7 @@ func TestVerdictUnderTheRefreshAnnotation(t *testing.T) {
 			outcome := appsetstatus.Outcome{Name: "web"}
 			outcome.Record(test.failsAt, appsetstatus.Failed(appsetstatus.ReasonLimitExceeded, "too large"))
 			set := Set{
-				ObjectMeta: metav1.ObjectMeta{Generation: 1, Annotations: map[string]string{AnnotationRefresh: "true"}},
+				ObjectMeta: metav1.ObjectMeta{Generation: 1, Annotations: map[string]string{argo.AnnotationSetRefresh: "true"}},
 				Status:     appsetstatus.Compute(appsetstatus.Input{Generation: 1, Outcomes: []appsetstatus.Outcome{outcome}}),
 			}
 			set.Status.Comparison = test.comparison

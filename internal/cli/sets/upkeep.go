@@ -11,12 +11,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-// The Leases to look at when a status names none.
+// The names of our own Leases, for a status that names none.
 const (
-	// manageLease is shared with Argo CD's ApplicationSet controller.
-	manageLease  = "58ac56fa.applicationsets.argoproj.io"
 	observeLease = "observe" + ownLeaseSuffix
 	// ownLeaseSuffix also ends the Lease of each shard.
 	ownLeaseSuffix = ".appsetstatus.io"
@@ -84,14 +83,14 @@ func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	var lastObserver, lastManager *coordinationv1.Lease
 	for i := range leases {
 		lease := &leases[i]
-		known := lease.Name == manageLease || strings.HasSuffix(lease.Name, ownLeaseSuffix)
+		known := lease.Name == argo.SetControllerLease || strings.HasSuffix(lease.Name, ownLeaseSuffix)
 		if !known || lease.Namespace != s.Namespace {
 			continue
 		}
 		if active(lease, now) {
 			return Upkeep{} // Nothing says whether that controller serves this set.
 		}
-		ofObserver := strings.HasSuffix("."+lease.Name, "."+observeLease)
+		ofObserver := isObserverLease(lease)
 		if ofTheWriter := managed != ofObserver; ofTheWriter {
 			upkeep = lapsed(lease)
 		}
@@ -152,6 +151,10 @@ func active(lease *coordinationv1.Lease, now time.Time) bool {
 	}
 	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
 	return now.Before(lease.Spec.RenewTime.Add(duration))
+}
+
+func isObserverLease(lease *coordinationv1.Lease) bool {
+	return strings.HasSuffix("."+lease.Name, "."+observeLease)
 }
 
 func heldByUs(lease *coordinationv1.Lease) bool {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 var now = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -61,16 +62,16 @@ func TestUpkeepByTheNamedLease(t *testing.T) {
 func TestUpkeepOfAStatusThatNamesNoLease(t *testing.T) {
 	managed := appsetstatus.Status{ObservedGeneration: 1}
 	observed := appsetstatus.Status{ObservedGeneration: 1, Comparison: &appsetstatus.Comparison{}}
-	dead := lease(manageLease, us, time.Hour)
+	dead := lease(argo.SetControllerLease, us, time.Hour)
 	for name, test := range map[string]struct {
 		status appsetstatus.Status
 		leases leases
 		want   UpkeepState
 	}{
-		"a live manager":            {managed, leases{lease(manageLease, us, 0)}, UpkeepUnknown},
+		"a live manager":            {managed, leases{lease(argo.SetControllerLease, us, 0)}, UpkeepUnknown},
 		"a dead manager":            {managed, leases{dead, lease("unrelated", us, 0)}, Unmaintained},
-		"a stopped manager":         {managed, leases{lease(manageLease, "", 0)}, Unmaintained},
-		"Argo CD is back":           {managed, leases{lease(manageLease, "argocd-0_1", 0)}, Unmaintained},
+		"a stopped manager":         {managed, leases{lease(argo.SetControllerLease, "", 0)}, Unmaintained},
+		"Argo CD is back":           {managed, leases{lease(argo.SetControllerLease, "argocd-0_1", 0)}, Unmaintained},
 		"a live shard":              {managed, leases{dead, lease("a.manage.appsetstatus.io", us, 0)}, UpkeepUnknown},
 		"only dead shards":          {managed, leases{lease("a.manage.appsetstatus.io", us, time.Hour)}, Unmaintained},
 		"a tenant's namespace":      {managed, nil, UpkeepUnknown},

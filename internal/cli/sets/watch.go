@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -41,7 +43,7 @@ func (c *Client) Watch(ctx context.Context, query Query) iter.Seq2[[]Set, error]
 			ofSets.FieldSelector = fields.OneTermEqualSelector("metadata.name", query.Name).String()
 		}
 		changed := make(chan struct{}, 1)
-		watches.Go(func() { notify(ctx, c.metadata.Resource(setResource).Namespace(query.Namespace), ofSets, changed) })
+		watches.Go(func() { notify(ctx, c.metadata.Resource(argo.SetResource).Namespace(query.Namespace), ofSets, changed) })
 		watches.Go(func() {
 			notify(ctx, c.metadata.Resource(reportResource).Namespace(query.Namespace), metav1.ListOptions{}, changed)
 		})

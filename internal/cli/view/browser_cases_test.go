@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
@@ -87,7 +88,7 @@ func newCase(random *rand.Rand) testCase {
 	case 1:
 		stored.Metadata.Annotations = map[string]string{appsetstatus.AnnotationRevision: "v2"}
 	case 2:
-		stored.Metadata.Annotations = map[string]string{sets.AnnotationRefresh: ""}
+		stored.Metadata.Annotations = map[string]string{argo.AnnotationSetRefresh: ""}
 	case 3:
 		stored.Metadata.DeletionTimestamp = new(metav1.Unix(1, 0))
 		status = status.WithVerdict(appsetstatus.Verdict{Ready: appsetstatus.Waiting(appsetstatus.ReasonDeleting, "")}, time.Unix(1, 0))

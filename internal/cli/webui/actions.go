@@ -62,9 +62,6 @@ func (a api) resume(ctx context.Context, set *sets.Set, request Request) ([]stri
 }
 
 func (a api) refresh(ctx context.Context, set *sets.Set, _ Request) ([]string, error) {
-	if err := set.CheckRefreshable(); err != nil {
-		return nil, err
-	}
 	return []string{"A refresh of " + set.Name + " is asked for."}, a.client.Refresh(ctx, set)
 }
 

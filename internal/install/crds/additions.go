@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -32,13 +34,13 @@ var columns = []column{
 
 // extend replaces any earlier additions to the ApplicationSet CRD with today's. It leaves other CRDs alone.
 func extend(crd *definition) error {
-	if crd.Name != setName {
+	if crd.Name != SetName {
 		return nil
 	}
 	retract(crd)
 	v := findVersion(crd)
 	if v == nil {
-		return fmt.Errorf("it has no version %s", argoVersion)
+		return fmt.Errorf("it has no version %s", argo.GroupVersion.Version)
 	}
 	status, ok := rootSchema(v).Properties["status"]
 	if !ok || v.Subresources == nil || v.Subresources.Status == nil {

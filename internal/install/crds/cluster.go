@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const fieldManager = "appsetstatus-crds"
@@ -115,7 +117,7 @@ func (c *cluster) hasObjects(ctx context.Context, kinds []*definition) (bool, er
 		if err != nil {
 			return false, err
 		}
-		resource := schema.GroupVersionResource{Group: live.Spec.Group, Version: argoVersion, Resource: live.Spec.Names.Plural}
+		resource := schema.GroupVersionResource{Group: live.Spec.Group, Version: argo.GroupVersion.Version, Resource: live.Spec.Names.Plural}
 		list, err := c.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil {
 			// Not wrapped: a CRD that is not served gives NotFound, and must not pass for one that is absent.

@@ -150,6 +150,19 @@ func (c *cluster) uninstall(ctx context.Context, name string) (Action, error) {
 	return Deleted, c.delete(ctx, live)
 }
 
+// Restore takes the additions off the ApplicationSet CRD, as observe mode wants it, and leaves every other CRD alone.
+func Restore(ctx context.Context, config *rest.Config) (Change, error) {
+	c, err := connect(config)
+	if err != nil {
+		return Change{}, err
+	}
+	action, err := c.restore(ctx, SetName)
+	if err != nil {
+		return Change{}, fmt.Errorf("restore CRD %s: %w", SetName, err)
+	}
+	return Change{SetName, action}, nil
+}
+
 func (c *cluster) restore(ctx context.Context, name string) (Action, error) {
 	changed, err := c.edit(ctx, name, func(live *definition) error {
 		retract(live)

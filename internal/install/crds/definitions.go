@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 type (
@@ -19,10 +21,9 @@ type (
 )
 
 const (
-	argoGroup   = "argoproj.io"
-	argoVersion = "v1alpha1"
-	setName     = "applicationsets." + argoGroup
-	reportName  = "applicationsetreports.appsetstatus.io"
+	// SetName is the name of Argo CD's ApplicationSet CRD.
+	SetName    = "applicationsets.argoproj.io"
+	reportName = "applicationsetreports.appsetstatus.io"
 
 	// minimalMark is the description of a minimal CRD's schema. Later releases must recognise it.
 	minimalMark = "A minimal definition by appsetstatus, for a cluster without Argo CD's."
@@ -58,15 +59,15 @@ func minimal(kind string, shortNames ...string) *definition {
 	root.Description = minimalMark
 	root.Properties = map[string]jsonSchema{"spec": anything, "status": anything}
 	return &definition{
-		ObjectMeta: metav1.ObjectMeta{Name: singular + "s." + argoGroup},
+		ObjectMeta: metav1.ObjectMeta{Name: singular + "s." + argo.GroupVersion.Group},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: argoGroup,
+			Group: argo.GroupVersion.Group,
 			Scope: apiextensionsv1.NamespaceScoped,
 			Names: apiextensionsv1.CustomResourceDefinitionNames{
 				Kind: kind, ListKind: kind + "List", Singular: singular, Plural: singular + "s", ShortNames: shortNames,
 			},
 			Versions: []version{{
-				Name: argoVersion, Served: true, Storage: true,
+				Name: argo.GroupVersion.Version, Served: true, Storage: true,
 				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root},
 			}},
 		},
@@ -87,7 +88,7 @@ func rootSchema(v *version) *jsonSchema {
 
 // findVersion returns the version that both Argo CD's kinds and ours have, or nil.
 func findVersion(crd *definition) *version {
-	i := slices.IndexFunc(crd.Spec.Versions, func(v version) bool { return v.Name == argoVersion })
+	i := slices.IndexFunc(crd.Spec.Versions, func(v version) bool { return v.Name == argo.GroupVersion.Version })
 	if i < 0 {
 		return nil
 	}

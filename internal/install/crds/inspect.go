@@ -8,9 +8,6 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// SetName is that of Argo CD's ApplicationSet CRD.
-const SetName = setName
-
 // State is how a CRD compares with what [Install] would make of it.
 type State int
 
@@ -33,7 +30,7 @@ func Inspect(ctx context.Context, config *rest.Config) (states States, err error
 	if err != nil {
 		return states, err
 	}
-	if states.Set, err = c.inspect(ctx, setName, setState); err == nil {
+	if states.Set, err = c.inspect(ctx, SetName, setState); err == nil {
 		states.Report, err = c.inspect(ctx, reportName, reportState)
 	}
 	return states, err

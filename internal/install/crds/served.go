@@ -11,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -29,7 +31,7 @@ func (c *cluster) waitUntilServed(ctx context.Context, name string) error {
 		if err := c.checkDiscovered(crd); err != nil {
 			return err
 		}
-		if name != setName && name != reportName {
+		if name != SetName && name != reportName {
 			return nil // We write no status that they could prune.
 		}
 		return c.checkPublished(ctx, crd)
@@ -44,7 +46,7 @@ func (c *cluster) checkDiscovered(crd *definition) error {
 	// The error may be about another group, such as that of a metrics server that is down.
 	_, lists, err := c.discovery.ServerGroupsAndResources()
 	for _, list := range lists {
-		if list.GroupVersion == crd.Spec.Group+"/"+argoVersion &&
+		if list.GroupVersion == crd.Spec.Group+"/"+argo.GroupVersion.Version &&
 			slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == crd.Spec.Names.Plural }) {
 			return nil
 		}
@@ -54,7 +56,7 @@ func (c *cluster) checkDiscovered(crd *definition) error {
 
 // checkPublished compares with the OpenAPI document, which every user may read.
 func (c *cluster) checkPublished(ctx context.Context, crd *definition) error {
-	body, err := c.discovery.RESTClient().Get().AbsPath("/openapi/v3/apis", crd.Spec.Group, argoVersion).
+	body, err := c.discovery.RESTClient().Get().AbsPath("/openapi/v3/apis", crd.Spec.Group, argo.GroupVersion.Version).
 		SetHeader("Accept", "application/json").DoRaw(ctx)
 	if err != nil {
 		return fmt.Errorf("read the OpenAPI document: %w", err)
@@ -73,7 +75,7 @@ func (c *cluster) checkPublished(ctx context.Context, crd *definition) error {
 	}
 	group := strings.Split(crd.Spec.Group, ".")
 	slices.Reverse(group)
-	published, ok := document.Components.Schemas[strings.Join(append(group, argoVersion, crd.Spec.Names.Kind), ".")]
+	published, ok := document.Components.Schemas[strings.Join(append(group, argo.GroupVersion.Version, crd.Spec.Names.Kind), ".")]
 	if v := findVersion(crd); ok && v != nil {
 		stored := rootSchema(v).Properties["status"]
 		if slices.Equal(fieldPaths(&stored), fieldPaths(&published.Properties.Status)) {

@@ -9,19 +9,16 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const stopTimeout = 2 * time.Minute
-
-var setKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "ApplicationSet"}
 
 // ownConditions are the types that Argo CD does not know. It would keep them for ever.
 var ownConditions = []string{
@@ -47,13 +44,13 @@ func (r *Release) waitUntilStopped(ctx context.Context, matters func(corev1.Pod)
 
 func (r *Release) removeConditions(ctx context.Context, others []appsv1.Deployment) error {
 	// Names only: all the sets together may not fit the hook's memory.
-	sets := setNames()
-	if err := r.client.List(ctx, sets, client.InNamespace(r.scope())); meta.IsNoMatchError(err) {
+	names := argo.SetMetadataList()
+	if err := r.client.List(ctx, names, client.InNamespace(r.scope())); meta.IsNoMatchError(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("listing the sets: %w", err)
 	}
-	for _, set := range sets.Items {
+	for _, set := range names.Items {
 		if slices.ContainsFunc(others, func(d appsv1.Deployment) bool { return d.Namespace == set.Namespace }) {
 			continue
 		}
@@ -66,15 +63,9 @@ func (r *Release) removeConditions(ctx context.Context, others []appsv1.Deployme
 	return nil
 }
 
-func setNames() *metav1.PartialObjectMetadataList {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(setKind.GroupVersion().WithKind(setKind.Kind + "List"))
-	return list
-}
-
 func (r *Release) removeConditionsOf(ctx context.Context, key client.ObjectKey) error {
 	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(setKind)
+	live.SetGroupVersionKind(argo.SetKind)
 	if err := r.client.Get(ctx, key, live); err != nil {
 		return err
 	}

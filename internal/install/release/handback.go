@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -26,13 +27,11 @@ const (
 	applicationPage = 50
 )
 
-var applicationKind = setKind.GroupVersion().WithKind("Application")
-
 // EachApplication visits the Applications of a namespace, or of all, a page at a time.
 func EachApplication(ctx context.Context, reader client.Reader, namespace string, visit func(*unstructured.Unstructured) error) error {
 	for next := ""; ; {
 		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(applicationKind)
+		page.SetGroupVersionKind(argo.ApplicationKind)
 		if err := reader.List(ctx, page, client.InNamespace(namespace), client.Limit(applicationPage), client.Continue(next)); meta.IsNoMatchError(err) {
 			return nil
 		} else if err != nil {
@@ -67,14 +66,14 @@ func (h *HeldSyncs) Has(ctx context.Context, app *unstructured.Unstructured) (bo
 	}
 	// An earlier release left no mark, so the set must show that the rollout did it.
 	owner := metav1.GetControllerOf(app)
-	if owner == nil || owner.Kind != setKind.Kind || !slices.ContainsFunc(app.GetManagedFields(), ownsSwitch) {
+	if argo.OwnerName(app) == "" || !slices.ContainsFunc(app.GetManagedFields(), ownsSwitch) {
 		return false, nil
 	}
 	if verdict, known := h.verdicts[owner.UID]; known {
 		return verdict, nil
 	}
 	set := &unstructured.Unstructured{}
-	set.SetGroupVersionKind(setKind)
+	set.SetGroupVersionKind(argo.SetKind)
 	if err := h.Reader.Get(ctx, client.ObjectKey{Namespace: app.GetNamespace(), Name: owner.Name}, set); err != nil {
 		return false, client.IgnoreNotFound(err)
 	}

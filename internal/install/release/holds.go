@@ -10,12 +10,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
@@ -47,7 +47,7 @@ func (r *Release) CheckStopManaging(ctx context.Context, howToForce string) erro
 
 func manages(d appsv1.Deployment) bool { return d.Labels[ModeLabel] == string(crds.Manage) }
 
-// CheckHandBack returns a [Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
+// CheckHandBack returns a [sets.Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
 // paused or unapproved releases. It only reads. The refusal names each set, and ends with howToForce.
 func (r *Release) CheckHandBack(ctx context.Context, howToForce string) error {
 	var deployments appsv1.DeploymentList
@@ -69,7 +69,7 @@ func (r *Release) CheckHandBack(ctx context.Context, howToForce string) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return Refusal("nothing was changed, since Argo CD's controller would delete or deploy what these sets hold back:\n  " +
+	return sets.Refusal("nothing was changed, since Argo CD's controller would delete or deploy what these sets hold back:\n  " +
 		strings.Join(lines, "\n  ") + "\n" + howToForce)
 }
 
@@ -151,11 +151,7 @@ func waitsItsTurn(entry appsetstatus.Entry) bool {
 }
 
 func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstructured) error {
-	owner := metav1.GetControllerOf(app)
-	if owner == nil || owner.Kind != setKind.Kind {
-		return nil
-	}
-	set := c.sets[client.ObjectKey{Namespace: app.GetNamespace(), Name: owner.Name}]
+	set := c.sets[client.ObjectKey{Namespace: app.GetNamespace(), Name: argo.OwnerName(app)}]
 	if set == nil {
 		return nil
 	}

@@ -61,7 +61,7 @@ func TestWhatKeepsASetFromGoingBack(t *testing.T) {
 			}
 			app := &unstructured.Unstructured{}
 			require.NoError(t, yaml.Unmarshal([]byte(`
-metadata: {name: cart, annotations: {`+test.annotations+`}, ownerReferences: [{kind: ApplicationSet, name: shop, controller: true}]}
+metadata: {name: cart, annotations: {`+test.annotations+`}, ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: shop, controller: true}]}
 spec: {syncPolicy: {automated: {enabled: false}}}
 status: {sync: {status: OutOfSync}}`), &app.Object))
 

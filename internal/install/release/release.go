@@ -10,7 +10,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,11 +34,6 @@ type Options struct {
 	Report func(line string)
 }
 
-// Refusal is an error that only a person can resolve, so that trying again is of no use.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
 // Release is the chart's release in one namespace.
 type Release struct {
 	options Options
@@ -51,19 +45,14 @@ type Release struct {
 func New(config *rest.Config, options Options) (*Release, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The requests come one at a time.
-	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme)
-	if err := builder.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	c, err := client.New(config, client.Options{Scheme: scheme})
+	c, err := client.New(config, client.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	return &Release{options, config, client.WithFieldOwner(c, fieldManager)}, nil
 }
 
-// Prepare registers the scripts and makes the CRDs fit the mode. A [Refusal] comes before any change.
+// Prepare registers the scripts and makes the CRDs fit the mode. A [sets.Refusal] comes before any change.
 //
 // The order matters. A change of argocd-cm makes Argo CD's application controller drop its cache, and v3.5.1 panics if
 // it is then still looking for a new API group, such as that of the reports.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 )
 
@@ -43,7 +44,7 @@ func Survey(ctx context.Context, reader client.Reader, namespace string) (found 
 	if err := reader.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return found, fmt.Errorf("looking for Argo CD's ApplicationSet controller: %w", err)
 	}
-	resolver := argodeploy.Resolver{Reader: reader, Namespace: namespace, Masked: "argocd-cmd-params-cm"}
+	resolver := argodeploy.Resolver{Reader: reader, Namespace: namespace, Masked: argo.ParamsConfigMap}
 	for _, d := range list.Items {
 		found.Installed = found.Installed || IsController(&d)
 		if !argodeploy.IsSetController(&d) {

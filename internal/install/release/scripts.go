@@ -19,8 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 )
 
 const (
@@ -63,7 +64,7 @@ func (r *Release) editScripts(ctx context.Context, wanted Scripts) (first bool, 
 	}
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		var live corev1.ConfigMap
-		if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: setscript.ConfigMap}, &live); err != nil {
+		if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: argo.SettingsConfigMap}, &live); err != nil {
 			return err
 		}
 		first = !metav1.HasAnnotation(live.ObjectMeta, ledgerAnnotation)
@@ -80,9 +81,9 @@ func (r *Release) editScripts(ctx context.Context, wanted Scripts) (first bool, 
 	})
 	switch {
 	case apierrors.IsNotFound(err) && len(wanted.Data) > 0:
-		return false, Refusal(fmt.Sprintf("namespace %s has no %s: install into Argo CD's namespace", r.options.Namespace, setscript.ConfigMap))
+		return false, sets.Refusal(fmt.Sprintf("namespace %s has no %s: install into Argo CD's namespace", r.options.Namespace, argo.SettingsConfigMap))
 	case client.IgnoreNotFound(err) != nil:
-		return false, fmt.Errorf("%s: %w", setscript.ConfigMap, err)
+		return false, fmt.Errorf("%s: %w", argo.SettingsConfigMap, err)
 	}
 	return first, nil
 }
@@ -90,12 +91,12 @@ func (r *Release) editScripts(ctx context.Context, wanted Scripts) (first bool, 
 func (r *Release) reportKeys(before, after map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(before)) {
 		if _, kept := after[key]; !kept {
-			r.options.Report(setscript.ConfigMap + ": " + key + " removed")
+			r.options.Report(argo.SettingsConfigMap + ": " + key + " removed")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		if before[key] != after[key] {
-			r.options.Report(setscript.ConfigMap + ": " + key + " written")
+			r.options.Report(argo.SettingsConfigMap + ": " + key + " written")
 		}
 	}
 }
@@ -112,7 +113,7 @@ func (s Scripts) applyTo(settings *corev1.ConfigMap) error {
 		}
 		if place := scriptFor(key, settings.Data); place != "" && !s.Overwrite {
 			kind := key[strings.LastIndexAny(key, "._")+1:]
-			return Refusal(fmt.Sprintf("%s has a health script of yours for %s: to keep it, take %s out of healthScripts.kinds or .custom; "+
+			return sets.Refusal(fmt.Sprintf("%s has a health script of yours for %s: to keep it, take %s out of healthScripts.kinds or .custom; "+
 				"to replace it until uninstall, set healthScripts.overwrite=true", place, kind, kind))
 		}
 		ledger[key] = ledgerEntry{SHA256: digest(s.Data[key]), Replaced: settings.Data[key]}
@@ -136,7 +137,7 @@ func withdrawScripts(settings *corev1.ConfigMap) error {
 	}
 	var ledger map[string]ledgerEntry
 	if err := json.Unmarshal([]byte(encoded), &ledger); err != nil {
-		return Refusal(fmt.Sprintf("the annotation %s is damaged (%v): remove it, and the scripts that it names", ledgerAnnotation, err))
+		return sets.Refusal(fmt.Sprintf("the annotation %s is damaged (%v): remove it, and the scripts that it names", ledgerAnnotation, err))
 	}
 	delete(settings.Annotations, ledgerAnnotation)
 	for key, entry := range ledger {

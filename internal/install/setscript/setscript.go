@@ -4,17 +4,12 @@ package setscript
 import (
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/appsetstatus/appsetstatus/health"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-const (
-	// ConfigMap is where Argo CD reads its scripts from.
-	ConfigMap = "argocd-cm"
-	// Key is the one that the project's script goes under.
-	Key = "resource.customizations.health.argoproj.io_ApplicationSet"
-)
+// Key is the key of argocd-cm that the project's script goes under.
+const Key = "resource.customizations.health.argoproj.io_ApplicationSet"
 
 // State is whose script decides the health of sets.
 type State int
@@ -37,7 +32,7 @@ func (s State) Ours() bool { return s == Variant || s == Current }
 // In returns the script that decides, given the data of argocd-cm. With an error, Argo CD can use none either.
 func In(data map[string]string) (source string, state State, err error) {
 	scripts, err := health.FromConfigMap(data)
-	source = scripts.Source(schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"})
+	source = scripts.Source(argo.SetKind.GroupKind())
 	switch {
 	case source == "":
 		state = Absent

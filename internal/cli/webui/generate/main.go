@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
@@ -61,7 +62,7 @@ func words(reasons []string) string {
 	return export("stages", appsetstatus.Stages()) +
 		export("annotations", map[string]string{
 			"paused": appsetstatus.AnnotationPaused, "lanes": appsetstatus.AnnotationLanes, "dependsOn": appsetstatus.AnnotationDependsOn,
-			"revision": appsetstatus.AnnotationRevision, "readyWhen": appsetstatus.AnnotationReadyWhen, "refresh": sets.AnnotationRefresh,
+			"revision": appsetstatus.AnnotationRevision, "readyWhen": appsetstatus.AnnotationReadyWhen, "refresh": argo.AnnotationSetRefresh,
 			"health": appsetstatus.AnnotationHealth, "applicationHealth": appsetstatus.AnnotationApplicationHealth,
 		}) +
 		export("remedies: Readonly<Record<string, string>>", remedies) +
