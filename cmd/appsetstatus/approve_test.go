@@ -130,7 +130,7 @@ func TestApproveAsks(t *testing.T) {
 			cluster.change(func() { cluster.sets[0] = stagedSet(strings.Repeat("c3", 20)) })
 		}}
 		env := newEnvironment(genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: io.Discard})
-		env.interactive = true
+		env.Interactive = true
 		cmd := newApproveCommand(env)
 		cmd.SetContext(t.Context())
 		return cluster, cmd.RunE(cmd, []string{"shop"})

@@ -96,8 +96,8 @@ func TestConfirmAsks(t *testing.T) {
 				cluster.change(func() { cluster.sets[0].Status.HeldDeletions.Digest = test.digestByThen })
 			}}
 			env := newEnvironment(genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: io.Discard})
-			env.interactive = true
-			err := runConfirm(t.Context(), env, []string{"shop"}, false)
+			env.Interactive = true
+			err := env.Confirm(t.Context(), []string{"shop"}, false)
 			assert.Equal(t, test.patches == 0, err != nil, err)
 			assert.Len(t, cluster.patches, test.patches)
 		})
@@ -123,8 +123,8 @@ func TestConfirmAllAsksOnceForExactlyTheListsThatItShows(t *testing.T) {
 		cluster.change(func() { changing.Status.HeldDeletions.Digest, late.Status = "another", holding("late").Status })
 	}}
 	env := newEnvironment(genericiooptions.IOStreams{In: in, Out: &out, ErrOut: &errOut})
-	env.interactive = true
-	err := runConfirm(t.Context(), env, nil, false)
+	env.Interactive = true
+	err := env.Confirm(t.Context(), nil, false)
 
 	assert.Regexp(t, `(?s)agents-oslo.*changing-oslo.*web-oslo.*\nagents: Approved.*\nweb: Approved`, out.String())
 	assert.NotRegexp(t, "broken|late|foreign", out.String())

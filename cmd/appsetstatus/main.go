@@ -9,41 +9,23 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // Zone files may be absent, and templates and sync windows may name a time zone.
+	_ "time/tzdata"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // The kubeconfig may name the OIDC provider.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 // The exit codes besides 0.
 const (
-	// exitFailed means that the command ran, and its verdict is bad.
-	exitFailed = 1
-	// exitCouldNotRun is the code of every error that is not an [*exitError].
-	exitCouldNotRun = 2
+	exitFailed      = command.ExitFailed
+	exitCouldNotRun = command.ExitCouldNotRun
 )
 
-var errInterrupted = errors.New("interrupted")
-
-// exitError ends the program with a code. Its cause is nil when the output already tells it.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e *exitError) Error() string {
-	if e.cause == nil {
-		return fmt.Sprintf("exit code %d", e.code)
-	}
-	return e.cause.Error()
-}
-
-func (e *exitError) Unwrap() error { return e.cause }
-
 // failed returns the error of a bad verdict.
-func failed(cause error) error { return &exitError{code: exitFailed, cause: cause} }
+func failed(cause error) error { return command.Failed(cause) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -60,12 +42,12 @@ func run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	if err == nil {
 		return 0
 	}
-	exit, ok := errors.AsType[*exitError](err)
+	exit, ok := errors.AsType[*command.ExitError](err)
 	if !ok {
-		exit = &exitError{code: exitCouldNotRun, cause: err}
+		exit = &command.ExitError{Code: exitCouldNotRun, Cause: err}
 	}
-	if exit.cause != nil {
+	if exit.Cause != nil {
 		_, _ = fmt.Fprintln(streams.ErrOut, "error:", view.Lines(err.Error()))
 	}
-	return exit.code
+	return exit.Code
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
@@ -22,18 +23,18 @@ const (
 	pluginName  = "kubectl appset"
 )
 
-// environment is what every command gets from outside: the standard streams and kubectl's connection flags.
+// environment connects the commands to the cluster that kubectl's flags name.
 type environment struct {
-	genericiooptions.IOStreams
+	command.Environment
 	connection *genericclioptions.ConfigFlags
-	// interactive is true when a person can answer on In.
-	interactive bool
 }
 
 func newEnvironment(streams genericiooptions.IOStreams) *environment {
 	connection := genericclioptions.NewConfigFlags(true)
 	connection.CacheDir = nil // Nothing is cached on disk.
-	return &environment{IOStreams: streams, connection: connection, interactive: view.IsTerminal(streams.In)}
+	env := &environment{connection: connection}
+	env.Environment = command.Environment{IOStreams: streams, Interactive: view.IsTerminal(streams.In), Cluster: env.cluster}
+	return env
 }
 
 // restConfig returns the connection that the flags, the kubeconfig or the pod's service account give.
@@ -52,13 +53,17 @@ func (e *environment) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// namespace returns that of --namespace, else of the kubeconfig's context, else of the pod, else "default".
-func (e *environment) namespace() (string, error) {
+// cluster adds the namespace of --namespace, else of the kubeconfig's context, else of the pod, else "default".
+func (e *environment) cluster() (*rest.Config, string, error) {
+	config, err := e.restConfig()
+	if err != nil {
+		return nil, "", err
+	}
 	namespace, _, err := e.connection.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
-		return "", fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	return namespace, nil
+	return config, namespace, nil
 }
 
 // invocation returns the name that users know the program by, and its arguments.

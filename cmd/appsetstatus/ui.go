@@ -5,27 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
 )
 
-const (
-	// defaultUIPort is fixed, so that a link works for everybody who runs the command.
-	defaultUIPort = 8470
-	// argoCDURLTimeout keeps an unreachable cluster from holding up the page that says so.
-	argoCDURLTimeout = 5 * time.Second
-)
+// defaultUIPort is fixed, so that a link works for everybody who runs the command.
+const defaultUIPort = 8470
 
 type uiCommand struct {
 	env           *environment
@@ -57,11 +47,7 @@ keep that to yourself. Links copied from the page have none.`,
 }
 
 func (u *uiCommand) run(ctx context.Context) error {
-	config, err := u.env.restConfig()
-	if err != nil {
-		return err
-	}
-	namespace, err := u.env.namespace()
+	config, namespace, err := u.env.Cluster()
 	if err != nil {
 		return err
 	}
@@ -71,7 +57,7 @@ func (u *uiCommand) run(ctx context.Context) error {
 		settings.Namespace = namespace
 	}
 	if settings.ArgoCDURL == "" {
-		settings.ArgoCDURL = findArgoCDURL(ctx, config, namespace)
+		settings.ArgoCDURL = webui.FindArgoCDURL(ctx, config, namespace)
 	}
 	server, err := webui.Listen(config, u.port, settings)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -85,23 +71,6 @@ func (u *uiCommand) run(ctx context.Context) error {
 		_, _ = fmt.Fprintln(u.env.ErrOut, "note: no url could be read from argocd-cm, so Applications have no links; --argocd-url gives them one")
 	}
 	return server.Serve(ctx)
-}
-
-// findArgoCDURL returns nothing if it may not read argocd-cm, or finds no address there.
-func findArgoCDURL(ctx context.Context, config *rest.Config, namespace string) string {
-	ctx, cancel := context.WithTimeout(ctx, argoCDURLTimeout)
-	defer cancel()
-	client, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return ""
-	}
-	for _, home := range slices.Compact([]string{namespace, "argocd"}) {
-		settings, err := client.ConfigMaps(home).Get(ctx, argo.SettingsConfigMap, metav1.GetOptions{})
-		if err == nil && webui.CheckArgoCDURL(settings.Data["url"]) == nil {
-			return settings.Data["url"]
-		}
-	}
-	return ""
 }
 
 func newUIExtensionCommand(env *environment) *cobra.Command {

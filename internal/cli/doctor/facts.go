@@ -27,8 +27,6 @@ import (
 type Options struct {
 	// Namespace is Argo CD's.
 	Namespace string
-	// Preflight is the check of the chart's hook, for a controller with these flags and variables.
-	Preflight func(release.Surroundings, argodeploy.Process) (controller.Options, error)
 	// TrySources runs, on this machine, the generators of each set on which no controller reports.
 	TrySources bool
 }
@@ -70,15 +68,14 @@ type settings struct {
 
 type gatherer struct {
 	*Facts
-	options Options
-	config  *rest.Config
-	reader  client.Reader
-	client  *sets.Client
+	config *rest.Config
+	reader client.Reader
+	client *sets.Client
 }
 
 // Gather fails only if the cluster cannot be reached or has no Argo CD in the namespace.
 func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, error) {
-	g := gatherer{Facts: &Facts{namespace: options.Namespace}, options: options, config: rest.CopyConfig(config)}
+	g := gatherer{Facts: &Facts{namespace: options.Namespace}, config: rest.CopyConfig(config)}
 	g.config.QPS = -1 // The requests come one at a time.
 	var err error
 	g.reader, err = client.New(g.config, client.Options{})
@@ -135,7 +132,7 @@ func (g gatherer) readSettings(ctx context.Context) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	options, refusal := g.options.Preflight(g.surroundings.value, process)
+	options, refusal := g.surroundings.value.CheckInstalled(g.namespace, process)
 	return &settings{options, refusal}, nil
 }
 

@@ -9,11 +9,15 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
@@ -30,7 +34,7 @@ type Server struct {
 
 // Listen takes a port of 127.0.0.1, or a free one for zero.
 func Listen(config *rest.Config, port int, settings Settings) (*Server, error) {
-	if err := CheckArgoCDURL(settings.ArgoCDURL); err != nil {
+	if err := checkArgoCDURL(settings.ArgoCDURL); err != nil {
 		return nil, err
 	}
 	config = rest.CopyConfig(config)
@@ -61,14 +65,34 @@ func Listen(config *rest.Config, port int, settings Settings) (*Server, error) {
 	return server, nil
 }
 
-// CheckArgoCDURL returns an error unless the address is empty or one to link to.
-func CheckArgoCDURL(address string) error {
+// checkArgoCDURL returns an error unless the address is empty or one to link to.
+func checkArgoCDURL(address string) error {
 	parsed, err := url.Parse(address)
 	isWeb := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
 	if address != "" && !isWeb {
 		return fmt.Errorf("the address of Argo CD must start with https:// or http://, and %q does not", address)
 	}
 	return nil
+}
+
+// argoCDURLTimeout keeps an unreachable cluster from holding up the page that says so.
+const argoCDURLTimeout = 5 * time.Second
+
+// FindArgoCDURL returns nothing if it may not read argocd-cm, or finds no address there.
+func FindArgoCDURL(ctx context.Context, config *rest.Config, namespace string) string {
+	ctx, cancel := context.WithTimeout(ctx, argoCDURLTimeout)
+	defer cancel()
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return ""
+	}
+	for _, home := range slices.Compact([]string{namespace, "argocd"}) {
+		settings, err := client.ConfigMaps(home).Get(ctx, argo.SettingsConfigMap, metav1.GetOptions{})
+		if err == nil && checkArgoCDURL(settings.Data["url"]) == nil {
+			return settings.Data["url"]
+		}
+	}
+	return ""
 }
 
 // URL is the address that lets a browser in.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 )
 
 const (
@@ -117,9 +118,9 @@ func templateLeavesSyncOn(set *unstructured.Unstructured) bool {
 	return err == nil && automated != nil && patch == "" && strategy != "RollingSync" && !bytes.Contains(spec, []byte(`"enabled":false`))
 }
 
-// HandBack turns automated sync on again wherever a rollout or a pause has turned it off. Argo CD's controller would not
+// handBack turns automated sync on again wherever a rollout or a pause has turned it off. Argo CD's controller would not
 // where the policy or an ignore rule forbids the update, or the Application is no longer generated. No manager may be active.
-func (r *Release) HandBack(ctx context.Context) error {
+func (r *Release) handBack(ctx context.Context) error {
 	var others []appsv1.Deployment
 	if r.options.ClusterWide {
 		var err error
@@ -170,5 +171,22 @@ func (r *Release) HandBackOnceObserving(ctx context.Context) error {
 	if err := r.waitUntilStopped(ctx, manages); err != nil {
 		return err
 	}
-	return r.HandBack(ctx)
+	return r.handBack(ctx)
+}
+
+// HandBackIfStopped refuses while a controller manages, and unless forced, while a set holds something back.
+func (r *Release) HandBackIfStopped(ctx context.Context, force bool) error {
+	activity, err := r.reader.Activity(ctx, r.options.Namespace)
+	if err != nil {
+		return err
+	}
+	if activity.Managing {
+		return sets.Refusal("the controller still manages the sets, and would turn it off again: stop it, or change to observe mode")
+	}
+	if !force {
+		if err := r.checkHandBack(ctx, "Let the controller manage again to settle these, or go ahead with --force."); err != nil {
+			return err
+		}
+	}
+	return r.handBack(ctx)
 }

@@ -33,7 +33,7 @@ const (
 	unknownHolds      hold = "has no current status, so what it holds is not known: 'appsetstatus get SET' says why"
 )
 
-// CheckStopManaging is [Release.CheckHandBack] if the chart's controller is in manage mode now.
+// CheckStopManaging is [Release.checkHandBack] if the chart's controller is in manage mode now.
 func (r *Release) CheckStopManaging(ctx context.Context, howToForce string) error {
 	var ours appsv1.DeploymentList
 	if err := r.client.List(ctx, &ours, client.InNamespace(r.options.Namespace), controllerLabels); err != nil {
@@ -42,14 +42,14 @@ func (r *Release) CheckStopManaging(ctx context.Context, howToForce string) erro
 	if !slices.ContainsFunc(ours.Items, manages) {
 		return nil
 	}
-	return r.CheckHandBack(ctx, howToForce)
+	return r.checkHandBack(ctx, howToForce)
 }
 
 func manages(d appsv1.Deployment) bool { return d.Labels[ModeLabel] == string(crds.Manage) }
 
-// CheckHandBack returns a [sets.Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
+// checkHandBack returns a [sets.Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
 // paused or unapproved releases. It only reads. The refusal names each set, and ends with howToForce.
-func (r *Release) CheckHandBack(ctx context.Context, howToForce string) error {
+func (r *Release) checkHandBack(ctx context.Context, howToForce string) error {
 	var deployments appsv1.DeploymentList
 	if err := r.client.List(ctx, &deployments, client.InNamespace(r.options.Namespace)); err != nil {
 		return fmt.Errorf("looking for Argo CD's ApplicationSet controller: %w", err)
@@ -76,16 +76,12 @@ func (r *Release) CheckHandBack(ctx context.Context, howToForce string) error {
 // eachSet visits the sets that the release's controller has reported on. It reads one at a time, since all of them
 // together may not fit the hook's memory.
 func (r *Release) eachSet(ctx context.Context, visit func(*sets.Set)) error {
-	reader, err := sets.NewClient(r.config)
-	if err != nil {
-		return err
-	}
-	names, err := reader.Names(ctx, r.scope())
+	names, err := r.reader.Names(ctx, r.scope())
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("listing the sets: %w", err)
 	}
 	for _, name := range names {
-		set, err := reader.Get(ctx, sets.Query{Namespace: name.Namespace, Name: name.Name, AllEntries: true})
+		set, err := r.reader.Get(ctx, sets.Query{Namespace: name.Namespace, Name: name.Name, AllEntries: true})
 		if errors.Is(err, sets.ErrNotFound) {
 			continue
 		} else if err != nil {

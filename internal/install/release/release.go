@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	CRDs, Scripts bool
 	// ClusterWide is true when the controller has rights in every namespace.
 	ClusterWide bool
+	// AllowStandby lets [Release.Prepare] go on although Argo CD's ApplicationSet controller has replicas.
+	AllowStandby bool
 	// Report is told of each change.
 	Report func(line string)
 }
@@ -39,6 +42,7 @@ type Release struct {
 	options Options
 	config  *rest.Config
 	client  client.Client
+	reader  *sets.Client
 }
 
 // New connects to the cluster.
@@ -49,19 +53,33 @@ func New(config *rest.Config, options Options) (*Release, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	return &Release{options, config, client.WithFieldOwner(c, fieldManager)}, nil
+	reader, err := sets.NewClient(config)
+	return &Release{options, config, client.WithFieldOwner(c, fieldManager), reader}, err
 }
 
-// Prepare registers the scripts and makes the CRDs fit the mode. A [sets.Refusal] comes before any change.
+// Prepare checks that the controller can run with these arguments and this environment. Then it registers the scripts
+// and makes the CRDs fit the mode. A [sets.Refusal] comes before any change.
 //
 // The order matters. A change of argocd-cm makes Argo CD's application controller drop its cache, and v3.5.1 panics if
 // it is then still looking for a new API group, such as that of the reports.
-func (r *Release) Prepare(ctx context.Context, mode crds.Mode, scripts Scripts) error {
+func (r *Release) Prepare(ctx context.Context, arguments []string, getenv func(string) string, scripts Scripts) error {
+	surroundings, err := Survey(ctx, r.client, r.options.Namespace)
+	if err != nil {
+		return err
+	}
+	check := preflight{surroundings, r.options.Namespace, r.options.ClusterWide, r.options.AllowStandby}
+	settings, err := check.run(arguments, getenv)
+	if r.options.Scripts {
+		err = errors.Join(err, check.scriptsWouldLast(scripts.Data))
+	}
+	if err != nil {
+		return sets.Refusal(err.Error())
+	}
 	first, err := r.editScripts(ctx, scripts)
 	if err != nil {
 		return err
 	}
-	if err = r.installCRDs(ctx, mode); err != nil && first {
+	if err = r.installCRDs(ctx, crds.Mode(settings.Mode)); err != nil && first {
 		// No controller will come, and without one the scripts would hold every wave.
 		_, undoErr := r.editScripts(ctx, Scripts{})
 		return errors.Join(err, undoErr)
@@ -109,7 +127,7 @@ func (r *Release) Remove(ctx context.Context) error {
 	if err := r.waitUntilStopped(ctx, func(corev1.Pod) bool { return true }); err != nil {
 		return err
 	}
-	if err := r.HandBack(ctx); err != nil {
+	if err := r.handBack(ctx); err != nil {
 		return err
 	}
 	others, err := r.otherReleases(ctx)

@@ -38,7 +38,7 @@ func IsController(d *appsv1.Deployment) bool {
 	return labels.SelectorFromSet(labels.Set(controllerLabels)).Matches(labels.Set(d.Labels))
 }
 
-// Survey only reads.
+// Survey reads the surroundings of a release in a namespace.
 func Survey(ctx context.Context, reader client.Reader, namespace string) (found Surroundings, err error) {
 	var list appsv1.DeploymentList
 	if err := reader.List(ctx, &list, client.InNamespace(namespace)); err != nil {
@@ -63,9 +63,4 @@ func Survey(ctx context.Context, reader client.Reader, namespace string) (found 
 		found.Disabled, err = resolver.Resolve(ctx, settings.Container())
 	}
 	return found, err
-}
-
-// Survey is [Survey] of the release's namespace.
-func (r *Release) Survey(ctx context.Context) (Surroundings, error) {
-	return Survey(ctx, r.client, r.options.Namespace)
 }

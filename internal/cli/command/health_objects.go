@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"context"
@@ -20,12 +20,11 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/healthtest"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
 // readObjects reads the files, and then the arguments: each a file, "-", or TYPE/NAME of a live object.
-func (e *environment) readObjects(ctx context.Context, files, args []string) ([]*unstructured.Unstructured, error) {
+func (e *Environment) readObjects(ctx context.Context, files, args []string) ([]*unstructured.Unstructured, error) {
 	if len(files)+len(args) == 0 {
 		return nil, errors.New("name a file, - for standard input, or a live object as TYPE/NAME")
 	}
@@ -52,21 +51,17 @@ func namesLiveObject(arg string) bool {
 		!slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
 }
 
-func (e *environment) objectsInFile(path string) ([]*unstructured.Unstructured, error) {
+func (e *Environment) objectsInFile(path string) ([]*unstructured.Unstructured, error) {
 	if path == "-" {
 		return healthtest.DecodeObjects("standard input", e.In)
 	}
 	return healthtest.ReadObjects(path)
 }
 
-func (e *environment) liveObject(ctx context.Context, reference string) ([]*unstructured.Unstructured, error) {
-	config, err := e.restConfig()
+func (e *Environment) liveObject(ctx context.Context, reference string) ([]*unstructured.Unstructured, error) {
+	config, namespace, err := e.Cluster()
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a file, and %w", reference, err)
-	}
-	namespace, err := e.namespace()
-	if err != nil {
-		return nil, err
 	}
 	api, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
@@ -95,17 +90,13 @@ func (e *environment) liveObject(ctx context.Context, reference string) ([]*unst
 }
 
 // noteUpkeepOf tells what a script cannot see. The health is what Argo CD would show either way, so a failure is a note too.
-func (e *environment) noteUpkeepOf(ctx context.Context, name string) {
-	client, query, err := e.connect([]string{name})
-	var found []sets.Set
-	if err == nil {
-		found, err = client.List(ctx, query)
-	}
+func (e *Environment) noteUpkeepOf(ctx context.Context, name string) {
+	_, set, err := e.getSet(ctx, []string{name}, false)
 	if err != nil {
 		_, _ = fmt.Fprintln(e.ErrOut, view.Text(fmt.Sprintf("note: %s: whether the controller is active cannot be told: %v", name, err)))
 		return
 	}
-	e.noteUpkeep(found...)
+	e.noteUpkeep(*set)
 }
 
 // findResource takes a type as kubectl does: singular, plural or short, with or without its group.

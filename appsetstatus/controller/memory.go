@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"os"
@@ -19,8 +19,8 @@ const (
 	ownShare = 0.75
 )
 
-// tuneMemory sets the garbage collector's limit and pace, unless GOMEMLIMIT or GOGC does.
-func tuneMemory(logger logr.Logger) {
+// TuneMemory sets the garbage collector's limit and pace, unless GOMEMLIMIT or GOGC does.
+func TuneMemory(logger logr.Logger) {
 	// It fails outside a container, which leaves no limit to keep to.
 	if limit, err := memlimit.SetGoMemLimitWithOpts(memlimit.WithRatio(ownShare)); err == nil && limit > 0 {
 		logger.Info("Keeping to the container's memory limit", "bytes", limit)

@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -18,81 +17,53 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 
-type describeCommand struct {
-	env        *environment
-	all        bool
-	parameters bool
-	options    check.Options
+// DescribeOptions are the flags of describe.
+type DescribeOptions struct {
+	All, Parameters bool
+	// Check is for generating the parameters.
+	Check check.Options
 }
 
-func newDescribeCommand(env *environment) *cobra.Command {
-	describe := &describeCommand{env: env}
-	cmd := &cobra.Command{
-		Use:   "describe (SET [APPLICATION] | APPLICATION)",
-		Short: "Explain what holds an ApplicationSet back, and what to do about it",
-		Long: `Show a tree of a set's waves and stages, with equal causes folded, the remedy for each reason, and the
-commit that each generator read. With an Application, show its four stages.
-
-An Application is given by its name, its origin, or the file or cluster in its origin. Its set may be left out.`,
-		Example: `  # Why is the set not ready?
-  appsetstatus describe shop -n argocd
-
-  # What became of a file, whichever set reads it
-  appsetstatus describe teams/ledger.yaml -n argocd
-
-  # One Application, and the parameters that it is rendered from
-  appsetstatus describe shop ledger -n argocd --parameters`,
-		Args:              needsSet(2),
-		ValidArgsFunction: completeNames(env, 2),
-		RunE:              func(cmd *cobra.Command, args []string) error { return describe.run(cmd.Context(), args) },
-	}
-	flags := cmd.Flags()
-	flags.BoolVar(&describe.all, "all", false, "list every name and message instead of the first few")
-	flags.BoolVar(&describe.parameters, "parameters", false, "run the generators, read-only, and show the Application's parameters with secrets masked")
-	addArgoCDNamespaceFlag(flags, &describe.options)
-	addTokenHostFlag(flags, &describe.options)
-	return cmd
-}
-
-func (d *describeCommand) run(ctx context.Context, args []string) error {
-	client, query, err := d.env.connect(args)
+// Describe explains a set, or one of its Applications.
+func (e *Environment) Describe(ctx context.Context, args []string, flags DescribeOptions) error {
+	client, query, err := e.connect(args)
 	if err != nil {
 		return err
 	}
 	query.AllEntries = true
-	options := d.env.viewOptions()
-	options.Unfold = d.all
+	options := e.viewOptions()
+	options.Unfold = flags.All
 
 	var match sets.Match
 	match.Set, err = client.Get(ctx, query)
 	switch {
 	case err != nil && len(args) == 1:
-		match, err = d.search(ctx, client, query, args[0], err)
+		match, err = e.search(ctx, client, query, args[0], err)
 	case err != nil:
 	case len(args) > 1:
 		match.Entry, err = findEntry(match.Set, args[1])
-	case d.parameters:
+	case flags.Parameters:
 		err = errors.New("--parameters needs the name of an Application after that of the set")
 	default:
-		_, err := io.WriteString(d.env.Out, view.Describe(match.Set, options))
+		_, err := io.WriteString(e.Out, view.Describe(match.Set, options))
 		return err
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := io.WriteString(d.env.Out, view.DescribeApplication(match.Set, match.Entry, options)); err != nil || !d.parameters {
+	if _, err := io.WriteString(e.Out, view.DescribeApplication(match.Set, match.Entry, options)); err != nil || !flags.Parameters {
 		return err
 	}
-	return d.printParameters(ctx, match.Set, match.Entry)
+	return e.printParameters(ctx, match.Set, match.Entry, flags.Check)
 }
 
 // search looks among the entries of all sets for a text that names no set, for the reason noSet.
-func (d *describeCommand) search(ctx context.Context, client *sets.Client, query sets.Query, text string, noSet error) (sets.Match, error) {
+func (e *Environment) search(ctx context.Context, client *sets.Client, query sets.Query, text string, noSet error) (sets.Match, error) {
 	// What stands before a slash may be a directory, and no namespace that the user may read.
 	if !errors.Is(noSet, sets.ErrNotFound) && !apierrors.IsForbidden(noSet) {
 		return sets.Match{}, noSet
 	}
-	home, err := d.env.namespace()
+	_, home, err := e.Cluster()
 	if err != nil {
 		return sets.Match{}, err
 	}
@@ -110,15 +81,15 @@ func (d *describeCommand) search(ctx context.Context, client *sets.Client, query
 }
 
 // printParameters generates them again, because status has no room for them and must hold nothing secret.
-func (d *describeCommand) printParameters(ctx context.Context, set *sets.Set, entry appsetstatus.Entry) (err error) {
-	if d.options.Cluster, err = d.env.restConfig(); err != nil {
+func (e *Environment) printParameters(ctx context.Context, set *sets.Set, entry appsetstatus.Entry, options check.Options) (err error) {
+	if options.Cluster, _, err = e.Cluster(); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(set)
 	if err != nil {
 		return err
 	}
-	parameters, err := check.Parameters(ctx, encoded, entry.Origin, d.options)
+	parameters, err := check.Parameters(ctx, encoded, entry.Origin, options)
 	if err != nil {
 		return err
 	}
@@ -126,7 +97,7 @@ func (d *describeCommand) printParameters(ctx context.Context, set *sets.Set, en
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(d.env.Out, view.Parameters(document, view.Detect(d.env.Out)))
+	_, err = io.WriteString(e.Out, view.Parameters(document, view.Detect(e.Out)))
 	return err
 }
 

@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"context"
@@ -7,75 +7,37 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spf13/cobra"
-
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 
+// GetOptions are the flags of get.
+type GetOptions struct {
+	AllNamespaces, Watch, OnlyFailed, OnlyNotReady bool
+	Selector, Owner, Format                        string
+}
+
 type getCommand struct {
-	env           *environment
-	allNamespaces bool
-	selector      string
-	owner         string
-	watch         bool
-	onlyFailed    bool
-	onlyNotReady  bool
-	output        outputFormat
+	GetOptions
+	env *Environment
 }
 
-func newGetCommand(env *environment) *cobra.Command {
-	get := &getCommand{env: env}
-	cmd := &cobra.Command{
-		Use:   "get [SET]",
-		Short: "List ApplicationSets, or the Applications of one with a column for each stage",
-		Long: `List ApplicationSets, or the Applications of one with a column for each stage, failures first.
-
-The picture is the same in manage and observe mode, and whole however large the set is.`,
-		Example: `  # Every set that has a failure, in all namespaces
-  appsetstatus get -A --failed
-
-  # What a set still waits for, and for how long
-  appsetstatus get shop -n argocd --not-ready
-
-  # What has failed for one team
-  appsetstatus get -A --owner ledger --failed
-
-  # Follow the Applications of one set
-  appsetstatus get shop -n argocd -w
-
-  # The names of its failed Applications
-  appsetstatus get shop -n argocd --failed -o json | jq -r '.status.applications[]?.name'`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeNames(env, 1),
-		RunE:              func(cmd *cobra.Command, args []string) error { return get.run(cmd.Context(), args) },
-	}
-	flags := cmd.Flags()
-	flags.BoolVarP(&get.allNamespaces, "all-namespaces", "A", false, "list the sets of every namespace")
-	flags.StringVarP(&get.selector, "selector", "l", "", "list only the sets with these labels, such as team=web")
-	flags.StringVar(&get.owner, "owner", "", "list only the Applications of this owner, or the sets that have one")
-	flags.BoolVarP(&get.watch, "watch", "w", false, "print again whenever something changes")
-	flags.BoolVar(&get.onlyFailed, "failed", false, "list only what has failed")
-	flags.BoolVar(&get.onlyNotReady, "not-ready", false, "list only what is not ready, and for how long")
-	cmd.MarkFlagsMutuallyExclusive("failed", "not-ready")
-	get.output.addTo(cmd, "table", "wide", "json", "yaml")
-	return cmd
-}
-
-func (g *getCommand) run(ctx context.Context, args []string) error {
-	if len(args) > 0 && (g.allNamespaces || g.selector != "") {
+// Get lists sets, or the Applications of one.
+func (e *Environment) Get(ctx context.Context, args []string, options GetOptions) error {
+	g := &getCommand{options, e}
+	if len(args) > 0 && (g.AllNamespaces || g.Selector != "") {
 		return errors.New("--all-namespaces and --selector choose among sets: leave out either them or the name")
 	}
 	client, query, err := g.env.connect(args)
 	if err != nil {
 		return err
 	}
-	query.Selector, query.AllEntries = g.selector, query.Name != "" || g.structured() || g.owner != ""
-	if g.allNamespaces {
+	query.Selector, query.AllEntries = g.Selector, query.Name != "" || g.structured() || g.Owner != ""
+	if g.AllNamespaces {
 		query.Namespace = ""
 	}
-	if g.watch {
+	if g.Watch {
 		return g.follow(ctx, client, query)
 	}
 	found, err := client.List(ctx, query)
@@ -85,17 +47,17 @@ func (g *getCommand) run(ctx context.Context, args []string) error {
 	return g.print(g.filter(found, query), query)
 }
 
-func (g *getCommand) structured() bool { return g.output.name == "json" || g.output.name == "yaml" }
+func (g *getCommand) structured() bool { return g.Format == "json" || g.Format == "yaml" }
 
 func (g *getCommand) filter(found []sets.Set, query sets.Query) []sets.Set {
 	for i := range found {
-		if g.owner != "" {
-			found[i].KeepOwnedBy(g.owner)
+		if g.Owner != "" {
+			found[i].KeepOwnedBy(g.Owner)
 		}
-		if g.onlyFailed {
+		if g.OnlyFailed {
 			found[i].KeepFailed()
 		}
-		if g.onlyNotReady {
+		if g.OnlyNotReady {
 			found[i].KeepNotReady()
 		}
 	}
@@ -105,11 +67,11 @@ func (g *getCommand) filter(found []sets.Set, query sets.Query) []sets.Set {
 // lists takes a set whose entries were filtered.
 func (g *getCommand) lists(set *sets.Set) bool {
 	switch {
-	case g.owner != "":
+	case g.Owner != "":
 		return len(set.Status.Applications) > 0
-	case g.onlyFailed:
+	case g.OnlyFailed:
 		return set.Failing()
-	case g.onlyNotReady:
+	case g.OnlyNotReady:
 		return !set.AllReady()
 	default:
 		return true
@@ -126,7 +88,7 @@ func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets
 		case err != nil && !printed:
 			return err
 		case errors.Is(err, sets.ErrNotFound):
-			return failed(fmt.Errorf("%s was deleted", query.Name))
+			return Failed(fmt.Errorf("%s was deleted", query.Name))
 		case err != nil:
 			problems.Error(err)
 			continue
@@ -143,7 +105,7 @@ func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets
 			continue
 		}
 		if printed {
-			_, _ = io.WriteString(g.env.Out, map[string]string{"table": "\n", "wide": "\n", "yaml": "---\n"}[g.output.name])
+			_, _ = io.WriteString(g.env.Out, map[string]string{"table": "\n", "wide": "\n", "yaml": "---\n"}[g.Format])
 		}
 		if err := g.print(found, query); err != nil {
 			return err
@@ -173,13 +135,13 @@ func (g *getCommand) print(found []sets.Set, query sets.Query) error {
 
 func (g *getCommand) nothingFound(query sets.Query) string {
 	message := "No ApplicationSets found"
-	if g.onlyFailed {
+	if g.OnlyFailed {
 		message = "No failing ApplicationSets found"
-	} else if g.onlyNotReady {
+	} else if g.OnlyNotReady {
 		message = "No unready ApplicationSets found"
 	}
-	if g.owner != "" {
-		message += fmt.Sprintf(" for the owner %q", g.owner)
+	if g.Owner != "" {
+		message += fmt.Sprintf(" for the owner %q", g.Owner)
 	}
 	if query.Namespace == "" {
 		return message + "."
@@ -188,8 +150,8 @@ func (g *getCommand) nothingFound(query sets.Query) string {
 }
 
 func (g *getCommand) render(found []sets.Set, query sets.Query, options view.Options) (string, error) {
-	options.Wide, options.Namespaces = g.output.name == "wide", g.allNamespaces
-	options.NotReady = g.onlyNotReady
+	options.Wide, options.Namespaces = g.Format == "wide", g.AllNamespaces
+	options.NotReady = g.OnlyNotReady
 	var object any = struct {
 		APIVersion string     `json:"apiVersion"`
 		Kind       string     `json:"kind"`
@@ -199,9 +161,9 @@ func (g *getCommand) render(found []sets.Set, query sets.Query, options view.Opt
 		object = found[0]
 	}
 	switch {
-	case g.output.name == "json":
+	case g.Format == "json":
 		return view.JSON(object)
-	case g.output.name == "yaml":
+	case g.Format == "yaml":
 		return toyaml.Document(object)
 	case query.Name != "":
 		return view.Applications(&found[0], options), nil

@@ -1,20 +1,19 @@
-package main
+package controller
 
 import (
+	"io"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 )
 
-func resolveFlags(t *testing.T, variables map[string]string, args ...string) (controller.Options, *controllerFlags, error) {
+func resolveFlags(t *testing.T, variables map[string]string, args ...string) (Options, *Flags, error) {
 	t.Helper()
-	flags := newControllerFlags()
-	require.NoError(t, flags.set.Parse(args))
-	options, err := flags.resolve(func(name string) string { return variables[name] })
+	flags := NewFlags()
+	require.NoError(t, flags.Set.Parse(args))
+	options, err := flags.Resolve(func(name string) string { return variables[name] }, io.Discard)
 	return options, flags, err
 }
 

@@ -1,4 +1,4 @@
-package main
+package release
 
 import (
 	"errors"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
-	"github.com/appsetstatus/appsetstatus/internal/install/release"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
@@ -25,28 +24,27 @@ var decisiveFlags = []string{
 
 // preflight finds what would make a release harmful or useless. Its messages speak of the chart's values.
 type preflight struct {
-	release.Surroundings
+	Surroundings
 	namespace                 string
 	clusterWide, allowStandby bool
 }
 
 // run takes the controller's arguments and environment, and returns its options and every problem.
 func (p preflight) run(arguments []string, getenv func(string) string) (controller.Options, error) {
-	ours := newControllerFlags()
-	if err := ours.set.Parse(arguments); err != nil {
+	ours := controller.NewFlags()
+	if err := ours.Set.Parse(arguments); err != nil {
 		return controller.Options{}, fmt.Errorf("extraArgs: %w", err)
 	}
-	undecided := slices.DeleteFunc(slices.Clone(decisiveFlags), ours.set.Changed)
-	options, err := ours.resolve(getenv)
+	undecided := slices.DeleteFunc(slices.Clone(decisiveFlags), ours.Set.Changed)
+	options, err := ours.Resolve(getenv, io.Discard)
 	options.Namespace = p.namespace
 	if policy, _ := plan.ParsePolicy(options.Policy); policy == plan.Sync { // No set can ask for more.
 		undecided = slices.DeleteFunc(undecided, func(name string) bool { return name == "enable-policy-override" })
 	}
-	_, logErr := newLogger(io.Discard, ours.logFormat, ours.logLevel)
-	problems := []error{err, logErr, p.checkOptions(options)}
+	problems := []error{err, p.checkOptions(options)}
 	for _, name := range []string{"shard", "shard-selector"} {
-		if getenv(variableOf(name)) != "" {
-			problems = append(problems, fmt.Errorf("%s could leave sets without a controller; use shards.names", variableOf(name)))
+		if getenv(controller.VariableOf(name)) != "" {
+			problems = append(problems, fmt.Errorf("%s could leave sets without a controller; use shards.names", controller.VariableOf(name)))
 		}
 	}
 	for _, rival := range p.Rivals {
@@ -57,12 +55,20 @@ func (p preflight) run(arguments []string, getenv func(string) string) (controll
 		problems = append(problems, p.droppedSettings(rival.Process, "Deployment "+rival.Name, ours, undecided))
 	}
 	if p.Operator != nil {
-		problems = append(problems, p.droppedSettings(p.Disabled, "spec.applicationSet of ArgoCD "+p.Operator.Name, ours, undecided), p.checkLostSettings(ours))
+		problems = append(problems, p.droppedSettings(p.Disabled, "spec.applicationSet of ArgoCD "+p.Operator.Name, ours, undecided), p.checkLostSettings(ours, options.Mode))
 	}
 	return options, errors.Join(problems...)
 }
 
-func (p preflight) howToStop(rival release.Rival) string {
+// CheckInstalled runs the checks of [Release.Prepare] on the process of an installed controller. It leaves out what the
+// doctor sees for itself: a stand-by, and Pods that lack the rights to become ready.
+func (s Surroundings) CheckInstalled(namespace string, process argodeploy.Process) (controller.Options, error) {
+	check := preflight{Surroundings: s, namespace: namespace, clusterWide: true, allowStandby: true}
+	flags := slices.DeleteFunc(process.Arguments, func(argument string) bool { return strings.HasPrefix(argument, "--namespace=") })
+	return check.run(flags, func(name string) string { return process.Variables[name] })
+}
+
+func (p preflight) howToStop(rival Rival) string {
 	if p.Operator != nil {
 		return "set spec.applicationSet.enabled to false in ArgoCD " + p.Operator.Name
 	}
@@ -85,11 +91,11 @@ func (p preflight) checkOptions(options controller.Options) error {
 }
 
 // checkLostSettings stops a first takeover after spec.applicationSet was removed, and the only record of the settings with it.
-func (p preflight) checkLostSettings(ours *controllerFlags) error {
+func (p preflight) checkLostSettings(ours *controller.Flags, mode controller.Mode) error {
 	recorded := p.Operator.Spec.ApplicationSet != nil || len(p.Rivals) > 0
-	statesSCM := ours.set.Changed("enable-scm-providers") || ours.set.Changed("allowed-scm-providers")
-	stated := ours.set.Changed("policy") && statesSCM
-	if recorded || stated || p.Installed || ours.options.Mode != controller.Manage {
+	statesSCM := ours.Set.Changed("enable-scm-providers") || ours.Set.Changed("allowed-scm-providers")
+	stated := ours.Set.Changed("policy") && statesSCM
+	if recorded || stated || p.Installed || mode != controller.Manage {
 		return nil
 	}
 	return fmt.Errorf("ArgoCD %s has no spec.applicationSet, so the policy and the allow-lists that its controller had cannot be told: "+
@@ -112,24 +118,24 @@ func (p preflight) scriptsWouldLast(scripts map[string]string) error {
 }
 
 // droppedSettings finds those that Argo CD's controller has from another place than argocd-cmd-params-cm.
-func (p preflight) droppedSettings(process argodeploy.Process, place string, ours *controllerFlags, names []string) error {
-	theirs := newControllerFlags()
-	theirs.set.ParseErrorsAllowlist.UnknownFlags = true
+func (p preflight) droppedSettings(process argodeploy.Process, place string, ours *controller.Flags, names []string) error {
+	theirs := controller.NewFlags()
+	theirs.Set.ParseErrorsAllowlist.UnknownFlags = true
 	// A value that we cannot read, such as $(VARIABLE) of the downward API, must not stop a release. The others still count.
-	_ = theirs.set.ParseAll(process.Arguments, func(flag *pflag.Flag, value string) error {
+	_ = theirs.Set.ParseAll(process.Arguments, func(flag *pflag.Flag, value string) error {
 		if !strings.Contains(value, "$(") {
-			_ = theirs.set.Set(flag.Name, value)
+			_ = theirs.Set.Set(flag.Name, value)
 		}
 		return nil
 	})
-	_, _ = theirs.resolve(func(name string) string { return process.Variables[name] })
+	_, _ = theirs.Resolve(func(name string) string { return process.Variables[name] }, io.Discard)
 	remedy := "move it to argocd-cmd-params-cm, or give that flag in extraArgs"
 	if p.Operator != nil {
 		remedy = "give that flag in extraArgs" // The operator would undo an edit of the ConfigMap.
 	}
 	var problems []error
 	for _, name := range names {
-		if flag := theirs.set.Lookup(name); flag.Changed && flag.Value.String() != ours.set.Lookup(name).Value.String() {
+		if flag := theirs.Set.Lookup(name); flag.Changed && flag.Value.String() != ours.Set.Lookup(name).Value.String() {
 			problems = append(problems, fmt.Errorf("--%s=%s is set in %s, where the chart does not read it: %s",
 				name, strings.Trim(flag.Value.String(), "[]"), place, remedy))
 		}

@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	engine "github.com/argoproj/gitops-engine/pkg/health"
-	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,31 +23,14 @@ import (
 
 // hookRun is health eval for the controller's hooks.
 type hookRun struct {
-	env   *environment
-	files healthtest.HookFiles
-	named bool
-	home  string
+	env *Environment
+	EvalOptions
 	// live is nil unless an argument names a live object.
 	live dynamic.Interface
 }
 
-func (h *hookRun) addTo(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.BoolVar(&h.named, "hooks", false, "run the hooks that the set names, in place of Argo CD's scripts")
-	flags.StringVar(&h.files.Set, "set-hook", "", "run the hook in this `FILE` on the set")
-	flags.StringVar(&h.files.Application, "application-hook", "", "run the hook in this `FILE` on each Application")
-	flags.StringVar(&h.home, "argocd-namespace", "", "the namespace of a live set's hooks (default: the set's)")
-	for _, ofHooks := range []string{"hooks", "set-hook", "application-hook"} {
-		for _, ofScripts := range []string{"script", "scripts", "argocd-cm", "open-libs"} {
-			cmd.MarkFlagsMutuallyExclusive(ofHooks, ofScripts)
-		}
-	}
-}
-
-func (h *hookRun) isAsked() bool { return h.named || h.files != healthtest.HookFiles{} }
-
-func (h *hookRun) run(ctx context.Context, files, args []string, format string) error {
-	objects, err := h.env.readObjects(ctx, files, args)
+func (h *hookRun) run(ctx context.Context, args []string) error {
+	objects, err := h.env.readObjects(ctx, h.Files, args)
 	if err != nil {
 		return err
 	}
@@ -58,7 +40,7 @@ func (h *hookRun) run(ctx context.Context, files, args []string, format string) 
 	}
 	out, err := hooks.Evaluate(ctx, in)
 	if _, ofScript := errors.AsType[*appsetstatus.Error](err); ofScript {
-		return failed(err)
+		return Failed(err)
 	} else if err != nil {
 		return err
 	}
@@ -73,11 +55,11 @@ func (h *hookRun) run(ctx context.Context, files, args []string, format string) 
 	if in.Set != nil || in.SetHook.Name != "" {
 		add("ApplicationSet", out.Set)
 	}
-	return printEvaluations(h.env.Out, results, format)
+	return printEvaluations(h.env.Out, results, h.Format)
 }
 
 func (h *hookRun) input(ctx context.Context, objects []*unstructured.Unstructured, isLive bool) (hooks.Input, error) {
-	in, err := h.files.Load(".")
+	in, err := h.HookFiles.Load(".")
 	if err != nil {
 		return in, err
 	}
@@ -105,20 +87,14 @@ func (h *hookRun) input(ctx context.Context, objects []*unstructured.Unstructure
 
 // addLiveState adds the entries that are in reports, and the set's Applications.
 func (h *hookRun) addLiveState(ctx context.Context, in *hooks.Input, set *unstructured.Unstructured) error {
-	client, query, err := h.env.connect([]string{set.GetNamespace() + "/" + set.GetName()})
-	if err != nil {
-		return err
-	}
-	query.AllEntries = true
-	query.Upkeep = false
-	whole, err := client.Get(ctx, query)
+	_, whole, err := h.env.getSet(ctx, []string{set.GetNamespace() + "/" + set.GetName()}, true)
 	if err != nil {
 		return err
 	}
 	if in.Set, err = json.Marshal(whole); err != nil {
 		return err
 	}
-	config, err := h.env.restConfig()
+	config, _, err := h.env.Cluster()
 	if err != nil {
 		return err
 	}
@@ -154,7 +130,7 @@ func (h *hookRun) addNamedHook(ctx context.Context, into *hooks.Script, set *uns
 	case h.live == nil:
 		return fmt.Errorf("annotation %s: the ConfigMap %q is not among the objects", annotation, name)
 	default:
-		if configMap, err = h.live.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(cmp.Or(h.home, set.GetNamespace())).Get(ctx, name, metav1.GetOptions{}); err != nil {
+		if configMap, err = h.live.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(cmp.Or(h.HookNamespace, set.GetNamespace())).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return fmt.Errorf("annotation %s: %w", annotation, err)
 		}
 	}

@@ -1,29 +1,29 @@
-package main
+package controller
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
-
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 )
 
-const controllerVariablePrefix = "ARGOCD_APPLICATIONSET_CONTROLLER_"
+// VariablePrefix starts the environment variable of most flags.
+const VariablePrefix = "ARGOCD_APPLICATIONSET_CONTROLLER_"
 
 // irregularVariables has the flags whose environment variable does not follow from their name; empty is none.
 var irregularVariables = map[string]string{
 	"metrics-addr": "", "probe-addr": "", "webhook-addr": "", "metrics-applicationset-labels": "", "proxy-url": "",
-	"applicationset-namespaces":  controllerVariablePrefix + "NAMESPACES",
-	"argocd-repo-server":         controllerVariablePrefix + "REPO_SERVER",
-	"preserved-annotations":      controllerVariablePrefix + "GLOBAL_PRESERVED_ANNOTATIONS",
-	"preserved-labels":           controllerVariablePrefix + "GLOBAL_PRESERVED_LABELS",
-	"token-ref-strict-mode":      controllerVariablePrefix + "TOKENREF_STRICT_MODE",
+	"applicationset-namespaces":  VariablePrefix + "NAMESPACES",
+	"argocd-repo-server":         VariablePrefix + "REPO_SERVER",
+	"preserved-annotations":      VariablePrefix + "GLOBAL_PRESERVED_ANNOTATIONS",
+	"preserved-labels":           VariablePrefix + "GLOBAL_PRESERVED_LABELS",
+	"token-ref-strict-mode":      VariablePrefix + "TOKENREF_STRICT_MODE",
 	"enable-git-submodules":      "ARGOCD_GIT_MODULES_ENABLED",
 	"include-hidden-directories": "ARGOCD_REPO_SERVER_INCLUDE_HIDDEN_DIRECTORIES",
 	"verify-signatures":          "ARGOCD_GPG_ENABLED",
@@ -31,18 +31,19 @@ var irregularVariables = map[string]string{
 	"kube-api-burst":             "ARGOCD_K8S_CLIENT_BURST",
 }
 
-func variableOf(flag string) string {
+// VariableOf returns the name of a flag's environment variable, which is empty if it has none.
+func VariableOf(flag string) string {
 	if variable, irregular := irregularVariables[flag]; irregular {
 		return variable
 	}
-	return controllerVariablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return VariablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// controllerFlags are Argo CD's flags and our own.
-type controllerFlags struct {
-	set     *pflag.FlagSet
+// Flags are Argo CD's flags and our own.
+type Flags struct {
+	Set     *pflag.FlagSet
 	unused  *pflag.FlagSet
-	options controller.Options
+	options Options
 
 	onError, logFormat, logLevel, proxyURL string
 	debug                                  bool
@@ -51,15 +52,16 @@ type controllerFlags struct {
 	proxy                                  *url.URL
 }
 
-func newControllerFlags() *controllerFlags {
-	f := &controllerFlags{set: pflag.NewFlagSet("controller", pflag.ContinueOnError), options: controller.DefaultOptions()}
-	f.set.SortFlags = false
+// NewFlags returns the flags with their defaults.
+func NewFlags() *Flags {
+	f := &Flags{Set: pflag.NewFlagSet("controller", pflag.ContinueOnError), options: DefaultOptions()}
+	f.Set.SortFlags = false
 	f.addBehaviour()
 	f.addSources()
 	f.addProcess()
 	f.addLimits()
 	f.addUnused()
-	f.set.VisitAll(func(flag *pflag.Flag) {
+	f.Set.VisitAll(func(flag *pflag.Flag) {
 		if variable := irregularVariables[flag.Name]; variable != "" {
 			flag.Usage += " [$" + variable + "]"
 		}
@@ -67,8 +69,8 @@ func newControllerFlags() *controllerFlags {
 	return f
 }
 
-func (f *controllerFlags) addBehaviour() {
-	set, o := f.set, &f.options
+func (f *Flags) addBehaviour() {
+	set, o := f.Set, &f.options
 	set.StringVar((*string)(&o.Mode), "mode", string(o.Mode), "manage replaces Argo CD's ApplicationSet controller; observe runs beside it")
 	set.StringVar(&f.onError, "on-error", "continue", "continue applies the good elements of a set while others fail; halt applies none")
 	set.DurationVar(&o.StallAfter, "stall-after", o.StallAfter, "how long a failure that may pass by itself lasts before its set is stalled")
@@ -86,8 +88,8 @@ func (f *controllerFlags) addBehaviour() {
 	set.BoolVar(&o.DryRun, "dry-run", false, "send every write as a server-side dry run, and log it")
 }
 
-func (f *controllerFlags) addSources() {
-	set, o := f.set, &f.options
+func (f *Flags) addSources() {
+	set, o := f.Set, &f.options
 	set.DurationVar(&o.PollInterval, "requeue-after", o.PollInterval, "how often to poll Git and decision resources")
 	set.BoolVar(&o.Git.NewGlobbing, "enable-new-git-file-globbing", false, "match Git files with doublestar patterns, where * stops at /")
 	set.BoolVar(&o.Git.HiddenDirectories, "include-hidden-directories", false, "match Git directories whose names start with a dot")
@@ -101,8 +103,8 @@ func (f *controllerFlags) addSources() {
 	set.StringVar(&o.SCM.NoProxy, "scm-no-proxy", "", "hosts to reach without that proxy")
 }
 
-func (f *controllerFlags) addProcess() {
-	set, o := f.set, &f.options
+func (f *Flags) addProcess() {
+	set, o := f.Set, &f.options
 	set.StringVar(&o.MetricsAddr, "metrics-addr", o.MetricsAddr, "address of /metrics; 0 is off")
 	set.StringVar(&o.ProbeAddr, "probe-addr", o.ProbeAddr, "address of /healthz and /readyz; 0 is off")
 	set.StringVar(&o.WebhookAddr, "webhook-addr", o.WebhookAddr, "address of /api/webhook; 0 is off")
@@ -126,14 +128,14 @@ func (f *controllerFlags) addProcess() {
 	set.BoolVar(&f.debug, "debug", false, "the same as --loglevel=debug")
 }
 
-func (f *controllerFlags) addLimits() {
+func (f *Flags) addLimits() {
 	l := &f.options.Limits
-	addLimitFlags(f.set, l)
-	f.set.DurationVar(&l.SourceTimeout, "source-timeout", l.SourceTimeout, "longest time for one request to Git or an SCM provider")
+	AddLimitFlags(f.Set, l)
+	f.Set.DurationVar(&l.SourceTimeout, "source-timeout", l.SourceTimeout, "longest time for one request to Git or an SCM provider")
 }
 
-// addLimitFlags adds the limits that the check has too.
-func addLimitFlags(set *pflag.FlagSet, l *controller.Limits) {
+// AddLimitFlags adds the limits that the check has too.
+func AddLimitFlags(set *pflag.FlagSet, l *Limits) {
 	set.IntVar(&l.Applications, "max-applications", l.Applications, "most Applications in a set")
 	set.IntVar(&l.ApplicationBytes, "max-application-bytes", l.ApplicationBytes, "largest rendered Application")
 	set.IntVar(&l.SetBytes, "max-set-bytes", l.SetBytes, "most bytes in a set's rendered Applications together")
@@ -146,7 +148,7 @@ func addLimitFlags(set *pflag.FlagSet, l *controller.Limits) {
 }
 
 // addUnused accepts the flags for Argo CD's repo-server, so that its Deployment's arguments work unchanged.
-func (f *controllerFlags) addUnused() {
+func (f *Flags) addUnused() {
 	f.unused = pflag.NewFlagSet("unused", pflag.ContinueOnError)
 	for _, name := range []string{
 		"argocd-repo-server", "repo-server-ca-cert-path", "repo-server-client-cert-path", "repo-server-client-cert-key-path", "repo-server-timeout-seconds",
@@ -156,10 +158,10 @@ func (f *controllerFlags) addUnused() {
 	for _, name := range []string{"repo-server-plaintext", "repo-server-strict-tls"} {
 		f.unused.Bool(name, false, "accepted and unused")
 	}
-	f.set.AddFlagSet(f.unused)
+	f.Set.AddFlagSet(f.unused)
 }
 
-func (f *controllerFlags) unusedButGiven() (names []string) {
+func (f *Flags) unusedButGiven() (names []string) {
 	f.unused.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			names = append(names, "--"+flag.Name)
@@ -168,13 +170,13 @@ func (f *controllerFlags) unusedButGiven() (names []string) {
 	return names
 }
 
-// resolve fills the flags that were not given from the environment.
-func (f *controllerFlags) resolve(getenv func(string) string) (controller.Options, error) {
+// Resolve fills the flags that were not given from the environment, and returns the options, with a logger that writes to log.
+func (f *Flags) Resolve(getenv func(string) string, log io.Writer) (Options, error) {
 	var problems []error
-	f.set.VisitAll(func(flag *pflag.Flag) {
-		variable := variableOf(flag.Name)
+	f.Set.VisitAll(func(flag *pflag.Flag) {
+		variable := VariableOf(flag.Name)
 		if value := strings.TrimSpace(getenv(variable)); variable != "" && value != "" && !flag.Changed {
-			if err := f.set.Set(flag.Name, value); err != nil {
+			if err := f.Set.Set(flag.Name, value); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", variable, err))
 			}
 		}
@@ -197,10 +199,16 @@ func (f *controllerFlags) resolve(getenv func(string) string) (controller.Option
 	if f.debug {
 		f.logLevel = "debug"
 	}
-	return options, errors.Join(problems...)
+	var err error
+	options.Logger, err = newLogger(log, f.logFormat, f.logLevel)
+	if unused := f.unusedButGiven(); len(unused) > 0 {
+		options.Logger.Info("These flags have no effect, since the controller reads Git itself", "flags", unused)
+	}
+	return options, errors.Join(append(problems, err)...)
 }
 
-func (f *controllerFlags) configureClient(config *rest.Config) {
+// ConfigureClient applies the flags for the API server's rate limit and proxy.
+func (f *Flags) ConfigureClient(config *rest.Config) {
 	config.QPS, config.Burst = f.qps, cmp.Or(f.burst, int(2*f.qps)+1)
 	if f.proxy != nil {
 		config.Proxy = http.ProxyURL(f.proxy)

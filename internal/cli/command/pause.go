@@ -1,0 +1,50 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+)
+
+// pauseRequest is [sets.Client.Pause] or [sets.Client.Resume].
+type pauseRequest func(client *sets.Client, set *sets.Set, application string) ([]string, error)
+
+// Pause pauses a set, or the Application that the second argument names.
+func (e *Environment) Pause(ctx context.Context, args []string, reason string) error {
+	if !sets.Pauses(reason) {
+		return fmt.Errorf("--reason is %q, which would mean that nothing is paused", reason)
+	}
+	return e.sendPauseRequest(ctx, args, func(client *sets.Client, set *sets.Set, application string) ([]string, error) {
+		return client.Pause(ctx, set, application, reason)
+	})
+}
+
+// Resume undoes [Environment.Pause].
+func (e *Environment) Resume(ctx context.Context, args []string) error {
+	return e.sendPauseRequest(ctx, args, func(client *sets.Client, set *sets.Set, application string) ([]string, error) {
+		return client.Resume(ctx, set, application)
+	})
+}
+
+func (e *Environment) sendPauseRequest(ctx context.Context, args []string, send pauseRequest) error {
+	client, set, err := e.getSet(ctx, args, false)
+	if err != nil {
+		return err
+	}
+	e.noteUpkeep(*set)
+	var application string
+	if len(args) > 1 {
+		// An empty name, as from a shell variable that is not set, would mean the whole set.
+		if application = strings.TrimPrefix(args[1], set.Namespace+"/"); application == "" {
+			return errors.New("the name of the Application is empty")
+		}
+	}
+	lines, err := send(client, set, application)
+	for _, line := range lines {
+		err = errors.Join(err, e.say("%s", line))
+	}
+	return FailIfRefused(err)
+}
