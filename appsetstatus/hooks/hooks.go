@@ -2,172 +2,21 @@
 package hooks
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"time"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/annotations"
-	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/hook"
-	"github.com/appsetstatus/appsetstatus/internal/plan"
-	"github.com/appsetstatus/appsetstatus/internal/readiness"
-	"github.com/appsetstatus/appsetstatus/internal/redact"
-	"github.com/appsetstatus/appsetstatus/lua"
+	"github.com/appsetstatus/appsetstatus/internal/judge"
 )
 
-// stallAfter is the default of the controller's flag.
-const stallAfter = 2 * time.Minute
+type (
+	// Script is the source of a hook. The zero value is none.
+	Script = judge.HookScript
+	// Input is a set, its Applications and its hooks.
+	Input = judge.HookInput
+	// Output has the verdicts that the controller would record.
+	Output = judge.HookOutput
+	// Verdict is the health of a set or an Application.
+	Verdict = judge.HookVerdict
+)
 
-// Script is the source of a hook. The zero value is none.
-type Script struct {
-	// Name appears in errors.
-	Name, Source string
-}
-
-// Input is a set, its Applications and its hooks.
-type Input struct {
-	SetHook, ApplicationHook Script
-	// Set is JSON. Without it, the Applications are those of a set without annotations.
-	Set json.RawMessage
-	// Applications are JSON. Each is judged anew, and an entry of the set's status that has none stays as it is.
-	Applications []json.RawMessage
-}
-
-// Verdict is the health of a set or an Application, in the words of a hook.
-type Verdict struct {
-	Namespace, Name string
-	lua.Result
-}
-
-// Output has what the controller would record. Where there is no hook, that is the built-in verdict.
-type Output struct {
-	Set          Verdict
-	Applications []Verdict
-}
-
-// Evaluate runs the hooks. For a fault of a script, its error is an [*appsetstatus.Error] with the reason HookFailed.
-func Evaluate(ctx context.Context, in Input) (Output, error) {
-	e, err := newEvaluation(in)
-	if err != nil {
-		return Output{}, err
-	}
-	var out Output
-	for i, encoded := range in.Applications {
-		app := &argo.Application{}
-		if err := json.Unmarshal(encoded, app); err != nil {
-			return Output{}, fmt.Errorf("reading Application %d: %w", i+1, err)
-		}
-		state, err := e.judge(ctx, app)
-		if err != nil {
-			return Output{}, err
-		}
-		out.Applications = append(out.Applications, Verdict{app.Namespace, app.Name, resultOf(state)})
-	}
-	state, err := e.judgeSet(ctx)
-	out.Set = Verdict{e.set.Namespace, e.set.Name, resultOf(state)}
-	return out, err
-}
-
-type evaluation struct {
-	setHook, applicationHook *hook.Hook
-	set                      argo.ApplicationSet
-	settings                 annotations.Settings
-	apps                     map[string]*argo.Application
-	entries                  map[string]appsetstatus.Entry
-}
-
-func newEvaluation(in Input) (*evaluation, error) {
-	e := &evaluation{apps: map[string]*argo.Application{}, entries: map[string]appsetstatus.Entry{}}
-	if in.Set != nil {
-		if err := json.Unmarshal(in.Set, &e.set); err != nil {
-			return nil, fmt.Errorf("reading the set: %w", err)
-		}
-	}
-	if e.settings = annotations.Read(e.set.Annotations, plan.Limit{}); len(e.settings.Problems) > 0 {
-		return nil, e.settings.Problems[0]
-	}
-	for _, entry := range e.set.Status.Applications {
-		e.entries[entry.Name] = entry
-	}
-	var setErr, applicationErr error
-	e.setHook, setErr = compile(in.SetHook)
-	e.applicationHook, applicationErr = compile(in.ApplicationHook)
-	return e, cmp.Or(setErr, applicationErr)
-}
-
-// compile gives the interpreter's words, which the controller only logs.
-func compile(script Script) (*hook.Hook, error) {
-	if script == (Script{}) {
-		return nil, nil
-	}
-	compiled, err := hook.Compile(script.Name, script.Source)
-	if fault, ok := errors.AsType[*hook.Fault](err); ok {
-		return nil, appsetstatus.Errorf(appsetstatus.ReasonHookFailed, "hook %s", fault.Detail)
-	}
-	return compiled, err
-}
-
-func (e *evaluation) judge(ctx context.Context, app *argo.Application) (state appsetstatus.State, err error) {
-	rule := readiness.Rule{When: e.settings.ReadyWhen}
-	if revision := e.set.Status.Revision; revision != nil {
-		rule.ComparedAfter = revision.Since.Time
-	}
-	recorded, isRecorded := e.entries[app.Name]
-	state = rule.Judge(app)
-	if e.applicationHook != nil {
-		if state, err = e.applicationHook.Application(ctx, app, hook.EntryOf(app.Name, recorded.Origin, state)); err != nil {
-			return state, err
-		}
-	}
-	e.apps[app.Name] = app
-	if !isRecorded || recorded.FollowsHealth() {
-		recorded.Name = app.Name
-		recorded.Conditions = hook.EntryOf(app.Name, recorded.Origin, state).Conditions
-		e.entries[app.Name] = recorded
-	}
-	return state, nil
-}
-
-// judgeSet computes the status again, since the stored one has the verdict of a hook in place of the built-in one.
-func (e *evaluation) judgeSet(ctx context.Context) (appsetstatus.State, error) {
-	stored := e.set.Status.Status
-	in := appsetstatus.Input{
-		Generation: e.set.Generation, Stamp: e.settings.Stamp, Warnings: stored.Warnings, Previous: stored,
-		Now: time.Now(), StallAfter: stallAfter, MinReady: e.settings.MinApplications,
-	}
-	for _, entry := range e.entries {
-		outcome := appsetstatus.Outcome{Name: entry.Name, Origin: entry.Origin, Owner: entry.Owner, Warnings: entry.Warnings, Excused: entry.Excused}
-		for _, stage := range appsetstatus.Stages() {
-			outcome.Record(stage, appsetstatus.FindCondition(entry.Conditions, stage).State())
-		}
-		in.Outcomes = append(in.Outcomes, outcome)
-	}
-	status := appsetstatus.Compute(in)
-	status.Waves = stored.Waves
-	status.HeldDeletions = stored.HeldDeletions
-	if e.setHook != nil {
-		return e.setHook.Set(ctx, &e.set, status, e.apps)
-	}
-	ready := appsetstatus.FindCondition(status.Conditions, appsetstatus.Ready).State()
-	if isStalled := appsetstatus.FindCondition(status.Conditions, appsetstatus.ConditionStalled).State().IsTrue(); ready.IsFalse() && !isStalled {
-		return appsetstatus.Waiting(ready.Reason, ready.Message), nil
-	}
-	return ready, nil
-}
-
-func resultOf(state appsetstatus.State) lua.Result {
-	result := lua.Result{Status: "Progressing", Message: redact.Text(state.Message)}
-	switch {
-	case state.IsTrue():
-		result.Status = "Healthy"
-	case state.IsFalse():
-		result.Status = "Degraded"
-	case state.Reason == appsetstatus.ReasonSuspended, state.Reason == appsetstatus.ReasonMissing:
-		result.Status = string(state.Reason)
-	}
-	return result
-}
+// Evaluate runs the hooks. For a fault of a script, its error is an *appsetstatus.Error with the reason HookFailed.
+func Evaluate(ctx context.Context, in Input) (Output, error) { return judge.EvaluateHooks(ctx, in) }

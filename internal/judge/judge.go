@@ -69,10 +69,7 @@ func New(installation argo.Installation, setNamespace string) *Judge {
 
 // Prepare takes up the set's settings and hooks as they are now. The revision is nil for a set without a stamp.
 func (j *Judge) Prepare(ctx context.Context, settings annotations.Settings, revision *appsetstatus.Revision, now time.Time) {
-	rule := readiness.Rule{When: settings.ReadyWhen}
-	if revision != nil {
-		rule.ComparedAfter = revision.Since.Time
-	}
+	rule := ruleOf(settings, revision)
 	applicationHook := j.load(ctx, appsetstatus.AnnotationApplicationHealth, settings.ApplicationHook, j.applicationHook)
 	if rule != j.rule || applicationHook.hook != j.applicationHook.hook {
 		clear(j.verdicts)
@@ -83,6 +80,14 @@ func (j *Judge) Prepare(ctx context.Context, settings annotations.Settings, revi
 	j.setHook = j.load(ctx, appsetstatus.AnnotationHealth, settings.SetHook, j.setHook)
 	j.now = now
 	j.err = applicationHook.err
+}
+
+func ruleOf(settings annotations.Settings, revision *appsetstatus.Revision) readiness.Rule {
+	rule := readiness.Rule{When: settings.ReadyWhen}
+	if revision != nil {
+		rule.ComparedAfter = revision.Since.Time
+	}
+	return rule
 }
 
 func (j *Judge) load(ctx context.Context, annotation string, name annotations.Hook, last loadedHook) loadedHook {
