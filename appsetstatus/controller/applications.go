@@ -42,11 +42,11 @@ type applicationCache struct {
 	byName map[string]map[string]*argo.Application
 	// byOwner has the names of each set's Applications, but for those that are set aside.
 	byOwner map[client.ObjectKey]map[string]bool
-	aside   setAside
+	aside   shardFilter
 }
 
 // fillApplicationCache returns once the cache has every Application, or ctx has ended.
-func fillApplicationCache(ctx context.Context, source argoResource, aside setAside) *applicationCache {
+func fillApplicationCache(ctx context.Context, source argoResource, aside shardFilter) *applicationCache {
 	c := newApplicationCache(source, aside)
 	listWatch := source.listWatch()
 	source.decode = c.decodeListed
@@ -59,7 +59,7 @@ func fillApplicationCache(ctx context.Context, source argoResource, aside setAsi
 	return c
 }
 
-func newApplicationCache(source argoResource, aside setAside) *applicationCache {
+func newApplicationCache(source argoResource, aside shardFilter) *applicationCache {
 	return &applicationCache{
 		source: source, aside: aside, filled: make(chan struct{}),
 		byName: map[string]map[string]*argo.Application{}, byOwner: map[client.ObjectKey]map[string]bool{},
@@ -153,7 +153,7 @@ func (c *applicationCache) Replace(objects []any, resourceVersion string) error 
 	c.mutex.Unlock()
 	if len(changes) > 0 {
 		(*c.handler.Load()).ApplicationsListed()
-		c.tell(changes...)
+		c.notifyHandler(changes...)
 	}
 	select {
 	case <-c.filled:
@@ -175,7 +175,7 @@ func (c *applicationCache) put(key client.ObjectKey, app *argo.Application, vers
 	c.version = cmp.Or(version, c.version)
 	c.mutex.Unlock()
 	if before != after {
-		c.tell(change{key.Name, before, after})
+		c.notifyHandler(change{key.Name, before, after})
 	}
 }
 
@@ -211,7 +211,7 @@ func (c *applicationCache) store(key client.ObjectKey, app *argo.Application) (b
 	return before, app
 }
 
-func (c *applicationCache) tell(changes ...change) {
+func (c *applicationCache) notifyHandler(changes ...change) {
 	if handler := c.handler.Load(); handler != nil {
 		for _, changed := range changes {
 			(*handler).ApplicationChanged(named(changed.before, changed.name), named(changed.after, changed.name))

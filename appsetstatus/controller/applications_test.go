@@ -52,7 +52,7 @@ func listenTo(c *applicationCache) *heard {
 }
 
 func TestANewListingTellsOnlyOfWhatChanged(t *testing.T) {
-	c := newApplicationCache(argoResource{}, setAside{})
+	c := newApplicationCache(argoResource{}, shardFilter{})
 	require.NoError(t, c.Replace([]any{applicationOf("shop", "same", 1), applicationOf("shop", "moved", 2), applicationOf("shop", "gone", 3)}, "4"))
 	events, same := listenTo(c), c.Get("argocd", "same")
 
@@ -76,7 +76,7 @@ func shardCache(t *testing.T, get func(name string) (*argo.Application, int)) *a
 	t.Cleanup(server.Close)
 	api, err := newArgoClient(&rest.Config{Host: server.URL}, server.Client(), runtime.NewScheme())
 	require.NoError(t, err)
-	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, setAside{
+	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, shardFilter{
 		needed: map[client.ObjectKey]bool{{Namespace: "argocd", Name: "ours"}: true}, placeholders: map[client.ObjectKey]*argo.Application{},
 	})
 }

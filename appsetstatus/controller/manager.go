@@ -60,7 +60,7 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	c.Logger.Info("Starting", "mode", c.Mode, "namespace", c.Namespace, "dryRun", c.DryRun)
 	// Before the lease is taken, since that tells users that the verdicts are being kept true.
 	applications := fillApplicationCache(ctx, argoResource{api: argoAPI, name: argo.ApplicationResource.Resource, namespace: sets.namespace, decode: decodeApplication},
-		newSetAside(ctx, options.API, c))
+		newShardFilter(ctx, options.API, c))
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // The end of ctx is how the controller is told to stop.
 	}

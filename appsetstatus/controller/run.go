@@ -42,13 +42,13 @@ func runTerms(ctx context.Context, restConfig *rest.Config, c *config, endpoints
 	if err := awaitAPIServer(ctx, restConfig, c.Logger); err != nil || ctx.Err() != nil {
 		return err
 	}
-	rival, err := watchRival(ctx, restConfig, c)
+	argoController, err := watchArgoController(ctx, restConfig, c)
 	if err != nil {
 		return err
 	}
 	for first := true; ctx.Err() == nil; first = false {
 		termConfig, message := c, ""
-		deployment := rival.running()
+		deployment := argoController.running()
 		if deployment != "" {
 			termConfig = c.whileStandingBy()
 			message = fmt.Sprintf("Standing by: Argo CD's ApplicationSet controller has replicas. To take over, run "+
@@ -56,7 +56,7 @@ func runTerms(ctx context.Context, restConfig *rest.Config, c *config, endpoints
 			c.Logger.Info(message)
 		}
 		endpoints.standingBy(message)
-		term, end := rival.while(ctx, deployment)
+		term, end := argoController.while(ctx, deployment)
 		err := runManager(term, restConfig, termConfig, endpoints)
 		interrupted := term.Err() != nil
 		end()

@@ -54,7 +54,7 @@ func (w scriptWatch) Start(ctx context.Context) error {
 		Name: "appsetstatus_health_script_missing", Help: "1 while argocd-cm lacks the health script for sets that it had, or should have.",
 		ConstLabels: prometheus.Labels{"namespace": w.namespace},
 	})
-	missing := w.look(ctx, gauge, false)
+	missing := w.update(ctx, gauge, false)
 	if err := w.metrics.Register(gauge); err != nil {
 		return err
 	}
@@ -63,12 +63,12 @@ func (w scriptWatch) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-changed:
-			missing = w.look(ctx, gauge, missing)
+			missing = w.update(ctx, gauge, missing)
 		}
 	}
 }
 
-func (w scriptWatch) look(ctx context.Context, gauge prometheus.Gauge, wasMissing bool) (missing bool) {
+func (w scriptWatch) update(ctx context.Context, gauge prometheus.Gauge, wasMissing bool) (missing bool) {
 	settings := &corev1.ConfigMap{}
 	settings.Namespace = w.namespace
 	settings.Name = argo.SettingsConfigMap

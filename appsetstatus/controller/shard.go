@@ -14,21 +14,21 @@ import (
 
 const concurrentLoads = 16
 
-// setAside says of which sets' Applications a shard keeps only the names and the owner. The zero value keeps all whole.
+// shardFilter says of which sets' Applications a shard keeps only the names and the owner. The zero value keeps all whole.
 // Changing it takes both of the cache's mutexes.
-type setAside struct {
+type shardFilter struct {
 	// needed has the sets whose Applications are kept whole, and whether none of them is still set aside.
 	needed map[client.ObjectKey]bool
 	// placeholders are each shared by all Applications of a set, and so have no name.
 	placeholders map[client.ObjectKey]*argo.Application
 }
 
-// newSetAside starts with the sets of the shard, which spares loading their Applications one by one.
-func newSetAside(ctx context.Context, api client.Reader, c *config) setAside {
+// newShardFilter starts with the sets of the shard, which spares loading their Applications one by one.
+func newShardFilter(ctx context.Context, api client.Reader, c *config) shardFilter {
 	if c.Shard == "" {
-		return setAside{}
+		return shardFilter{}
 	}
-	aside := setAside{needed: map[client.ObjectKey]bool{}, placeholders: map[client.ObjectKey]*argo.Application{}}
+	aside := shardFilter{needed: map[client.ObjectKey]bool{}, placeholders: map[client.ObjectKey]*argo.Application{}}
 	sets := argo.SetMetadataList()
 	// The watch of sets reports a failure.
 	_ = api.List(ctx, sets, client.InNamespace(c.namespaces.watched()), client.MatchingLabelsSelector{Selector: c.selector})
@@ -38,12 +38,12 @@ func newSetAside(ctx context.Context, api client.Reader, c *config) setAside {
 	return aside
 }
 
-func (a setAside) covers(owner client.ObjectKey) bool {
+func (a shardFilter) covers(owner client.ObjectKey) bool {
 	_, needed := a.needed[owner]
 	return a.needed != nil && owner.Name != "" && !needed
 }
 
-func (a setAside) placeholder(app metav1.Object) *argo.Application {
+func (a shardFilter) placeholder(app metav1.Object) *argo.Application {
 	owner := ownerOf(app)
 	if a.placeholders[owner] == nil {
 		a.placeholders[owner] = &argo.Application{

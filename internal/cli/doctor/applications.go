@@ -113,12 +113,12 @@ func (g gatherer) readApplications(ctx context.Context) (found applications, err
 }
 
 func (g gatherer) readChildren(ctx context.Context) {
-	g.children = map[client.ObjectKey]seen[*unstructured.Unstructured]{}
+	g.children = map[client.ObjectKey]readResult[*unstructured.Unstructured]{}
 	for _, app := range g.applications.value.deployers {
 		for _, r := range app.Status.Resources {
 			key := client.ObjectKey{Namespace: r.Namespace, Name: r.Name}
 			if _, known := g.children[key]; r.isSet() && !known {
-				g.children[key] = see(g.readSet(ctx, key))
+				g.children[key] = resultOf(g.readSet(ctx, key))
 			}
 		}
 	}
@@ -137,8 +137,8 @@ func (f *Facts) deploysHere(app *application) bool {
 		return true
 	}
 	objects := []metav1.Object{f.argoCM.value}
-	for _, rival := range f.rivals() {
-		objects = append(objects, &rival)
+	for _, argoController := range f.argoControllers() {
+		objects = append(objects, &argoController)
 	}
 	for _, r := range app.Status.Resources {
 		if set := f.children[client.ObjectKey{Namespace: r.Namespace, Name: r.Name}].value; r.isSet() && set != nil {
@@ -171,8 +171,8 @@ func (d deployed) has(syncOption string) bool {
 	return slices.Contains(d.by.Spec.SyncPolicy.SyncOptions, syncOption)
 }
 
-// undoer names what acts on a difference from the source.
-func (d deployed) undoer() string {
+// revertedBy names what acts on a difference from the source.
+func (d deployed) revertedBy() string {
 	if automated := d.by.Spec.SyncPolicy.Automated; automated != nil && automated.SelfHeal && ptr.Deref(automated.Enabled, true) {
 		return "the self-heal of Application " + d.by.Name
 	}
@@ -206,7 +206,7 @@ func (d deployed) ignores(pointer string) (result ignoring) {
 
 // checkHeldSyncs finds Applications that nothing syncs any more.
 func (f *Facts) checkHeldSyncs() []Finding {
-	if findings := unseen(f.applications.err, f.activity.err, f.scopeError()); findings != nil {
+	if findings := notCheckedOnError(f.applications.err, f.activity.err, f.scopeError()); findings != nil {
 		return findings
 	}
 	held := f.applications.value.held
@@ -221,5 +221,5 @@ func (f *Facts) checkHeldSyncs() []Finding {
 		flags += " -A"
 	}
 	return one(finding(Problem, "a rollout or a pause turned it off in %s, and no controller starts their syncs now", some(held)).
-		mend("Let the controller manage again, or run 'appsetstatus hand-back %s'.", flags))
+		withRemedy("Let the controller manage again, or run 'appsetstatus hand-back %s'.", flags))
 }

@@ -74,15 +74,15 @@ func finding(level Level, format string, args ...any) Finding {
 	return Finding{Level: level, Message: fmt.Sprintf(format, args...)}
 }
 
-func (f Finding) mend(format string, args ...any) Finding {
+func (f Finding) withRemedy(format string, args ...any) Finding {
 	f.Remedy = fmt.Sprintf(format, args...)
 	return f
 }
 
 func one(f Finding) []Finding { return []Finding{f} }
 
-// unseen returns a finding for the first error, or nil if there is none.
-func unseen(errs ...error) []Finding {
+// notCheckedOnError returns a finding for the first error, or nil if there is none.
+func notCheckedOnError(errs ...error) []Finding {
 	for _, err := range errs {
 		if err != nil {
 			return one(finding(NotChecked, "%v", err))
@@ -91,8 +91,8 @@ func unseen(errs ...error) []Finding {
 	return nil
 }
 
-// orElse gives a check that found nothing its good news.
-func orElse(findings []Finding, format string, args ...any) []Finding {
+// orOK returns the findings, or else one that says OK.
+func orOK(findings []Finding, format string, args ...any) []Finding {
 	if len(findings) > 0 {
 		return findings
 	}

@@ -38,9 +38,9 @@ var shop = client.ObjectKey{Namespace: "argocd", Name: "shop"}
 // installation is a self-managed Argo CD after a takeover that left nothing out.
 type installation struct {
 	*Facts
-	self, parent *application
-	rival, chart *appsv1.Deployment
-	shop         *sets.Set
+	self, parent          *application
+	argoController, chart *appsv1.Deployment
+	shop                  *sets.Set
 }
 
 func newInstallation(t *testing.T) installation {
@@ -60,7 +60,7 @@ func newInstallation(t *testing.T) installation {
 	set := `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: shop, generation: 1}, status: ` + shopStatus + `}`
 	f.sets.value = []sets.Set{parse[sets.Set](t, set)}
 	f.sets.value[0].Upkeep.State = sets.Maintained
-	f.children = map[client.ObjectKey]seen[*unstructured.Unstructured]{shop: {value: parse[*unstructured.Unstructured](t, set)}}
+	f.children = map[client.ObjectKey]readResult[*unstructured.Unstructured]{shop: {value: parse[*unstructured.Unstructured](t, set)}}
 	f.applications.value.deployers = parse[[]*application](t, `
 - metadata: {namespace: argocd, name: argocd}
   spec:
@@ -83,7 +83,7 @@ func (i installation) observe() {
 	i.activity.value = sets.Activity{Observing: true}
 	i.chart.Labels["appsetstatus.io/mode"] = "observe"
 	i.crds.value.Set = crds.Stock
-	i.rival.Spec.Replicas = new(int32(1))
+	i.argoController.Spec.Replicas = new(int32(1))
 }
 
 func (i installation) setCondition(kind, status string) {
@@ -115,12 +115,12 @@ func TestDiagnose(t *testing.T) {
 		"observing":        {change: installation.observe},
 		"self-heal brought the replicas back": {func(i installation) {
 			i.activity.value = sets.Activity{Observing: true}
-			i.rival.Spec.Replicas = nil
+			i.argoController.Spec.Replicas = nil
 		}, []string{"problem Controller: .*stands by.*to 0 in the source of Application argocd"}},
-		"both write": {func(i installation) { i.rival.Status.Replicas = 1 }, []string{"problem Controller: .*two controllers"}},
+		"both write": {func(i installation) { i.argoController.Status.Replicas = 1 }, []string{"problem Controller: .*two controllers"}},
 		"half way back": {func(i installation) {
 			i.observe()
-			i.rival.Spec.Replicas = new(int32(0))
+			i.argoController.Spec.Replicas = new(int32(0))
 			i.applications.value.held = []string{"cart"}
 		}, []string{"problem Controller: .*nothing writes.*to 1 in the source", "problem Automated sync: .*cart.*hand-back -n argocd"}},
 		"down": {func(i installation) {
@@ -142,9 +142,9 @@ func TestDiagnose(t *testing.T) {
 			[]string{"warning Health script: .*another script", "not checked Parents: .*does not run here"}},
 		"scaled with kubectl": {func(i installation) { i.self.Status.Resources[replicas].Status = outOfSync },
 			[]string{"problem Self-heal: .*the self-heal of Application argocd may give it replicas"}},
-		"scaled where the source names no replicas": {func(i installation) { i.rival.ManagedFields = nil }, []string{"warning Self-heal: .*outside Application argocd"}},
+		"scaled where the source names no replicas": {func(i installation) { i.argoController.ManagedFields = nil }, []string{"warning Self-heal: .*outside Application argocd"}},
 		"replicas ignored, but not respected": {func(i installation) {
-			i.rival.ManagedFields = nil
+			i.argoController.ManagedFields = nil
 			i.self.Status.Resources = i.self.Status.Resources[:crd]
 			i.self.Spec.SyncPolicy.SyncOptions = nil
 			i.self.Spec.IgnoreDifferences = []ignoreRule{{Group: "*", Kind: "*", JSONPointers: []string{"/spec/replicas"}}}
@@ -176,12 +176,12 @@ func TestDiagnose(t *testing.T) {
 		}},
 		"this cluster by another name": {func(i installation) {
 			i.self.Spec.Destination.Name = "hub"
-			i.rival.Annotations = map[string]string{argo.AnnotationTrackingID: "argocd:apps/Deployment:argocd/argocd-applicationset-controller"}
+			i.argoController.Annotations = map[string]string{argo.AnnotationTrackingID: "argocd:apps/Deployment:argocd/argocd-applicationset-controller"}
 			i.self.Status.Resources[replicas].Status = outOfSync
 		}, []string{"problem Self-heal"}},
 		"deployed from a hub": {func(i installation) {
 			i.applications.value.deployers = nil
-			i.rival.Annotations = map[string]string{argo.AnnotationTrackingID: "spoke:apps/Deployment:argocd/argocd-applicationset-controller"}
+			i.argoController.Annotations = map[string]string{argo.AnnotationTrackingID: "spoke:apps/Deployment:argocd/argocd-applicationset-controller"}
 		}, []string{"not checked Self-heal: .*named spoke"}},
 		"an operator that has the script": {change: func(i installation) { i.operate(argodeploy.InstanceSpec{ExtraConfig: i.argoCM.value.Data}) }},
 		"an operator that has not": {func(i installation) { i.operate(argodeploy.InstanceSpec{ApplicationSet: &argodeploy.SetController{}}) },

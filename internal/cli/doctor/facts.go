@@ -31,33 +31,33 @@ type Options struct {
 	TrySources bool
 }
 
-// seen is the result of a read. With an error, the value means nothing.
-type seen[T any] struct {
+// readResult is the result of a read. With an error, the value means nothing.
+type readResult[T any] struct {
 	value T
 	err   error
 }
 
-func see[T any](value T, err error) seen[T] { return seen[T]{value, err} }
+func resultOf[T any](value T, err error) readResult[T] { return readResult[T]{value, err} }
 
 // Facts are what was read of a cluster.
 type Facts struct {
 	namespace    string
-	argoCM       seen[*corev1.ConfigMap]
-	params       seen[map[string]string]
-	deployments  seen[[]appsv1.Deployment]
-	statefulSets seen[[]appsv1.StatefulSet]
-	surroundings seen[release.Surroundings]
-	operator     seen[*argodeploy.Instance]
-	activity     seen[sets.Activity]
-	crds         seen[crds.States]
+	argoCM       readResult[*corev1.ConfigMap]
+	params       readResult[map[string]string]
+	deployments  readResult[[]appsv1.Deployment]
+	statefulSets readResult[[]appsv1.StatefulSet]
+	surroundings readResult[release.Surroundings]
+	operator     readResult[*argodeploy.Instance]
+	activity     readResult[sets.Activity]
+	crds         readResult[crds.States]
 	// settings is nil without the chart's Deployment.
-	settings     seen[*settings]
-	sets         seen[[]sets.Set]
-	applications seen[applications]
+	settings     readResult[*settings]
+	sets         readResult[[]sets.Set]
+	applications readResult[applications]
 	// children are the sets that parents deploy, as a health script gets them. One that does not exist is nil.
-	children map[client.ObjectKey]seen[*unstructured.Unstructured]
+	children map[client.ObjectKey]readResult[*unstructured.Unstructured]
 	// trial is nil unless sources were tried.
-	trial seen[*check.Result]
+	trial readResult[*check.Result]
 }
 
 // settings are those of the chart's controller, with what the hook would say to them.
@@ -88,42 +88,42 @@ func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, 
 	if err != nil {
 		return nil, err
 	}
-	g.settings = see(g.readSettings(ctx))
-	g.sets = see(g.readSets(ctx))
-	g.applications = see(g.readApplications(ctx))
+	g.settings = resultOf(g.readSettings(ctx))
+	g.sets = resultOf(g.readSets(ctx))
+	g.applications = resultOf(g.readApplications(ctx))
 	g.readChildren(ctx)
 	if options.TrySources {
-		g.trial = see(g.trySources(ctx))
+		g.trial = resultOf(g.trySources(ctx))
 	}
 	return g.Facts, ctx.Err()
 }
 
 func (g gatherer) readInstallation(ctx context.Context) error {
 	var argoCM, params corev1.ConfigMap
-	g.argoCM = see(&argoCM, g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: argo.SettingsConfigMap}, &argoCM))
+	g.argoCM = resultOf(&argoCM, g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: argo.SettingsConfigMap}, &argoCM))
 	if err := g.argoCM.err; apierrors.IsNotFound(err) {
 		return fmt.Errorf("the namespace %s has no %s: name Argo CD's with -n", g.namespace, argo.SettingsConfigMap)
 	} else if err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
 	err := g.reader.Get(ctx, client.ObjectKey{Namespace: g.namespace, Name: argo.ParamsConfigMap}, &params)
-	g.params = see(params.Data, client.IgnoreNotFound(err))
+	g.params = resultOf(params.Data, client.IgnoreNotFound(err))
 	var deployments appsv1.DeploymentList
 	err = g.reader.List(ctx, &deployments, client.InNamespace(g.namespace))
-	g.deployments = see(deployments.Items, err)
+	g.deployments = resultOf(deployments.Items, err)
 	var statefulSets appsv1.StatefulSetList
 	err = g.reader.List(ctx, &statefulSets, client.InNamespace(g.namespace))
-	g.statefulSets = see(statefulSets.Items, err)
-	g.surroundings = see(release.Survey(ctx, g.reader, g.namespace))
-	g.operator = see(argodeploy.FindInstance(ctx, g.reader, g.namespace))
-	g.activity = see(g.client.Activity(ctx, g.namespace))
-	g.crds = see(crds.Inspect(ctx, g.config))
+	g.statefulSets = resultOf(statefulSets.Items, err)
+	g.surroundings = resultOf(release.Survey(ctx, g.reader, g.namespace))
+	g.operator = resultOf(argodeploy.FindInstance(ctx, g.reader, g.namespace))
+	g.activity = resultOf(g.client.Activity(ctx, g.namespace))
+	g.crds = resultOf(crds.Inspect(ctx, g.config))
 	return nil
 }
 
 // readSettings takes those of the first Deployment, since the chart gives every shard the same.
 func (g gatherer) readSettings(ctx context.Context) (*settings, error) {
-	ours := g.ours()
+	ours := g.ownDeployments()
 	if len(ours) == 0 {
 		return nil, g.deployments.err
 	}
@@ -179,13 +179,13 @@ func (g gatherer) readSet(ctx context.Context, key client.ObjectKey) (*unstructu
 	return set, nil
 }
 
-// ours returns the chart's Deployments.
-func (f *Facts) ours() []appsv1.Deployment {
+// ownDeployments returns the chart's Deployments.
+func (f *Facts) ownDeployments() []appsv1.Deployment {
 	return slices.DeleteFunc(slices.Clone(f.deployments.value), func(d appsv1.Deployment) bool { return !release.IsController(&d) })
 }
 
-// rivals returns the Deployments of Argo CD's ApplicationSet controller.
-func (f *Facts) rivals() []appsv1.Deployment {
+// argoControllers returns the Deployments of Argo CD's ApplicationSet controller.
+func (f *Facts) argoControllers() []appsv1.Deployment {
 	return slices.DeleteFunc(slices.Clone(f.deployments.value), func(d appsv1.Deployment) bool { return !argodeploy.IsSetController(&d) })
 }
 

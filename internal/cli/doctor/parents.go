@@ -27,7 +27,7 @@ func (f *Facts) parents() (found []deployed) {
 // checkParents runs the script of argocd-cm on each set that a parent deploys. Without one it runs ours, to show what
 // registering that would do.
 func (f *Facts) checkParents() (findings []Finding) {
-	if findings := unseen(f.applications.err, f.argoCM.err, f.activity.err, f.scopeError()); findings != nil {
+	if findings := notCheckedOnError(f.applications.err, f.argoCM.err, f.activity.err, f.scopeError()); findings != nil {
 		return findings
 	}
 	parents := f.parents()
@@ -53,7 +53,7 @@ func (f *Facts) checkParents() (findings []Finding) {
 			findings = append(findings, finding(NotChecked, "%s deploys sets to another cluster, and our script holds its waves unless appsetstatus runs there", name))
 		}
 	}
-	return orElse(findings, "%snone would wait or fail on a set today", condition)
+	return orOK(findings, "%snone would wait or fail on a set today", condition)
 }
 
 func (f *Facts) waveOn(parent deployed, script health.Scripts, condition string) []Finding {
@@ -61,7 +61,7 @@ func (f *Facts) waveOn(parent deployed, script health.Scripts, condition string)
 	set := f.children[client.ObjectKey{Namespace: parent.Namespace, Name: parent.Name}]
 	switch {
 	case set.err != nil:
-		return unseen(set.err)
+		return notCheckedOnError(set.err)
 	case set.value == nil:
 		return one(finding(NotChecked, "%s has not created the set %s yet", app, name))
 	}
@@ -78,9 +78,9 @@ func (f *Facts) waveOn(parent deployed, script health.Scripts, condition string)
 	case status.Status == engine.HealthStatusHealthy:
 		return nil
 	case !gates:
-		return one(finding(Warning, "%s%s would be %s because of %s, which is in its last wave: %s", condition, app, status.Status, name, status.Message).mend("%s", remedy))
+		return one(finding(Warning, "%s%s would be %s because of %s, which is in its last wave: %s", condition, app, status.Status, name, status.Message).withRemedy("%s", remedy))
 	case status.Status == engine.HealthStatusDegraded:
-		return one(finding(Warning, "%sa sync of %s would fail on %s in wave %d: %s", condition, app, name, parent.SyncWave, status.Message).mend("%s", remedy))
+		return one(finding(Warning, "%sa sync of %s would fail on %s in wave %d: %s", condition, app, name, parent.SyncWave, status.Message).withRemedy("%s", remedy))
 	}
-	return one(finding(Warning, "%sa sync of %s would wait on %s in wave %d: %s", condition, app, name, parent.SyncWave, status.Message).mend("%s", remedy))
+	return one(finding(Warning, "%sa sync of %s would wait on %s in wave %d: %s", condition, app, name, parent.SyncWave, status.Message).withRemedy("%s", remedy))
 }

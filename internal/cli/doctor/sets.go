@@ -42,7 +42,7 @@ func asksForOrder(set *sets.Set) bool {
 }
 
 func (f *Facts) checkSets() (findings []Finding) {
-	if findings := unseen(f.sets.err, f.activity.err); findings != nil {
+	if findings := notCheckedOnError(f.sets.err, f.activity.err); findings != nil {
 		return findings
 	}
 	if !f.active() {
@@ -68,28 +68,28 @@ func (f *Facts) checkSets() (findings []Finding) {
 		names []string
 		Finding
 	}{
-		{neglected, finding(Problem, "no active controller reports on").mend("If that lasts, check the shards' selectors and the controller's log.")},
-		{unknown, finding(NotChecked, "the status is not known to be current for").mend("'appsetstatus get' says why.")},
-		{differing, finding(Warning, "a takeover would change, or cannot compare, Applications of").mend("'appsetstatus describe SET' names them.")},
+		{neglected, finding(Problem, "no active controller reports on").withRemedy("If that lasts, check the shards' selectors and the controller's log.")},
+		{unknown, finding(NotChecked, "the status is not known to be current for").withRemedy("'appsetstatus get' says why.")},
+		{differing, finding(Warning, "a takeover would change, or cannot compare, Applications of").withRemedy("'appsetstatus describe SET' names them.")},
 		{ordered, finding(Warning, "a takeover would turn automated sync off, and start each sync in its turn, in").
-			mend("That is what their sync waves, dependencies or approvals ask for. Until then, nothing holds their syncs.")},
-		{holding, finding(Warning, "deletions are held in").mend("'appsetstatus confirm SET' shows them. While they are held, the chart refuses to go back to Argo CD's controller.")},
+			withRemedy("That is what their sync waves, dependencies or approvals ask for. Until then, nothing holds their syncs.")},
+		{holding, finding(Warning, "deletions are held in").withRemedy("'appsetstatus confirm SET' shows them. While they are held, the chart refuses to go back to Argo CD's controller.")},
 	} {
 		if len(group.names) > 0 {
 			group.Message += " " + some(group.names)
 			findings = append(findings, group.Finding)
 		}
 	}
-	findings = append(findings, unseen(f.scopeError())...)
+	findings = append(findings, notCheckedOnError(f.scopeError())...)
 	if f.activity.value.Managing {
-		return orElse(findings, "the controller reports on all %d", len(f.livingSets()))
+		return orOK(findings, "the controller reports on all %d", len(f.livingSets()))
 	}
-	return orElse(findings, "the controller reports on all %d, and a takeover would change no Application", len(f.livingSets()))
+	return orOK(findings, "the controller reports on all %d, and a takeover would change no Application", len(f.livingSets()))
 }
 
 // checkSources takes the controller's word, since only it is in its own network and has its own credentials.
 func (f *Facts) checkSources() (findings []Finding) {
-	if findings := unseen(f.sets.err); findings != nil {
+	if findings := notCheckedOnError(f.sets.err); findings != nil {
 		return findings
 	}
 	type cause struct {
@@ -122,14 +122,14 @@ func (f *Facts) checkSources() (findings []Finding) {
 		if slices.Contains(unreachable, key.reason) {
 			level = Problem
 		}
-		findings = append(findings, finding(level, "%s: %s: %s", some(failing[key]), key.reason, key.message).mend("%s", key.reason.Remedy()))
+		findings = append(findings, finding(level, "%s: %s: %s", some(failing[key]), key.reason, key.message).withRemedy("%s", key.reason.Remedy()))
 	}
 	if len(unknown) > 0 {
 		findings = append(findings, finding(NotChecked, "no controller has said whether it can read those of %s", some(unknown)).
-			mend("Only a controller can tell, in either mode. --try-sources reads them from this machine."))
+			withRemedy("Only a controller can tell, in either mode. --try-sources reads them from this machine."))
 	}
-	findings = slices.Concat(findings, f.trialFindings(), unseen(f.scopeError()))
-	return orElse(findings, "at its last attempt, the controller could read every one")
+	findings = slices.Concat(findings, f.trialFindings(), notCheckedOnError(f.scopeError()))
+	return orOK(findings, "at its last attempt, the controller could read every one")
 }
 
 // hidesGeneration is true if generation may have failed without that being among the failures, which are only the largest.
@@ -172,7 +172,7 @@ func (g gatherer) trySources(ctx context.Context) (*check.Result, error) {
 
 func (f *Facts) trialFindings() (findings []Finding) {
 	if f.trial.value == nil {
-		return unseen(f.trial.err)
+		return notCheckedOnError(f.trial.err)
 	}
 	read := map[string]bool{}
 	for _, set := range f.trial.value.Sets {

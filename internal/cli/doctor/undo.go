@@ -27,16 +27,16 @@ const (
 // checkSelfHeal finds what would undo the three things that a release changes of Argo CD: the replicas of its
 // ApplicationSet controller, argocd-cm and the CRD.
 func (f *Facts) checkSelfHeal() (findings []Finding) {
-	if findings := unseen(f.applications.err, f.deployments.err, f.argoCM.err, f.crds.err, f.activity.err, f.scopeError()); findings != nil {
+	if findings := notCheckedOnError(f.applications.err, f.deployments.err, f.argoCM.err, f.crds.err, f.activity.err, f.scopeError()); findings != nil {
 		return findings
 	}
-	for _, rival := range f.rivals() {
-		deployers := f.deployersOf(f.deploymentResource(rival.Name))
+	for _, argoController := range f.argoControllers() {
+		deployers := f.deployersOf(f.deploymentResource(argoController.Name))
 		for _, d := range deployers {
-			findings = append(findings, f.replicasLast(d, &rival))
+			findings = append(findings, f.replicasLast(d, &argoController))
 		}
-		if len(deployers) == 0 && ptr.Deref(rival.Spec.Replicas, 1) == 0 {
-			findings = append(findings, deployedFromElsewhere(&rival, "the zero replicas of Deployment "+rival.Name)...)
+		if len(deployers) == 0 && ptr.Deref(argoController.Spec.Replicas, 1) == 0 {
+			findings = append(findings, deployedFromElsewhere(&argoController, "the zero replicas of Deployment "+argoController.Name)...)
 		}
 	}
 	if _, state, _ := f.script(); state.Ours() {
@@ -51,24 +51,24 @@ func (f *Facts) checkSelfHeal() (findings []Finding) {
 	for _, d := range f.deployersOf(setCRD) {
 		findings = append(findings, f.additionsLast(d))
 	}
-	return orElse(findings, "no Application of this Argo CD deploys its ApplicationSet controller, the health script or the CRD")
+	return orOK(findings, "no Application of this Argo CD deploys its ApplicationSet controller, the health script or the CRD")
 }
 
 // deployedFromElsewhere is for an object whose source cannot be seen from here.
 func deployedFromElsewhere(object metav1.Object, change string) []Finding {
 	if app := trackedBy(object); app != "" {
 		return one(finding(NotChecked, "whether %s will last: an Application named %s deployed the object, and this Argo CD has none that does", change, app).
-			mend("See that its source has the change."))
+			withRemedy("See that its source has the change."))
 	}
 	if name := object.GetLabels()["kustomize.toolkit.fluxcd.io/name"]; name != "" {
 		return one(finding(NotChecked, "whether %s will last: the Flux Kustomization %s deploys the object", change, name).
-			mend("See that its source has the change."))
+			withRemedy("See that its source has the change."))
 	}
 	// Helm and kubectl leave a key of a ConfigMap alone, but not a field that their manifests have.
 	name := object.GetAnnotations()["meta.helm.sh/release-name"]
 	if _, isDeployment := object.(*appsv1.Deployment); isDeployment && name != "" && !replicasSetBy(object, "helm") {
 		return one(finding(NotChecked, "whether %s will last: they depend on the values of the Helm release %s", change, name).
-			mend("See that it has applicationSet.replicas: 0."))
+			withRemedy("See that it has applicationSet.replicas: 0."))
 	}
 	return nil
 }
@@ -79,27 +79,27 @@ func replicasSetBy(object metav1.Object, manager string) bool {
 	})
 }
 
-func (f *Facts) replicasLast(d deployed, rival *appsv1.Deployment) Finding {
-	inGit := "To make it last, " + f.howToScale(rival.Name, 0) + "."
+func (f *Facts) replicasLast(d deployed, argoController *appsv1.Deployment) Finding {
+	inGit := "To make it last, " + f.howToScale(argoController.Name, 0) + "."
 	switch {
-	case ptr.Deref(rival.Spec.Replicas, 1) > 0:
+	case ptr.Deref(argoController.Spec.Replicas, 1) > 0:
 		return finding(OK, "Application %s deploys Argo CD's ApplicationSet controller, so take over with a commit and not with kubectl scale", d.by.Name)
 	case d.Status == outOfSync:
-		return finding(Problem, "Deployment %s differs from its source, so %s may give it replicas again", rival.Name, d.undoer()).mend("%s", inGit)
+		return finding(Problem, "Deployment %s differs from its source, so %s may give it replicas again", argoController.Name, d.revertedBy()).withRemedy("%s", inGit)
 	case d.Status != synced:
 		return notCompared(d)
-	case replicasSetBy(rival, "argocd-controller"):
+	case replicasSetBy(argoController, "argocd-controller"):
 		return finding(OK, "the source of Application %s has Argo CD's ApplicationSet controller at zero replicas", d.by.Name)
 	case d.ignores("/spec/replicas") != notIgnored && !d.has(respectOption):
-		return finding(Problem, "Application %s hides the zero replicas of Deployment %s from its comparison, but not from its next sync", d.by.Name, rival.Name).mend("%s", inGit)
+		return finding(Problem, "Application %s hides the zero replicas of Deployment %s from its comparison, but not from its next sync", d.by.Name, argoController.Name).withRemedy("%s", inGit)
 	}
-	return finding(Warning, "Deployment %s was scaled to zero outside Application %s, so unless its source says zero too, that lasts only until it is replaced", rival.Name, d.by.Name).
-		mend("%s", inGit)
+	return finding(Warning, "Deployment %s was scaled to zero outside Application %s, so unless its source says zero too, that lasts only until it is replaced", argoController.Name, d.by.Name).
+		withRemedy("%s", inGit)
 }
 
 func notCompared(d deployed) Finding {
 	return finding(NotChecked, "Application %s has not compared the %s %s with its source", d.by.Name, d.Kind, d.Name).
-		mend("'argocd app get %s' says why.", d.by.Name)
+		withRemedy("'argocd app get %s' says why.", d.by.Name)
 }
 
 func (f *Facts) scriptLasts(d deployed) Finding {
@@ -108,10 +108,10 @@ func (f *Facts) scriptLasts(d deployed) Finding {
 	})
 	switch {
 	case !fromSource && d.has("Replace=true"):
-		return finding(Problem, "the next sync of Application %s replaces argocd-cm, and with it the health script", d.by.Name).mend("%s", f.howToAddScript())
+		return finding(Problem, "the next sync of Application %s replaces argocd-cm, and with it the health script", d.by.Name).withRemedy("%s", f.howToAddScript())
 	case d.Status == outOfSync:
-		return finding(Warning, "argocd-cm differs from its source, so %s may change the health script", d.undoer()).
-			mend("See 'argocd app diff %s'.", d.by.Name)
+		return finding(Warning, "argocd-cm differs from its source, so %s may change the health script", d.revertedBy()).
+			withRemedy("See 'argocd app diff %s'.", d.by.Name)
 	case d.Status != synced:
 		return notCompared(d)
 	case fromSource:
@@ -133,21 +133,21 @@ func (f *Facts) additionsLast(d deployed) Finding {
 	switch {
 	case unprotected && !extended && !f.meantToManage():
 		return finding(OK, "Application %s deploys the ApplicationSet CRD, which observe mode leaves alone", d.by.Name).
-			mend("Before a takeover, have it ignore %s and %s of that CRD, with the sync option %s.", statusPointer, columnsPointer, respectOption)
+			withRemedy("Before a takeover, have it ignore %s and %s of that CRD, with the sync option %s.", statusPointer, columnsPointer, respectOption)
 	case coverage == notIgnored || disproved:
-		return finding(Warning, "%s resets the ApplicationSet CRD, and so takes our status fields away", d.undoer()).
-			mend("Have it ignore %s and %s of that CRD, with the sync option %s.", statusPointer, columnsPointer, respectOption)
+		return finding(Warning, "%s resets the ApplicationSet CRD, and so takes our status fields away", d.revertedBy()).
+			withRemedy("Have it ignore %s and %s of that CRD, with the sync option %s.", statusPointer, columnsPointer, respectOption)
 	case !d.has(respectOption):
 		return finding(Warning, "Application %s hides our status fields in the CRD from its comparison, but its next sync takes them away", d.by.Name).
-			mend("Give it the sync option %s.", respectOption)
+			withRemedy("Give it the sync option %s.", respectOption)
 	case d.Status == outOfSync:
 		return finding(Warning, "the source of Application %s has another ApplicationSet CRD, which its ignoreDifferences keep from being applied", d.by.Name).
-			mend("Take that rule out until the CRD is synced, put it back, and sync appsetstatus again.")
+			withRemedy("Take that rule out until the CRD is synced, put it back, and sync appsetstatus again.")
 	case d.Status != synced:
 		return notCompared(d)
 	case d.ignores("/spec/versions/0/schema/openAPIV3Schema/properties/spec") == ignored:
 		return finding(Warning, "Application %s ignores the whole schema of the ApplicationSet CRD, so an upgrade of it would neither arrive nor show", d.by.Name).
-			mend("Ignore only %s and %s.", statusPointer, columnsPointer)
+			withRemedy("Ignore only %s and %s.", statusPointer, columnsPointer)
 	case coverage == maybeIgnored && !extended:
 		return finding(NotChecked, "whether the ignore rules of Application %s cover our status fields shows only once the CRD has them", d.by.Name)
 	}
@@ -155,7 +155,7 @@ func (f *Facts) additionsLast(d deployed) Finding {
 }
 
 func (f *Facts) checkOperator() (findings []Finding) {
-	if findings := unseen(f.operator.err, f.argoCM.err, f.activity.err); findings != nil {
+	if findings := notCheckedOnError(f.operator.err, f.argoCM.err, f.activity.err); findings != nil {
 		return findings
 	}
 	operator := f.operator.value
@@ -174,14 +174,14 @@ func (f *Facts) checkOperator() (findings []Finding) {
 	maps.Copy(wanted, operator.Spec.ExtraConfig)
 	_, live, _ := f.script()
 	if _, kept, _ := setscript.In(wanted); live.Ours() && !kept.Ours() {
-		findings = one(finding(Problem, "the operator will remove the health script, which ArgoCD %s does not have", operator.Name).mend("%s", f.howToAddScript()))
+		findings = one(finding(Problem, "the operator will remove the health script, which ArgoCD %s does not have", operator.Name).withRemedy("%s", f.howToAddScript()))
 	}
 	if f.meantToManage() && operator.RunsSetController() {
 		findings = append(findings, finding(Problem, "ArgoCD %s asks for Argo CD's ApplicationSet controller, so the operator may start it at any time", operator.Name).
-			mend("Set spec.applicationSet.enabled to false, and keep the settings beside it."))
+			withRemedy("Set spec.applicationSet.enabled to false, and keep the settings beside it."))
 	}
 	if f.crds.value.Set > crds.Stock {
-		return orElse(findings, "ArgoCD %s undoes nothing; after an upgrade of the operator, which resets the CRD, upgrade the release again", operator.Name)
+		return orOK(findings, "ArgoCD %s undoes nothing; after an upgrade of the operator, which resets the CRD, upgrade the release again", operator.Name)
 	}
-	return orElse(findings, "ArgoCD %s undoes nothing", operator.Name)
+	return orOK(findings, "ArgoCD %s undoes nothing", operator.Name)
 }

@@ -35,16 +35,16 @@ func (f *Facts) checkVersion() []Finding {
 		note(d.ObjectMeta, d.Spec.Template.Spec)
 	}
 	if len(texts) == 0 {
-		return append(unseen(f.statefulSets.err, f.deployments.err), finding(NotChecked, "no application controller is here to tell the version"))[:1]
+		return append(notCheckedOnError(f.statefulSets.err, f.deployments.err), finding(NotChecked, "no application controller is here to tell the version"))[:1]
 	}
 	version, err := semver.NewVersion(slices.Max(texts))
 	if err != nil {
 		return one(finding(NotChecked, "neither the application controller's image nor its labels tell the version").
-			mend("See that 'argocd version' gives 3.%d to 3.%d.", oldestArgoCD.Minor(), newestArgoCD.Minor()))
+			withRemedy("See that 'argocd version' gives 3.%d to 3.%d.", oldestArgoCD.Minor(), newestArgoCD.Minor()))
 	}
 	if minor := semver.New(version.Major(), version.Minor(), 0, "", ""); minor.LessThan(oldestArgoCD) || minor.GreaterThan(newestArgoCD) {
 		return one(finding(Warning, "v%s is not among 3.%d to 3.%d, which appsetstatus follows", version, oldestArgoCD.Minor(), newestArgoCD.Minor()).
-			mend("Observe first, and take over only if no set differs."))
+			withRemedy("Observe first, and take over only if no set differs."))
 	}
 	return one(finding(OK, "v%s", version))
 }

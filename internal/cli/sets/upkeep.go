@@ -66,7 +66,7 @@ func (s *Set) UpkeepAt(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	case i < 0:
 		return unmaintained("the Lease %s/%s does not exist", controller.LeaseNamespace, controller.LeaseName)
 	case !active(&leases[i], now):
-		return lapsed(&leases[i])
+		return inactiveLease(&leases[i])
 	case controller.StandingBy:
 		return Upkeep{StandingBy, standingByNote}
 	default:
@@ -92,7 +92,7 @@ func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
 		}
 		ofObserver := isObserverLease(lease)
 		if ofTheWriter := managed != ofObserver; ofTheWriter {
-			upkeep = lapsed(lease)
+			upkeep = inactiveLease(lease)
 		}
 		if ofObserver {
 			lastObserver = later(lastObserver, lease)
@@ -102,7 +102,7 @@ func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	}
 	// A manager took over from the observer, and died before it wrote a status.
 	if lastObserver != nil && lastManager != nil && later(lastObserver, lastManager) == lastManager {
-		return lapsed(lastManager)
+		return inactiveLease(lastManager)
 	}
 	return upkeep
 }
@@ -132,8 +132,8 @@ func unmaintained(format string, args ...any) Upkeep {
 	return Upkeep{Unmaintained, "no controller is active for the set: " + fmt.Sprintf(format, args...)}
 }
 
-// lapsed explains a Lease that is not active.
-func lapsed(lease *coordinationv1.Lease) Upkeep {
+// inactiveLease explains a Lease that is not active.
+func inactiveLease(lease *coordinationv1.Lease) Upkeep {
 	name := lease.Namespace + "/" + lease.Name
 	switch {
 	case holder(lease) == "":

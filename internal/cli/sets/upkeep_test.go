@@ -117,8 +117,8 @@ func TestRevivalNeedsTimeOnlyWhileTheConditionsAreTheOldOnes(t *testing.T) {
 	}
 	abandoned := set(Unmaintained, appsetstatus.ReasonReady)
 	back := set(Maintained, appsetstatus.ReasonReady)
-	assert.True(t, anyRevived(abandoned, back))
-	assert.False(t, anyRevived(abandoned, set(Maintained, appsetstatus.ReasonDegraded)))
-	assert.False(t, anyRevived(abandoned, abandoned))
-	assert.False(t, anyRevived(back, back))
+	assert.True(t, anyControllerReturned(abandoned, back))
+	assert.False(t, anyControllerReturned(abandoned, set(Maintained, appsetstatus.ReasonDegraded)))
+	assert.False(t, anyControllerReturned(abandoned, abandoned))
+	assert.False(t, anyControllerReturned(back, back))
 }

@@ -74,7 +74,7 @@ type watchReader struct {
 
 func (r *watchReader) read(ctx context.Context) ([]Set, error) {
 	found, err := r.list(ctx)
-	if err == nil && anyRevived(r.last, found) {
+	if err == nil && anyControllerReturned(r.last, found) {
 		receive(ctx, time.After(catchUpTime))
 		found, err = r.list(ctx)
 	}
@@ -115,8 +115,8 @@ func (r *watchReader) awaitChange(ctx context.Context, changed <-chan struct{}) 
 	}
 }
 
-// anyRevived reports whether a set has a controller again, but still the conditions from when it had none.
-func anyRevived(before, after []Set) bool {
+// anyControllerReturned reports whether a set has a controller again, but still the conditions from when it had none.
+func anyControllerReturned(before, after []Set) bool {
 	abandoned := map[types.UID]*Set{}
 	for i := range before {
 		if before[i].Upkeep.State == Unmaintained {

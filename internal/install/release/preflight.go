@@ -47,12 +47,12 @@ func (p preflight) run(arguments []string, getenv func(string) string) (controll
 			problems = append(problems, fmt.Errorf("%s could leave sets without a controller; use shards.names", controller.VariableOf(name)))
 		}
 	}
-	for _, rival := range p.Rivals {
-		if rival.Running && options.Mode == controller.Manage && !p.allowStandby {
+	for _, argoController := range p.ArgoControllers {
+		if argoController.Running && options.Mode == controller.Manage && !p.allowStandby {
 			problems = append(problems, fmt.Errorf("the ApplicationSet controller of Argo CD has replicas: to take over, first %s; "+
-				"to run beside it, use --set mode=observe", p.howToStop(rival)))
+				"to run beside it, use --set mode=observe", p.howToStop(argoController)))
 		}
-		problems = append(problems, p.droppedSettings(rival.Process, "Deployment "+rival.Name, ours, undecided))
+		problems = append(problems, p.droppedSettings(argoController.Process, "Deployment "+argoController.Name, ours, undecided))
 	}
 	if p.Operator != nil {
 		problems = append(problems, p.droppedSettings(p.Disabled, "spec.applicationSet of ArgoCD "+p.Operator.Name, ours, undecided), p.checkLostSettings(ours, options.Mode))
@@ -68,11 +68,11 @@ func (s Surroundings) CheckInstalled(namespace string, process argodeploy.Proces
 	return check.run(flags, func(name string) string { return process.Variables[name] })
 }
 
-func (p preflight) howToStop(rival Rival) string {
+func (p preflight) howToStop(argoController ArgoController) string {
 	if p.Operator != nil {
 		return "set spec.applicationSet.enabled to false in ArgoCD " + p.Operator.Name
 	}
-	return fmt.Sprintf("run 'kubectl scale deployment %s --replicas=0 -n %s'", rival.Name, p.namespace)
+	return fmt.Sprintf("run 'kubectl scale deployment %s --replicas=0 -n %s'", argoController.Name, p.namespace)
 }
 
 // checkOptions says in the chart's words what it can, and leaves the rest to the controller's own validation.
@@ -92,7 +92,7 @@ func (p preflight) checkOptions(options controller.Options) error {
 
 // checkLostSettings stops a first takeover after spec.applicationSet was removed, and the only record of the settings with it.
 func (p preflight) checkLostSettings(ours *controller.Flags, mode controller.Mode) error {
-	recorded := p.Operator.Spec.ApplicationSet != nil || len(p.Rivals) > 0
+	recorded := p.Operator.Spec.ApplicationSet != nil || len(p.ArgoControllers) > 0
 	statesSCM := ours.Set.Changed("enable-scm-providers") || ours.Set.Changed("allowed-scm-providers")
 	stated := ours.Set.Changed("policy") && statesSCM
 	if recorded || stated || p.Installed || mode != controller.Manage {

@@ -14,9 +14,9 @@ import (
 )
 
 func TestPreflight(t *testing.T) {
-	running := Surroundings{Rivals: []Rival{{Name: "theirs", Running: true}}}
+	running := Surroundings{ArgoControllers: []ArgoController{{Name: "theirs", Running: true}}}
 	beside := func(process argodeploy.Process) preflight {
-		return preflight{Surroundings: Surroundings{Rivals: []Rival{{Name: "theirs", Process: process}}}}
+		return preflight{Surroundings: Surroundings{ArgoControllers: []ArgoController{{Name: "theirs", Process: process}}}}
 	}
 	given := func(arguments ...string) preflight { return beside(argodeploy.Process{Arguments: arguments}) }
 	operated := func(found Surroundings, settings *argodeploy.SetController) preflight {

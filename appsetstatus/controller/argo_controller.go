@@ -19,15 +19,15 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 )
 
-// rival watches for Argo CD's ApplicationSet controller. The lease alone would not do, because that controller takes it
+// argoControllerWatch watches for Argo CD's ApplicationSet controller. The lease alone would not do, because that controller takes it
 // only when it is told to.
-type rival struct {
+type argoControllerWatch struct {
 	deployments toolscache.Store
 	changed     chan struct{}
 }
 
-func watchRival(ctx context.Context, restConfig *rest.Config, c *config) (*rival, error) {
-	r := &rival{changed: make(chan struct{}, 1)}
+func watchArgoController(ctx context.Context, restConfig *rest.Config, c *config) (*argoControllerWatch, error) {
+	r := &argoControllerWatch{changed: make(chan struct{}, 1)}
 	if !c.writesApplications() {
 		return r, nil
 	}
@@ -59,7 +59,7 @@ func watchRival(ctx context.Context, restConfig *rest.Config, c *config) (*rival
 }
 
 // running returns the name of a Deployment of Argo CD's controller that has replicas.
-func (r *rival) running() string {
+func (r *argoControllerWatch) running() string {
 	if r.deployments == nil {
 		return ""
 	}
@@ -82,7 +82,7 @@ func ownsPod(d *appsv1.Deployment, pod string) bool {
 }
 
 // while returns a context that ends when what running returns is no longer the given name.
-func (r *rival) while(ctx context.Context, name string) (context.Context, func()) {
+func (r *argoControllerWatch) while(ctx context.Context, name string) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {

@@ -13,8 +13,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 )
 
-// Rival is a Deployment of Argo CD's ApplicationSet controller.
-type Rival struct {
+// ArgoController is a Deployment of Argo CD's ApplicationSet controller.
+type ArgoController struct {
 	Name    string
 	Running bool
 	// Process has the settings that it does not take from argocd-cmd-params-cm, so that the chart does not read them.
@@ -23,8 +23,8 @@ type Rival struct {
 
 // Surroundings are what a release finds in Argo CD's namespace.
 type Surroundings struct {
-	// Rivals has those with replicas and those without.
-	Rivals []Rival
+	// ArgoControllers has those with replicas and those without.
+	ArgoControllers []ArgoController
 	// Operator is nil unless the Argo CD operator runs this Argo CD.
 	Operator *argodeploy.Instance
 	// Disabled has the settings of the controller that the operator's object has turned off.
@@ -54,12 +54,12 @@ func Survey(ctx context.Context, reader client.Reader, namespace string) (found 
 		if err != nil {
 			return found, fmt.Errorf("the settings of Deployment %s: %w", d.Name, err)
 		}
-		found.Rivals = append(found.Rivals, Rival{Name: d.Name, Running: ptr.Deref(d.Spec.Replicas, 1) > 0, Process: process})
+		found.ArgoControllers = append(found.ArgoControllers, ArgoController{Name: d.Name, Running: ptr.Deref(d.Spec.Replicas, 1) > 0, Process: process})
 	}
 	if found.Operator, err = argodeploy.FindInstance(ctx, reader, namespace); found.Operator == nil {
 		return found, err
 	}
-	if settings := found.Operator.Spec.ApplicationSet; settings != nil && len(found.Rivals) == 0 {
+	if settings := found.Operator.Spec.ApplicationSet; settings != nil && len(found.ArgoControllers) == 0 {
 		found.Disabled, err = resolver.Resolve(ctx, settings.Container())
 	}
 	return found, err
