@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 )
 
 var addLimitFlags = controller.AddLimitFlags

@@ -8,8 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"

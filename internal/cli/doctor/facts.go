@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
 )

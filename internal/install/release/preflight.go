@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 )
 
 func TestPreflight(t *testing.T) {
