@@ -54,7 +54,7 @@ func (s *Set) UpkeepAt(leases []coordinationv1.Lease, now time.Time) Upkeep {
 		return s.inferUpkeep(leases, now)
 	}
 	if s.leftShard() {
-		return unmaintained("the set's labels no longer match %q, the selector of the shard that served it", controller.Selector)
+		return inactive("the set's labels no longer match %q, the selector of the shard that served it", controller.Selector)
 	}
 	if controller.LeaseName == "" {
 		return s.unknownUpkeep("it runs without a Lease")
@@ -64,7 +64,7 @@ func (s *Set) UpkeepAt(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	})
 	switch {
 	case i < 0:
-		return unmaintained("the Lease %s/%s does not exist", controller.LeaseNamespace, controller.LeaseName)
+		return inactive("the Lease %s/%s does not exist", controller.LeaseNamespace, controller.LeaseName)
 	case !active(&leases[i], now):
 		return inactiveLease(&leases[i])
 	case controller.StandingBy:
@@ -128,7 +128,7 @@ func (s *Set) unknownUpkeep(why string) Upkeep {
 	return Upkeep{Note: note}
 }
 
-func unmaintained(format string, args ...any) Upkeep {
+func inactive(format string, args ...any) Upkeep {
 	return Upkeep{Unmaintained, "no controller is active for the set: " + fmt.Sprintf(format, args...)}
 }
 
@@ -137,11 +137,11 @@ func inactiveLease(lease *coordinationv1.Lease) Upkeep {
 	name := lease.Namespace + "/" + lease.Name
 	switch {
 	case holder(lease) == "":
-		return unmaintained("the Lease %s was released", name)
+		return inactive("the Lease %s was released", name)
 	case !heldByUs(lease):
-		return unmaintained("the Lease %s was taken by another controller, such as Argo CD's", name)
+		return inactive("the Lease %s was taken by another controller, such as Argo CD's", name)
 	default:
-		return unmaintained("the Lease %s has run out", name)
+		return inactive("the Lease %s has run out", name)
 	}
 }
 
