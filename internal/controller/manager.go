@@ -115,9 +115,8 @@ func newManager(ctx context.Context, restConfig *rest.Config, scheme *runtime.Sc
 		return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
 	}
 	return manager.New(restConfig, manager.Options{
-		Scheme:         scheme,
-		Logger:         c.Logger,
-		MapperProvider: newMapper,
+		Scheme: scheme,
+		Logger: c.Logger,
 		NewCache: func(restConfig *rest.Config, options cache.Options) (cache.Cache, error) {
 			informers, err := cache.New(restConfig, options)
 			return termCache{informers, ctx}, err
