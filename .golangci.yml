@@ -21,7 +21,7 @@ linters:
         # Each of these layers is closed to all files but those in and above it.
         testing:
           list-mode: lax
-          files: [$all, "!$test", "!${config-path}/{cmd/{benchmark,sandbox},internal/testing}/**"]
+          files: [$all, "!$test", "!${config-path}/{cmd/benchmark,cmd/sandbox,internal/testing}/**"]
           deny:
             - {pkg: github.com/appsetstatus/appsetstatus/internal/testing, desc: it is in a higher layer}
         cli:
