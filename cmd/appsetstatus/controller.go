@@ -10,6 +10,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/controller"
 )
 
+// addLimitFlags gives check the limits of the controller.
 var addLimitFlags = controller.AddLimitFlags
 
 func newControllerCommand(env *environment) *cobra.Command {
