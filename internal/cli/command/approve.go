@@ -21,7 +21,7 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 	if err != nil {
 		return err
 	}
-	e.noteUpkeep(*set)
+	e.noteLiveness(*set)
 	shown, err := chooseReleases(set, args[1:])
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 	if err != nil {
 		return err
 	}
-	if set.Upkeep.State == sets.Unmaintained || timeout == 0 {
+	if set.Liveness.State == sets.ControllerInactive || timeout == 0 {
 		return e.say(sets.ApprovalRecorded)
 	}
 	query := sets.Query{Namespace: set.Namespace, Name: set.Name, AllEntries: true}

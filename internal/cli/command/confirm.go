@@ -22,7 +22,7 @@ func (e *Environment) Confirm(ctx context.Context, args []string, yes bool) erro
 	if err != nil {
 		return err
 	}
-	e.noteUpkeep(found...)
+	e.noteLiveness(found...)
 	about := func(set *sets.Set) string {
 		if query.Name != "" {
 			return ""

@@ -33,7 +33,7 @@ func (e *Environment) connect(args []string) (*sets.Client, sets.Query, error) {
 	if err != nil {
 		return nil, sets.Query{}, err
 	}
-	query := sets.Query{Namespace: namespace, Upkeep: true}
+	query := sets.Query{Namespace: namespace, Liveness: true}
 	if len(args) > 0 {
 		query.Name = args[0]
 		if namespace, name, ok := strings.Cut(args[0], "/"); ok {
@@ -62,9 +62,9 @@ func (e *Environment) viewOptions() view.Options {
 	return view.Options{Terminal: view.Detect(e.Out), Now: time.Now()}
 }
 
-// noteUpkeep tells about the controllers of the sets on standard error, for outputs that have no place for it.
-func (e *Environment) noteUpkeep(found ...sets.Set) {
-	_, _ = io.WriteString(e.ErrOut, view.UpkeepNotes(found))
+// noteLiveness tells about the controllers of the sets on standard error, for outputs that have no place for it.
+func (e *Environment) noteLiveness(found ...sets.Set) {
+	_, _ = io.WriteString(e.ErrOut, view.LivenessNotes(found))
 }
 
 // say prints a line that may hold users' text.
@@ -106,7 +106,7 @@ func (e *Environment) NextNames(ctx context.Context, args []string) ([]string, e
 		return names, err
 	}
 	query.AllEntries = true
-	query.Upkeep = false
+	query.Liveness = false
 	set, err := client.Get(ctx, query)
 	if err != nil {
 		return nil, err

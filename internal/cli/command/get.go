@@ -100,7 +100,7 @@ func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets
 		if err != nil {
 			return err
 		}
-		picture += view.UpkeepNotes(found)
+		picture += view.LivenessNotes(found)
 		if printed && picture == last {
 			continue
 		}
@@ -128,7 +128,7 @@ func (g *getCommand) print(found []sets.Set, query sets.Query) error {
 		return err
 	}
 	if query.Name == "" || g.structured() {
-		g.env.noteUpkeep(found...)
+		g.env.noteLiveness(found...)
 	}
 	return nil
 }

@@ -84,19 +84,19 @@ func (e *Environment) liveObject(ctx context.Context, reference string) ([]*unst
 		return nil, fmt.Errorf("%s: %w", reference, err)
 	}
 	if mapping.GroupVersionKind.GroupKind() == argo.SetKind.GroupKind() {
-		e.noteUpkeepOf(ctx, namespace+"/"+name)
+		e.noteLivenessOf(ctx, namespace+"/"+name)
 	}
 	return []*unstructured.Unstructured{object}, nil
 }
 
-// noteUpkeepOf tells what a script cannot see. The health is what Argo CD would show either way, so a failure is a note too.
-func (e *Environment) noteUpkeepOf(ctx context.Context, name string) {
+// noteLivenessOf tells what a script cannot see. The health is what Argo CD would show either way, so a failure is a note too.
+func (e *Environment) noteLivenessOf(ctx context.Context, name string) {
 	_, set, err := e.getSet(ctx, []string{name}, false)
 	if err != nil {
 		_, _ = fmt.Fprintln(e.ErrOut, view.Text(fmt.Sprintf("note: %s: whether the controller is active cannot be told: %v", name, err)))
 		return
 	}
-	e.noteUpkeep(*set)
+	e.noteLiveness(*set)
 }
 
 // findResource takes a type as kubectl does: singular, plural or short, with or without its group.

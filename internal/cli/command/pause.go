@@ -34,7 +34,7 @@ func (e *Environment) sendPauseRequest(ctx context.Context, args []string, send 
 	if err != nil {
 		return err
 	}
-	e.noteUpkeep(*set)
+	e.noteLiveness(*set)
 	var application string
 	if len(args) > 1 {
 		// An empty name, as from a shell variable that is not set, would mean the whole set.

@@ -25,8 +25,8 @@ func (e *Environment) Refresh(ctx context.Context, args []string, timeout time.D
 	if err := client.Refresh(ctx, set); err != nil {
 		return FailIfRefused(err)
 	}
-	e.noteUpkeep(*set)
-	if set.Upkeep.State == sets.Unmaintained || timeout == 0 {
+	e.noteLiveness(*set)
+	if set.Liveness.State == sets.ControllerInactive || timeout == 0 {
 		return e.say("A refresh of %s is asked for.", set.Name)
 	}
 	query := sets.Query{Namespace: set.Namespace, Name: set.Name}

@@ -37,7 +37,7 @@ func (e *Environment) Wait(ctx context.Context, args []string, timeout time.Dura
 	phase, message := set.Verdict()
 	switch phase {
 	case sets.Ready:
-		e.noteUpkeep(*set)
+		e.noteLiveness(*set)
 		_, err := fmt.Fprintln(e.Out, view.Text(fmt.Sprintf("%s is Ready: %s", set.Name, message)))
 		return err
 	case sets.Terminating:
@@ -94,9 +94,9 @@ func (e *Environment) explain(ctx context.Context, client *sets.Client, query se
 		ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 		defer cancel()
 		query.AllEntries = true
-		query.Upkeep = false
+		query.Liveness = false
 		if whole, err := client.Get(ctx, query); err == nil {
-			whole.Upkeep = set.Upkeep
+			whole.Liveness = set.Liveness
 			set = whole
 		}
 	}

@@ -21,7 +21,7 @@ func (f *Facts) active() bool { return f.activity.value.Managing || f.activity.v
 // meantToManage is true of a manager, whether it is active, stands by or is down.
 func (f *Facts) meantToManage() bool {
 	labelled := func(d appsv1.Deployment) bool { return d.Labels[release.ModeLabel] == string(controller.Manage) }
-	standsBy := func(set sets.Set) bool { return set.Upkeep.State == sets.StandingBy }
+	standsBy := func(set sets.Set) bool { return set.Liveness.State == sets.StandingBy }
 	return f.activity.value.Managing || slices.ContainsFunc(f.ownDeployments(), labelled) || slices.ContainsFunc(f.sets.value, standsBy)
 }
 

@@ -59,7 +59,7 @@ func newInstallation(t *testing.T) installation {
 	f.settings.value = &settings{}
 	set := `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: shop, generation: 1}, status: ` + shopStatus + `}`
 	f.sets.value = []sets.Set{parse[sets.Set](t, set)}
-	f.sets.value[0].Upkeep.State = sets.Maintained
+	f.sets.value[0].Liveness.State = sets.ControllerActive
 	f.children = map[client.ObjectKey]readResult[*unstructured.Unstructured]{shop: {value: parse[*unstructured.Unstructured](t, set)}}
 	f.applications.value.deployers = parse[[]*application](t, `
 - metadata: {namespace: argocd, name: argocd}
@@ -126,7 +126,7 @@ func TestDiagnose(t *testing.T) {
 		"down": {func(i installation) {
 			i.activity.value.Managing = false
 			i.chart.Status.UnavailableReplicas = 1
-			i.shop.Upkeep.State = sets.Unmaintained
+			i.shop.Liveness.State = sets.ControllerInactive
 		}, []string{"problem Controller: .*nothing writes", "warning Controller: .*0 of 1", "problem Health script: .*for ever", "not checked Sets", "not checked Sources"}},
 		"a setting that the hook would refuse": {func(i installation) { i.settings.value.refusal = errors.New("one\ntwo") },
 			[]string{"problem Settings: one", "problem Settings: two"}},
@@ -201,7 +201,7 @@ func TestDiagnose(t *testing.T) {
 			i.shop.Status.Summary.Failed = 1
 		}, []string{"not checked Sources: .*shop"}},
 		"a stale status":          {func(i installation) { i.shop.Generation++ }, []string{"not checked Sets", "not checked Sources"}},
-		"a set that left a shard": {func(i installation) { i.shop.Upkeep.State = sets.Unmaintained }, []string{"problem Sets: .*shop", "not checked Sources"}},
+		"a set that left a shard": {func(i installation) { i.shop.Liveness.State = sets.ControllerInactive }, []string{"problem Sets: .*shop", "not checked Sources"}},
 		"a takeover would start a rollout": {func(i installation) {
 			i.observe()
 			i.shop.Annotations = map[string]string{appsetstatus.AnnotationSyncWaves: "true"}

@@ -166,7 +166,7 @@ func (f *Facts) scopeError() error {
 
 func (g gatherer) readSets(ctx context.Context) ([]sets.Set, error) {
 	served := g.served()
-	found, err := g.client.List(ctx, sets.Query{Namespace: g.scope(served.SetNamespaces...), Upkeep: true})
+	found, err := g.client.List(ctx, sets.Query{Namespace: g.scope(served.SetNamespaces...), Liveness: true})
 	return slices.DeleteFunc(found, func(set sets.Set) bool { return !served.Serves(set.Namespace) }), err
 }
 

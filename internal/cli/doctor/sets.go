@@ -21,7 +21,7 @@ var unreachable = []appsetstatus.Reason{appsetstatus.ReasonSourceUnavailable, ap
 // reported is true if the status is known to be an active controller's word on the set as it is now.
 func reported(set *sets.Set) bool {
 	phase, _ := set.Verdict()
-	kept := set.Upkeep.State == sets.Maintained || set.Upkeep.State == sets.StandingBy
+	kept := set.Liveness.State == sets.ControllerActive || set.Liveness.State == sets.StandingBy
 	return kept && set.HasEntries() && slices.Contains([]sets.Phase{sets.Ready, sets.Progressing, sets.Stalled}, phase)
 }
 

@@ -71,8 +71,8 @@ type Query struct {
 	Selector string
 	// AllEntries also reads the entries that did not fit in the status.
 	AllEntries bool
-	// Upkeep also reads the Leases that tell whether a controller keeps each status true.
-	Upkeep bool
+	// Liveness also reads the Leases that tell whether a controller keeps each status true.
+	Liveness bool
 }
 
 // Get returns the set that the query names.
@@ -162,8 +162,8 @@ func (c *Client) assemble(ctx context.Context, query Query, objects []unstructur
 		set.ReportsForbidden = forbidden
 		set.Status = appsetstatus.Assemble(set.Status, reports[owner{set.Namespace, set.UID}])
 	}
-	if query.Upkeep {
-		if _, err := c.newUpkeepReader().update(ctx, found); err != nil {
+	if query.Liveness {
+		if _, err := c.newLivenessReader().update(ctx, found); err != nil {
 			return nil, err
 		}
 	}

@@ -46,10 +46,10 @@ func (s *Set) DependsOn() (names []string) {
 	return names
 }
 
-// WhyPaused returns the cause that a set or an Application is paused for, or nothing.
-func WhyPaused(object metav1.Object) string {
+// PauseReason returns the cause that a set or an Application is paused for, or nothing.
+func PauseReason(object metav1.Object) string {
 	return appsetstatus.Reasoned(object.GetAnnotations()[appsetstatus.AnnotationPaused])
 }
 
 // Paused reports whether the set has a pause that takes effect. Argo CD's controller ignores one.
-func (s *Set) Paused() bool { return WhyPaused(s) != "" && s.Managed() }
+func (s *Set) Paused() bool { return PauseReason(s) != "" && s.Managed() }

@@ -82,18 +82,18 @@ func (c *leaseClient) read(ctx context.Context, key types.NamespacedName) (lease
 	return reading, nil
 }
 
-// upkeepReader finds the [Upkeep] of sets, once or again and again.
-type upkeepReader struct {
+// livenessReader finds the [ControllerLiveness] of sets, once or again and again.
+type livenessReader struct {
 	client   *leaseClient
 	renewals renewals
 }
 
-func (c *Client) newUpkeepReader() *upkeepReader {
-	return &upkeepReader{client: c.leases, renewals: renewals{}}
+func (c *Client) newLivenessReader() *livenessReader {
+	return &livenessReader{client: c.leases, renewals: renewals{}}
 }
 
-// update sets the Upkeep of each set, with one request for all that share a Lease.
-func (r *upkeepReader) update(ctx context.Context, found []Set) (changed bool, err error) {
+// update sets the Liveness of each set, with one request for all that share a Lease.
+func (r *livenessReader) update(ctx context.Context, found []Set) (changed bool, err error) {
 	readings := map[types.NamespacedName]leaseReading{}
 	for i := range found {
 		set := &found[i]
@@ -106,14 +106,14 @@ func (r *upkeepReader) update(ctx context.Context, found []Set) (changed bool, e
 			r.renewals.correct(reading)
 			readings[key] = reading
 		}
-		upkeep := set.upkeepBy(key, reading)
-		changed = changed || upkeep != set.Upkeep
-		set.Upkeep = upkeep
+		liveness := set.livenessBy(key, reading)
+		changed = changed || liveness != set.Liveness
+		set.Liveness = liveness
 	}
 	return changed, nil
 }
 
-// leaseKey returns what to read for [Set.UpkeepAt], unless no Lease can change its answer.
+// leaseKey returns what to read for [Set.LivenessAt], unless no Lease can change its answer.
 func (s *Set) leaseKey() (key types.NamespacedName, needed bool) {
 	controller := s.Status.Controller
 	if controller == nil {
@@ -130,14 +130,14 @@ func (s *Set) leaseKey() (key types.NamespacedName, needed bool) {
 
 func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
-func (s *Set) upkeepBy(key types.NamespacedName, reading leaseReading) Upkeep {
+func (s *Set) livenessBy(key types.NamespacedName, reading leaseReading) ControllerLiveness {
 	switch {
 	case !reading.forbidden:
-		return s.UpkeepAt(reading.leases, reading.at)
+		return s.LivenessAt(reading.leases, reading.at)
 	case key.Name == "":
-		return s.unknownUpkeep("you may not list leases.coordination.k8s.io in the namespace " + key.Namespace)
+		return s.unknownLiveness("you may not list leases.coordination.k8s.io in the namespace " + key.Namespace)
 	default:
-		return s.unknownUpkeep("you may not get leases.coordination.k8s.io in the namespace " + key.Namespace)
+		return s.unknownLiveness("you may not get leases.coordination.k8s.io in the namespace " + key.Namespace)
 	}
 }
 

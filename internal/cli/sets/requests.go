@@ -71,7 +71,7 @@ func (c *Client) Pause(ctx context.Context, set *Set, application, reason string
 		return nil, Refusal("the pause is recorded, but has no effect while appsetstatus does not manage the set: Argo CD's controller ignores it")
 	}
 	lines := []string{fmt.Sprintf("%s is paused: %s", target.title, why)}
-	if earlier := WhyPaused(target); earlier != "" && earlier != why {
+	if earlier := PauseReason(target); earlier != "" && earlier != why {
 		lines = append(lines, "It was already paused: "+earlier)
 	}
 	return lines, nil
@@ -90,13 +90,13 @@ func (c *Client) Resume(ctx context.Context, set *Set, application string) ([]st
 		return nil, err
 	}
 	lines := []string{target.title + " has no pause of its own to end."}
-	if why := WhyPaused(target); why != "" {
+	if why := PauseReason(target); why != "" {
 		if err := c.annotate(ctx, target.resource, target, appsetstatus.AnnotationPaused, ""); err != nil {
 			return nil, err
 		}
 		lines[0] = fmt.Sprintf("%s is resumed. It was paused: %s", target.title, why)
 	}
-	if ofSet := WhyPaused(set); application != "" && ofSet != "" {
+	if ofSet := PauseReason(set); application != "" && ofSet != "" {
 		lines = append(lines, "Its set is still paused: "+ofSet)
 	}
 	return lines, nil
@@ -181,7 +181,7 @@ func (c *Client) Confirm(ctx context.Context, set *Set, digest, count string) (s
 	if err := c.annotate(ctx, argo.SetResource, set, appsetstatus.AnnotationConfirmDeletions, digest); err != nil {
 		return "", err
 	}
-	if set.Upkeep.State == Unmaintained {
+	if set.Liveness.State == ControllerInactive {
 		return "Approved, but nothing happens until a controller is active. It will then delete " + count + ", if the list is still the same.", nil
 	}
 	if set.Paused() {

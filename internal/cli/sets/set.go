@@ -21,8 +21,8 @@ type Set struct {
 
 	// ReportsForbidden is true when the user may not list reports, so that Status may have nothing but conditions.
 	ReportsForbidden bool `json:"-"`
-	// Upkeep is filled in for a [Query] that asks for it.
-	Upkeep Upkeep `json:"-"`
+	// Liveness is filled in for a [Query] that asks for it.
+	Liveness ControllerLiveness `json:"-"`
 
 	// unfiltered is nil unless entries were dropped from Status.
 	unfiltered []appsetstatus.Entry
@@ -49,8 +49,8 @@ const (
 // about an earlier generation, revision stamp or reading of its sources, nor from a controller that is known to be gone.
 func (s *Set) Verdict() (Phase, string) {
 	phase, message := s.RecordedVerdict()
-	if s.Upkeep.State == Unmaintained && phase != Terminating {
-		return NoController, s.Upkeep.Note
+	if s.Liveness.State == ControllerInactive && phase != Terminating {
+		return NoController, s.Liveness.Note
 	}
 	return phase, message
 }

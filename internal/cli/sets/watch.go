@@ -48,7 +48,7 @@ func (c *Client) Watch(ctx context.Context, query Query) iter.Seq2[[]Set, error]
 			notify(ctx, c.metadata.Resource(reportResource).Namespace(query.Namespace), metav1.ListOptions{}, changed)
 		})
 
-		reader := watchReader{client: c, query: query, upkeep: c.newUpkeepReader()}
+		reader := watchReader{client: c, query: query, liveness: c.newLivenessReader()}
 		for {
 			found, err := reader.read(ctx)
 			if ctx.Err() != nil || !yield(found, err) {
@@ -66,10 +66,10 @@ func (c *Client) Watch(ctx context.Context, query Query) iter.Seq2[[]Set, error]
 
 // watchReader reads the sets of a watch, and between readings only their Leases.
 type watchReader struct {
-	client *Client
-	query  Query
-	upkeep *upkeepReader
-	last   []Set
+	client   *Client
+	query    Query
+	liveness *livenessReader
+	last     []Set
 }
 
 func (r *watchReader) read(ctx context.Context) ([]Set, error) {
@@ -84,13 +84,13 @@ func (r *watchReader) read(ctx context.Context) ([]Set, error) {
 	return found, err
 }
 
-// list uses the one upkeepReader that has seen the earlier renewals.
+// list uses the one livenessReader that has seen the earlier renewals.
 func (r *watchReader) list(ctx context.Context) ([]Set, error) {
 	query := r.query
-	query.Upkeep = false
+	query.Liveness = false
 	found, err := r.client.List(ctx, query)
-	if err == nil && r.query.Upkeep {
-		_, err = r.upkeep.update(ctx, found)
+	if err == nil && r.query.Liveness {
+		_, err = r.liveness.update(ctx, found)
 	}
 	return found, err
 }
@@ -98,7 +98,7 @@ func (r *watchReader) list(ctx context.Context) ([]Set, error) {
 // awaitChange returns once there is a reason to read the sets again. A mere renewal is none.
 func (r *watchReader) awaitChange(ctx context.Context, changed <-chan struct{}) {
 	var poll <-chan time.Time
-	if r.query.Upkeep {
+	if r.query.Liveness {
 		poll = time.Tick(leaseInterval)
 	}
 	for {
@@ -108,7 +108,7 @@ func (r *watchReader) awaitChange(ctx context.Context, changed <-chan struct{}) 
 		case <-changed:
 			return
 		case <-poll:
-			if differs, err := r.upkeep.update(ctx, slices.Clone(r.last)); differs || err != nil {
+			if differs, err := r.liveness.update(ctx, slices.Clone(r.last)); differs || err != nil {
 				return
 			}
 		}
@@ -119,13 +119,13 @@ func (r *watchReader) awaitChange(ctx context.Context, changed <-chan struct{}) 
 func anyControllerReturned(before, after []Set) bool {
 	abandoned := map[types.UID]*Set{}
 	for i := range before {
-		if before[i].Upkeep.State == Unmaintained {
+		if before[i].Liveness.State == ControllerInactive {
 			abandoned[before[i].UID] = &before[i]
 		}
 	}
 	return slices.ContainsFunc(after, func(set Set) bool {
 		earlier := abandoned[set.UID]
-		return earlier != nil && set.Upkeep.State != Unmaintained && reflect.DeepEqual(earlier.Status.Conditions, set.Status.Conditions)
+		return earlier != nil && set.Liveness.State != ControllerInactive && reflect.DeepEqual(earlier.Status.Conditions, set.Status.Conditions)
 	})
 }
 

@@ -36,7 +36,7 @@ func DescribeApplication(set *sets.Set, entry appsetstatus.Entry, o Options) str
 	if phase, message := set.RecordedVerdict(); phase == sets.Stale {
 		root.detail("stale: ", message, waiting)
 	}
-	root.detail("", set.Upkeep.Note, waiting)
+	root.detail("", set.Liveness.Note, waiting)
 	root.detail("origin: ", entry.Origin, plain)
 	if !lacksWaves(set) {
 		root.detail("wave: ", waveName(entry), plain)

@@ -33,7 +33,7 @@ func statusOf(set *sets.Set) span {
 }
 
 func pauseNote(set *sets.Set) string {
-	switch why := sets.WhyPaused(set); {
+	switch why := sets.PauseReason(set); {
 	case why == "":
 		return ""
 	case set.Paused():
@@ -58,7 +58,7 @@ func headline(set *sets.Set) *node {
 		root.detail("its last status, which may no longer be true: ", join(": ", string(recorded), why), faint)
 		root.detail("→ ", NoControllerRemedy, faint)
 	} else {
-		root.detail("", set.Upkeep.Note, waiting)
+		root.detail("", set.Liveness.Note, waiting)
 	}
 	if summary := set.Status.Summary; summary.Ready < summary.Total {
 		root.detail("", counts(summary), plain)
@@ -79,12 +79,12 @@ func LeftOut(set *sets.Set) string {
 	}
 }
 
-// UpkeepNotes returns a line for each thing that there is to say about the controllers of the sets.
-func UpkeepNotes(found []sets.Set) string {
+// LivenessNotes returns a line for each thing that there is to say about the controllers of the sets.
+func LivenessNotes(found []sets.Set) string {
 	var remarks []remark
 	for i := range found {
-		if set := &found[i]; set.Upkeep.Note != "" {
-			remarks = append(remarks, remark{set.Namespace + "/" + set.Name, set.Upkeep.Note})
+		if set := &found[i]; set.Liveness.Note != "" {
+			remarks = append(remarks, remark{set.Namespace + "/" + set.Name, set.Liveness.Note})
 		}
 	}
 	var out strings.Builder

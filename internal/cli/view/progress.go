@@ -25,7 +25,7 @@ func (p *Progress) Set(set *sets.Set) {
 		state += fmt.Sprintf(" in wave %d", wave)
 	}
 	if phase != sets.NoController {
-		message = join("; ", message, set.Upkeep.Note)
+		message = join("; ", message, set.Liveness.Note)
 	}
 	p.show(span{join(": ", state, message), plain})
 }

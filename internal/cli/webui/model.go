@@ -55,14 +55,14 @@ func textOf(err error) string {
 func viewOf(set *sets.Set) SetView {
 	shown := SetView{
 		Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Status: set.Status, Rules: RulesOf(set),
-		Paused: sets.WhyPaused(set), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
+		Paused: sets.PauseReason(set), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
 	}
 	shown.Phase, shown.Message = set.Verdict()
 	if shown.Phase == sets.NoController {
 		phase, message := set.RecordedVerdict()
 		shown.Recorded = &Verdict{phase, message}
-	} else if set.Upkeep.Note != "" {
-		shown.Notes = append(shown.Notes, set.Upkeep.Note)
+	} else if set.Liveness.Note != "" {
+		shown.Notes = append(shown.Notes, set.Liveness.Note)
 	}
 	for _, entry := range set.Status.Applications {
 		if entry.Owner != "" {

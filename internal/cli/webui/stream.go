@@ -26,7 +26,7 @@ func writeJSON(w http.ResponseWriter, value any) {
 func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.settings) }
 
 func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
-	a.stream(w, r, sets.Query{Namespace: a.settings.Namespace, Upkeep: true}, func(set *sets.Set) SetView {
+	a.stream(w, r, sets.Query{Namespace: a.settings.Namespace, Liveness: true}, func(set *sets.Set) SetView {
 		shown := viewOf(set)
 		shown.Status.Applications = nil
 		return shown
@@ -44,7 +44,7 @@ func (a api) streamSet(w http.ResponseWriter, r *http.Request) {
 }
 
 func queryOf(r *http.Request) sets.Query {
-	return sets.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Upkeep: true}
+	return sets.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Liveness: true}
 }
 
 // stream writes an [Update] on a line of its own for each reading, until the page goes away.

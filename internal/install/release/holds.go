@@ -120,7 +120,7 @@ func (s *setHolds) addIf(applies bool, h hold) {
 }
 
 func (c *holdCheck) addSet(set *sets.Set) {
-	found := &setHolds{paused: sets.WhyPaused(set) != "", managed: set.Managed()}
+	found := &setHolds{paused: sets.PauseReason(set) != "", managed: set.Managed()}
 	c.sets[client.ObjectKey{Namespace: set.Namespace, Name: set.Name}] = found
 	if c.argoRuns && !found.managed {
 		return
@@ -156,7 +156,7 @@ func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstru
 		return err
 	}
 	set.addIf(set.paused, pausedSet)
-	set.addIf(sets.WhyPaused(app) != "", pausedApplication)
+	set.addIf(sets.PauseReason(app) != "", pausedApplication)
 	syncStatus, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
 	needsApproval := app.GetAnnotations()[appsetstatus.AnnotationApproval] != ""
 	set.addIf(!set.managed && held && needsApproval && syncStatus != "Synced", unapprovedRelease)

@@ -46,7 +46,7 @@ var faults = []fault{
 	{"a controller that stands by does nothing", "../../reconcile/pass.go",
 		"if !s.Selects(set) {", "if !s.Selects(set) || s.Publishing.Controller.StandingBy {"},
 	{"wait passes without a controller", "../../cli/sets/set.go",
-		"s.Upkeep.State == Unmaintained &&", "false &&"},
+		"s.Liveness.State == ControllerInactive &&", "false &&"},
 	{"a refresh starts the rendering over", "../../rendering/renderer.go",
 		"\tif edited {\n", "\tif edited || refresh {\n"},
 	{"a new leader trusts its cache", "../../publish/previous.go",

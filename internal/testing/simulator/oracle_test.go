@@ -331,7 +331,7 @@ func (o *oracle) readsReady() bool {
 		observed := appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.ConditionObserved).Message
 		return observed == fmt.Sprint("generation ", set.Generation) && appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.Ready).State().IsTrue()
 	}
-	set.Upkeep = set.UpkeepAt(leases, w.now)
+	set.Liveness = set.LivenessAt(leases, w.now)
 	phase, _ := set.Verdict()
 	return phase == cli.Ready
 }

@@ -21,43 +21,43 @@ const (
 	ownLeaseSuffix = ".appsetstatus.io"
 )
 
-// Upkeep says whether a controller keeps a set's status true. The zero value means that it is not known.
-type Upkeep struct {
-	State UpkeepState
+// ControllerLiveness says whether a controller keeps a set's status true. The zero value means that it is not known.
+type ControllerLiveness struct {
+	State LivenessState
 	// Note is what a person should be told, if anything. It holds no time, so it changes only with its cause.
 	Note string
 }
 
-// UpkeepState is what the controller of a set is doing.
-type UpkeepState int
+// LivenessState is what the controller of a set is doing.
+type LivenessState int
 
 // The states.
 const (
-	// UpkeepUnknown leaves the status to be taken at its word.
-	UpkeepUnknown UpkeepState = iota
-	// Maintained means that the controller is active.
-	Maintained
+	// LivenessUnknown leaves the status to be taken at its word.
+	LivenessUnknown LivenessState = iota
+	// ControllerActive means that the controller is active.
+	ControllerActive
 	// StandingBy means that it keeps the status true, but writes no Application.
 	StandingBy
-	// Unmaintained means that nobody keeps the status true.
-	Unmaintained
+	// ControllerInactive means that nobody keeps the status true.
+	ControllerInactive
 )
 
 const standingByNote = "the controller stands by, because Argo CD's ApplicationSet controller has replicas: it reports on the set, " +
 	"but changes no Application. To let it manage again, scale Argo CD's to 0 in the manifests or Helm values that install it"
 
-// UpkeepAt decides who keeps the status true. leases must have the Lease that status.controller names, if it exists.
+// LivenessAt decides who keeps the status true. leases must have the Lease that status.controller names, if it exists.
 // For a status without that field, they must be all Leases of the set's namespace.
-func (s *Set) UpkeepAt(leases []coordinationv1.Lease, now time.Time) Upkeep {
+func (s *Set) LivenessAt(leases []coordinationv1.Lease, now time.Time) ControllerLiveness {
 	controller := s.Status.Controller
 	if controller == nil {
-		return s.inferUpkeep(leases, now)
+		return s.inferLiveness(leases, now)
 	}
 	if s.leftShard() {
 		return inactive("the set's labels no longer match %q, the selector of the shard that served it", controller.Selector)
 	}
 	if controller.LeaseName == "" {
-		return s.unknownUpkeep("it runs without a Lease")
+		return s.unknownLiveness("it runs without a Lease")
 	}
 	i := slices.IndexFunc(leases, func(lease coordinationv1.Lease) bool {
 		return lease.Namespace == controller.LeaseNamespace && lease.Name == controller.LeaseName
@@ -68,18 +68,18 @@ func (s *Set) UpkeepAt(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	case !active(&leases[i], now):
 		return inactiveLease(&leases[i])
 	case controller.StandingBy:
-		return Upkeep{StandingBy, standingByNote}
+		return ControllerLiveness{StandingBy, standingByNote}
 	default:
-		return Upkeep{State: Maintained}
+		return ControllerLiveness{State: ControllerActive}
 	}
 }
 
-// inferUpkeep is for a status that an earlier release wrote, or that its CRDs pruned. It says Unmaintained only if no
+// inferLiveness is for a status that an earlier release wrote, or that its CRDs pruned. It says ControllerInactive only if no
 // controller of ours holds any Lease, and the writer of the status must have held one.
-func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
+func (s *Set) inferLiveness(leases []coordinationv1.Lease, now time.Time) ControllerLiveness {
 	// Without the reports, an observer's status cannot be told from a manager's.
 	managed := s.HasEntries() && s.Status.Comparison == nil
-	var upkeep Upkeep
+	var liveness ControllerLiveness
 	var lastObserver, lastManager *coordinationv1.Lease
 	for i := range leases {
 		lease := &leases[i]
@@ -88,11 +88,11 @@ func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
 			continue
 		}
 		if active(lease, now) {
-			return Upkeep{} // Nothing says whether that controller serves this set.
+			return ControllerLiveness{} // Nothing says whether that controller serves this set.
 		}
 		ofObserver := isObserverLease(lease)
 		if ofTheWriter := managed != ofObserver; ofTheWriter {
-			upkeep = inactiveLease(lease)
+			liveness = inactiveLease(lease)
 		}
 		if ofObserver {
 			lastObserver = later(lastObserver, lease)
@@ -104,7 +104,7 @@ func (s *Set) inferUpkeep(leases []coordinationv1.Lease, now time.Time) Upkeep {
 	if lastObserver != nil && lastManager != nil && later(lastObserver, lastManager) == lastManager {
 		return inactiveLease(lastManager)
 	}
-	return upkeep
+	return liveness
 }
 
 // later returns the Lease that was renewed last. The first may be nil.
@@ -120,20 +120,20 @@ func (s *Set) leftShard() bool {
 	return err != nil || !selector.Matches(labels.Set(s.Labels))
 }
 
-func (s *Set) unknownUpkeep(why string) Upkeep {
+func (s *Set) unknownLiveness(why string) ControllerLiveness {
 	note := "whether the controller is active cannot be told, since " + why
 	if controller := s.Status.Controller; controller != nil && controller.StandingBy {
 		note += ". When it last wrote, it reported that " + standingByNote
 	}
-	return Upkeep{Note: note}
+	return ControllerLiveness{Note: note}
 }
 
-func inactive(format string, args ...any) Upkeep {
-	return Upkeep{Unmaintained, "no controller is active for the set: " + fmt.Sprintf(format, args...)}
+func inactive(format string, args ...any) ControllerLiveness {
+	return ControllerLiveness{ControllerInactive, "no controller is active for the set: " + fmt.Sprintf(format, args...)}
 }
 
 // inactiveLease explains a Lease that is not active.
-func inactiveLease(lease *coordinationv1.Lease) Upkeep {
+func inactiveLease(lease *coordinationv1.Lease) ControllerLiveness {
 	name := lease.Namespace + "/" + lease.Name
 	switch {
 	case holder(lease) == "":
