@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestAnInventoryLetsCheckRunOffline(t *testing.T) {
@@ -87,7 +87,7 @@ data:
 	w.markHealthy("cart")
 	w.markDegraded("till", "down")
 	const want = "Bad=InvalidName/- till=Suspended/Degraded cart=Ready/Healthy False"
-	w.waitForSet("shop", func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet("shop", func(t assert.TestingT, set *setclient.Set) {
 		_, message := set.RecordedVerdict()
 		assert.Equal(t, want, message)
 	})

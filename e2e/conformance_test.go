@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
@@ -80,7 +80,7 @@ func playCase(w *world, path string) {
 		}
 
 		var now []applicationEssence
-		check := func(t assert.TestingT, set *sets.Set) {
+		check := func(t assert.TestingT, set *setclient.Set) {
 			now = applicationEssences(w)
 			assertStepApplications(t, step, recorded[i].Applications, before, now)
 			assertStepFailures(t, step.Want.Failures, set)
@@ -163,7 +163,7 @@ func assertStepApplications(t assert.TestingT, step conformanceStep, recorded, b
 	}
 }
 
-func assertStepFailures(t assert.TestingT, want []wantedFailure, set *sets.Set) {
+func assertStepFailures(t assert.TestingT, want []wantedFailure, set *setclient.Set) {
 	var found []wantedFailure
 	for _, entry := range set.Status.Applications {
 		for _, condition := range entry.Conditions {
@@ -184,7 +184,7 @@ func assertStepFailures(t assert.TestingT, want []wantedFailure, set *sets.Set) 
 }
 
 // assertUnsyncedStatus checks what holds for a managed set whose Applications were never synced.
-func assertUnsyncedStatus(t assert.TestingT, set *sets.Set, applications []applicationEssence) {
+func assertUnsyncedStatus(t assert.TestingT, set *setclient.Set, applications []applicationEssence) {
 	assertStatusInvariants(t, set)
 	for _, app := range applications {
 		if !app.Deleting && slices.Contains(app.Owners, "ApplicationSet/"+set.Name) {

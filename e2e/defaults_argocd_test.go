@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // In these tests nothing is set to make a set safe, and Argo CD really deletes the workloads of a deleted Application.
@@ -50,7 +50,7 @@ func (e *estate) waitForOwners(want map[string]string) {
 		assert.Equal(t, want, owners)
 	})
 	for set := range maps.Values(want) {
-		e.waitForPhase(set, sets.Ready)
+		e.waitForPhase(set, setclient.Ready)
 	}
 	e.requireNoWorkloadDeleted()
 }
@@ -190,11 +190,11 @@ func TestARenamedFolderCostsNoWorkload(t *testing.T) {
 	e.refreshSet("web")
 	e.waitForObserved("web")
 	e.consistently(pastSuccessorWait, func(t assert.TestingT) { assert.Equal(t, uids, e.applicationUIDs()) })
-	assert.Len(t, e.waitForPhase("web", sets.Stalled).HeldDeletions(), 2)
+	assert.Len(t, e.waitForPhase("web", setclient.Stalled).HeldDeletions(), 2)
 
 	e.commitFolders(before)
 	e.refreshSet("web")
-	assert.Empty(t, e.waitForPhase("web", sets.Ready).HeldDeletions())
+	assert.Empty(t, e.waitForPhase("web", setclient.Ready).HeldDeletions())
 	e.assertDeploys("b")
 	assert.Equal(t, uids, e.applicationUIDs())
 }
@@ -248,7 +248,7 @@ func TestAPauseStopsAutomatedSync(t *testing.T) {
 
 	e.succeed("resume", demo)
 	e.waitForRelease("cart", "v1-b")
-	e.waitForPhase(demo, sets.Ready)
+	e.waitForPhase(demo, setclient.Ready)
 	e.patch(kindConfigMap, "cart", `data: {release: drifted}`)
 	e.waitForRelease("cart", "v1-b")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // guardedFleet creates a set of count Applications from Git. An empty limit leaves the annotation off.
@@ -25,11 +25,11 @@ func guardedFleet(w *world, count int, limit string) {
 }
 
 // resizeGuardedFleet makes the source give count rows, and waits until exactly held deletions are held.
-func resizeGuardedFleet(w *world, count, held int) *sets.Set {
+func resizeGuardedFleet(w *world, count, held int) *setclient.Set {
 	w.t.Helper()
 	w.commit("rows", map[string]string{"rows.json": fleetRows(0, count)})
 	w.refreshSet("fleet")
-	return w.waitForSet("fleet", func(t assert.TestingT, set *sets.Set) {
+	return w.waitForSet("fleet", func(t assert.TestingT, set *setclient.Set) {
 		assert.Len(t, set.HeldDeletions(), held)
 		assert.Equal(t, held > 0, set.Status.HeldDeletions != nil)
 		assert.Len(t, w.applicationNames(), count+held)
@@ -41,12 +41,12 @@ func TestGuardOutlastsASourceThatGivesNothing(t *testing.T) {
 	controller := w.startController()
 	guardedFleet(w, 50, "5")
 	w.markFleetHealthy(w.list(kindApplication))
-	w.waitForPhase("fleet", sets.Ready)
+	w.waitForPhase("fleet", setclient.Ready)
 	uids := w.applicationUIDs()
 
 	set := resizeGuardedFleet(w, 0, 50)
 	assert.Equal(t, 50, set.Status.HeldDeletions.Count)
-	w.waitForPhase("fleet", sets.Stalled)
+	w.waitForPhase("fleet", setclient.Stalled)
 	w.eventually(func(t assert.TestingT) {
 		assert.Contains(t, asJSON(w.t, w.events("fleet")), "deleting 50 of 50 Applications exceeds max-deletions of 5")
 	})
@@ -54,7 +54,7 @@ func TestGuardOutlastsASourceThatGivesNothing(t *testing.T) {
 	resizeGuardedFleet(w, 0, 50) // The new controller has surely made a pass after this.
 
 	resizeGuardedFleet(w, 50, 0)
-	w.waitForPhase("fleet", sets.Ready)
+	w.waitForPhase("fleet", setclient.Ready)
 	assert.Equal(t, uids, w.applicationUIDs())
 }
 
@@ -72,7 +72,7 @@ func TestGuardTakesOnlyAConfirmationOfTheListThatItHolds(t *testing.T) {
 	assert.NotContains(t, shown.stdout, "fleet-00006")
 	w.commit("rows", map[string]string{"rows.json": fleetRows(0, 6)})
 	controller.start()
-	w.waitForSet("fleet", func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet("fleet", func(t assert.TestingT, set *setclient.Set) {
 		assert.Len(t, set.HeldDeletions(), 4)
 		assert.NotContains(t, set.Annotations, appsetstatus.AnnotationConfirmDeletions)
 	})

@@ -20,7 +20,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Most tests of the controller work on one set, named demo, whose rows have the parameters name and team.
@@ -123,13 +123,13 @@ func (w *world) makeDemoReady(names []string, changes ...string) {
 	w.t.Helper()
 	w.applyDemo(demoList(names...), changes...)
 	w.markHealthy(names...)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 }
 
 // waitForDemoReason waits until one entry is explained by the reason.
-func (w *world) waitForDemoReason(name string, want appsetstatus.Reason) *sets.Set {
+func (w *world) waitForDemoReason(name string, want appsetstatus.Reason) *setclient.Set {
 	w.t.Helper()
-	return w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	return w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		cause := entryOf(set, name).Cause()
 		assert.Equal(t, want, cause.Reason, "%s: %s", name, cause.Message)
 	})

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // faultKinds each change the set, and return only once their fault has struck.
@@ -85,7 +85,7 @@ func (r *faultRun) breakGit(hang bool) {
 	r.source.down.Store(true)
 	defer r.source.down.Store(false)
 	r.change()
-	r.waitForSet("fleet", func(t assert.TestingT, set *sets.Set) { assert.NotZero(t, set.Status.Summary.Failed) })
+	r.waitForSet("fleet", func(t assert.TestingT, set *setclient.Set) { assert.NotZero(t, set.Status.Summary.Failed) })
 }
 
 // changeUntil changes the set again each time that the controller has caught up.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // faultOracle holds what the watches saw against what the run did. It orders the two by resource version, which the
@@ -69,10 +69,10 @@ func (o *faultOracle) check(t *testing.T) int {
 		o.checkedSets++
 		data, err := version.MarshalJSON()
 		require.NoError(t, err)
-		var set sets.Set
+		var set setclient.Set
 		require.NoError(t, json.Unmarshal(data, &set))
 		assertStatusInvariants(t, &set)
-		if phase, _ := set.Verdict(); phase == sets.Ready {
+		if phase, _ := set.Verdict(); phase == setclient.Ready {
 			o.ready++
 			o.checkReady(t, &set, o.version(version.Unstructured))
 		}
@@ -91,7 +91,7 @@ func (o *faultOracle) checkApplication(t *testing.T, app watchedChange) {
 	}
 }
 
-func (o *faultOracle) checkReady(t *testing.T, set *sets.Set, version uint64) {
+func (o *faultOracle) checkReady(t *testing.T, set *setclient.Set, version uint64) {
 	require.Len(t, set.Status.Sources, 1)
 	read := slices.IndexFunc(o.commits, func(commit faultCommit) bool { return commit.sha == set.Status.Sources[0].Commit })
 	require.GreaterOrEqual(t, read, o.oldestCommit[set.Generation], "generation %d read Ready on a commit from before it", set.Generation)

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
@@ -142,7 +142,7 @@ func (r *faultRun) finalize(app *unstructured.Unstructured) {
 
 // confirmUnrecorded approves the one hold that a fault can cause: a controller that is killed between a create and its
 // status leaves no record of the Application.
-func (r *faultRun) confirmUnrecorded(set *sets.Set) {
+func (r *faultRun) confirmUnrecorded(set *setclient.Set) {
 	unverified := func(entry appsetstatus.Entry) bool { return entry.Deletion.Hold == appsetstatus.HoldUnverified }
 	if held := set.Status.HeldDeletions; held != nil && held.Digest != "" && slices.ContainsFunc(set.HeldDeletions(), unverified) {
 		r.patch(kindSet, "fleet", demoAnnotation(appsetstatus.AnnotationConfirmDeletions, held.Digest))
@@ -156,7 +156,7 @@ func (r *faultRun) converge() {
 		set := r.set("fleet")
 		r.confirmUnrecorded(set)
 		phase, why := set.Verdict()
-		assert.Equal(t, sets.Ready, phase, why)
+		assert.Equal(t, setclient.Ready, phase, why)
 		var listed []string
 		for _, entry := range set.Status.Applications {
 			listed = append(listed, entry.Name)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // automatedSet has waves, and its patch leaves the automated sync of the Application "manual" off.
@@ -104,7 +104,7 @@ func (w *world) holdBack() {
 	w.patch(kindSet, "incident", demoAnnotation(appsetstatus.AnnotationPaused, "checkout errors"))
 	w.patch(kindApplication, "mail", demoAnnotation(appsetstatus.AnnotationPaused, "debugging"))
 	w.eventually(func(t assert.TestingT) { assert.False(t, w.syncsAutomatically()["till"]) })
-	w.waitForSet("shrunk", func(t assert.TestingT, set *sets.Set) { assert.NotNil(t, set.Status.HeldDeletions) })
+	w.waitForSet("shrunk", func(t assert.TestingT, set *setclient.Set) { assert.NotNil(t, set.Status.HeldDeletions) })
 	w.waitForReasons("gated", map[string]appsetstatus.Reason{"production": appsetstatus.ReasonWaitingForApproval})
 }
 
@@ -160,7 +160,7 @@ func TestHelmUninstallsOnceATenantHoldsNothing(t *testing.T) {
 	tenant.succeed("approve", "gated", "--yes")
 	tenant.waitForApplications("cart", "idle", "mail", "production", "till")
 	tenant.markHealthy("production")
-	tenant.waitForPhase("gated", sets.Ready)
+	tenant.waitForPhase("gated", setclient.Ready)
 	n.helm("uninstall", "ours")
 }
 

@@ -8,13 +8,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // checkInvariants runs after every test, once its controllers have stopped.
 func (w *world) checkInvariants() {
 	// The shards are left out: a controller may be stopped between its writes to them and to the set.
-	found, err := w.sets.List(w.ctx(), sets.Query{Namespace: w.namespace})
+	found, err := w.sets.List(w.ctx(), setclient.Query{Namespace: w.namespace})
 	if !assert.NoError(w.t, err) {
 		return
 	}
@@ -32,7 +32,7 @@ func (w *world) checkInvariants() {
 }
 
 // assertStatusInvariants checks what holds for every status that the controller has written, at any time.
-func assertStatusInvariants(t assert.TestingT, set *sets.Set) {
+func assertStatusInvariants(t assert.TestingT, set *setclient.Set) {
 	status := set.Status
 	if appsetstatus.FindCondition(status.Conditions, appsetstatus.ConditionObserved).Status == "" {
 		return

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // TestHarnessTour uses most of the harness once, and is the pattern for other tests.
@@ -43,18 +43,18 @@ spec:
 	controller.kill()
 	w.markHealthy("ledger", "search")
 	controller.start()
-	w.waitForPhase("shop", sets.Ready)
+	w.waitForPhase("shop", setclient.Ready)
 	w.assertNoWrites(time.Second, controller.restart)
 	assert.NotEmpty(t, controller.writes())
 	assert.Equal(t, uids, w.applicationUIDs())
 }
 
 func TestHarnessNoticesBrokenInvariants(t *testing.T) {
-	sound := func() *sets.Set {
+	sound := func() *setclient.Set {
 		outcomes := []appsetstatus.Outcome{{Name: "a"}, {Name: "b"}}
 		outcomes[0].Pass(appsetstatus.Ready)
 		outcomes[1].Record(appsetstatus.TemplateRendered, appsetstatus.Failed(appsetstatus.ReasonInvalidTemplate, "broken"))
-		return &sets.Set{
+		return &setclient.Set{
 			ObjectMeta: metav1.ObjectMeta{Generation: 1},
 			Status:     appsetstatus.Compute(appsetstatus.Input{Generation: 1, Outcomes: outcomes, Now: time.Now()}),
 		}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // complaints collects the failed assertions of one attempt.
@@ -52,20 +52,20 @@ func (w *world) consistently(period time.Duration, check func(t assert.TestingT)
 }
 
 // set returns a set as it is now, with every entry, in whichever mode and objects they were stored.
-func (w *world) set(name string) *sets.Set {
+func (w *world) set(name string) *setclient.Set {
 	w.t.Helper()
-	set, err := w.sets.Get(w.ctx(), sets.Query{Namespace: w.namespace, Name: name, AllEntries: true})
+	set, err := w.sets.Get(w.ctx(), setclient.Query{Namespace: w.namespace, Name: name, AllEntries: true})
 	require.NoError(w.t, err)
 	return set
 }
 
 // waitForSet waits until a set's status is about its present generation, stamp and refresh, and passes check.
-func (w *world) waitForSet(name string, check func(t assert.TestingT, set *sets.Set)) (set *sets.Set) {
+func (w *world) waitForSet(name string, check func(t assert.TestingT, set *setclient.Set)) (set *setclient.Set) {
 	w.t.Helper()
 	w.get(kindSet, name)
 	w.eventually(func(t assert.TestingT) {
 		set = w.set(name)
-		if phase, why := set.Verdict(); assert.NotContains(t, []sets.Phase{sets.Stale, sets.NoStatus}, phase, why) {
+		if phase, why := set.Verdict(); assert.NotContains(t, []setclient.Phase{setclient.Stale, setclient.NoStatus}, phase, why) {
 			check(t, set)
 		}
 	})
@@ -73,24 +73,24 @@ func (w *world) waitForSet(name string, check func(t assert.TestingT, set *sets.
 }
 
 // waitForObserved waits until the controller has made a pass over the set as it is now.
-func (w *world) waitForObserved(name string) *sets.Set {
+func (w *world) waitForObserved(name string) *setclient.Set {
 	w.t.Helper()
-	return w.waitForSet(name, func(assert.TestingT, *sets.Set) {})
+	return w.waitForSet(name, func(assert.TestingT, *setclient.Set) {})
 }
 
 // waitForPhase waits until the set is Ready, Progressing or Stalled.
-func (w *world) waitForPhase(name string, want sets.Phase) *sets.Set {
+func (w *world) waitForPhase(name string, want setclient.Phase) *setclient.Set {
 	w.t.Helper()
-	return w.waitForSet(name, func(t assert.TestingT, set *sets.Set) {
+	return w.waitForSet(name, func(t assert.TestingT, set *setclient.Set) {
 		phase, why := set.Verdict()
 		assert.Equal(t, want, phase, why)
 	})
 }
 
 // waitForReasons waits until the set has exactly these entries, each explained by its reason.
-func (w *world) waitForReasons(name string, want map[string]appsetstatus.Reason) *sets.Set {
+func (w *world) waitForReasons(name string, want map[string]appsetstatus.Reason) *setclient.Set {
 	w.t.Helper()
-	return w.waitForSet(name, func(t assert.TestingT, set *sets.Set) {
+	return w.waitForSet(name, func(t assert.TestingT, set *setclient.Set) {
 		reasons := map[string]appsetstatus.Reason{}
 		for _, entry := range set.Status.Applications {
 			reasons[entry.Name] = entry.Cause().Reason
@@ -100,7 +100,7 @@ func (w *world) waitForReasons(name string, want map[string]appsetstatus.Reason)
 }
 
 // entryOf returns the entry of an Application, or the zero entry.
-func entryOf(set *sets.Set, name string) *appsetstatus.Entry {
+func entryOf(set *setclient.Set, name string) *appsetstatus.Entry {
 	if i := slices.IndexFunc(set.Status.Applications, func(e appsetstatus.Entry) bool { return e.Name == name }); i >= 0 {
 		return &set.Status.Applications[i]
 	}

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
@@ -49,7 +49,7 @@ type world struct {
 	t         *testing.T
 	cluster   *sandbox.Cluster
 	client    client.Client
-	sets      *sets.Client
+	sets      *setclient.Client
 	namespace string
 	git       *gitserver.Server
 	// gitURL is where git is served: a repository is at gitURL/NAME.
@@ -89,7 +89,7 @@ func newWorldIn(t *testing.T, cluster *sandbox.Cluster) *world {
 	var err error
 	w.client, err = client.New(cluster.Config(), client.Options{})
 	require.NoError(t, err)
-	w.sets, err = sets.NewClient(cluster.Config())
+	w.sets, err = setclient.NewClient(cluster.Config())
 	require.NoError(t, err)
 	require.NoError(t, sandbox.CreateHome(t.Context(), w.client, w.namespace))
 	t.Cleanup(w.git.Close)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // useExampleHook installs one of examples/hooks, and returns the change that makes a set use it.
@@ -35,7 +35,7 @@ func TestTheMostlyReadyHook(t *testing.T) {
 	w.applyDemo(demoList(names...), useExampleHook(w, appsetstatus.AnnotationHealth, "mostly-ready"))
 	w.markDegraded(names[0], "crashing")
 	w.markHealthy(names[2:]...)
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.Equal(t, 18, set.Status.Summary.Ready) })
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Equal(t, 18, set.Status.Summary.Ready) })
 	assert.EqualValues(t, "Progressing", w.demoHealth().Status)
 	w.markHealthy(names[1])
 	assert.Equal(t, "19 of 20 ready, 19 needed", w.waitForDemoHealth("Healthy").Message)
@@ -104,13 +104,13 @@ func TestABrokenHookFailsItsSetAlone(t *testing.T) {
 			w.startController()
 			storeHook(w, tc.source)
 			w.applyDemo(demoList("cart", "ledger"), demoAnnotation(tc.annotation, tc.hook), demoAnnotation(appsetstatus.AnnotationReadyWhen, "applied"))
-			stalled := appsetstatus.FindCondition(w.waitForPhase(demo, sets.Stalled).Status.Conditions, appsetstatus.ConditionStalled)
+			stalled := appsetstatus.FindCondition(w.waitForPhase(demo, setclient.Stalled).Status.Conditions, appsetstatus.ConditionStalled)
 			assert.Equal(t, appsetstatus.ReasonHookFailed, stalled.Reason)
 			assert.Contains(t, stalled.Message, tc.want)
 			assert.Equal(t, []string{"cart", "ledger"}, w.applicationNames(), "a hook only judges")
 
 			w.applyDemo(demoList(), `metadata: {name: bystander}`)
-			w.waitForPhase("bystander", sets.Ready)
+			w.waitForPhase("bystander", setclient.Ready)
 		})
 	}
 }

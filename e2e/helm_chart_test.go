@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/health"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const everyValue = "testdata/helm/everything.yaml"
@@ -190,7 +190,7 @@ func TestHelmMonitoringAsksForRealSeries(t *testing.T) {
 	).Replace(chartSet("shop", "", "v1", "unused")))
 	w.markHealthy("cart")
 	w.markDegraded("till", "it crashed")
-	w.waitForPhase("shop", sets.Stalled)
+	w.waitForPhase("shop", setclient.Stalled)
 
 	w.eventually(func(t assert.TestingT) {
 		metrics, _ := fetchText(address, "/metrics")

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const (
@@ -187,7 +187,7 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 	n.apply(argoDeployment(argoSetName, 0, ""))
 	n.helm(append(releaseWith(), "--wait")...)
 	n.markHealthy("cart", "till")
-	n.waitForPhase("shop", sets.Ready)
+	n.waitForPhase("shop", setclient.Ready)
 	entries, _, _ := unstructured.NestedSlice(n.get(kindSet, "shop").Object, "status", "applications")
 	assert.Len(t, entries, 2)
 	assert.False(t, n.controllerMay("patch", "apiextensions.k8s.io/customresourcedefinitions", ""))
@@ -198,7 +198,7 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 	n.helm("rollback", "ours", "1")
 	n.apply(argoDeployment(argoSetName, 1, ""))
 	assert.Equal(t, stock, n.get(kindCRD, setCRD).Object["spec"])
-	n.waitForSet("shop", func(t assert.TestingT, set *sets.Set) {
+	n.waitForSet("shop", func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, &appsetstatus.Comparison{Same: 2}, set.Status.Comparison)
 	})
 	n.assertRefused([]string{"rollback", "ours", "2"}, "has replicas")
@@ -236,7 +236,7 @@ func TestHelmRightsSufficeToManage(t *testing.T) {
 		w.apply(chartSet("shop", "", "v3", "cart"))
 		w.get(kindReport, "shop-status")
 		w.markHealthy("cart")
-		w.waitForPhase("shop", sets.Ready)
+		w.waitForPhase("shop", setclient.Ready)
 	}
 	n.helm("upgrade", "--reuse-values", "ours", chartDir)
 	n.eventually(func(t assert.TestingT) { assert.Empty(t, slices.Concat(n.list(kindReport), tenant.list(kindReport))) })
@@ -302,7 +302,7 @@ func TestHelmHookStopsAHarmfulRelease(t *testing.T) {
 	n.apply(chartSet("shop", "", "v1", "cart", "till"))
 	n.waitForApplications("cart", "till")
 	n.apply(chartSet("shop", "", "v1", "cart"))
-	n.waitForSet("shop", func(t assert.TestingT, set *sets.Set) {
+	n.waitForSet("shop", func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, appsetstatus.ReasonRetainedByPolicy, appsetstatus.FindCondition(entryOf(set, "till").Conditions, appsetstatus.ResourcesApplied).Reason)
 	})
 

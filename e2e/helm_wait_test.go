@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const shopChart = "testdata/helm/shop"
@@ -58,7 +58,7 @@ func TestHelmWaitFailsOnAStalledSet(t *testing.T) {
 	w := newWorldWithHelm4(t)
 	w.startController()
 	install := w.startBackground(w.helmCommand("install", "shop", shopChart, "--wait", "--timeout=80s", "--set", "parameter=nmae"))
-	w.waitForPhase("shop", sets.Stalled)
+	w.waitForPhase("shop", setclient.Stalled)
 	assert.NotZero(t, install.result().exitCode)
 	assert.Contains(t, install.result().stdout, "status: Failed")
 }
@@ -69,7 +69,7 @@ func TestKubectlWaitsForTheReadyCondition(t *testing.T) {
 	w.startController()
 	w.apply(chartSet("shop", "", "v1", "cart"))
 	wait := w.startBackground(w.command(kubectl, "wait", "--for=condition=Ready", "--timeout=5m", "applicationset/shop"))
-	w.waitForPhase("shop", sets.Progressing)
+	w.waitForPhase("shop", setclient.Progressing)
 	w.assertStillWaiting(wait)
 	w.markHealthy("cart")
 	assert.Zero(t, wait.result().exitCode, wait.result().stdout)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // limitsMemoryCap is in MiB. The cap on time is the harness's patience.
@@ -145,11 +145,11 @@ func TestLimitsRefuseARunawaySetAlone(t *testing.T) {
 			})
 			t.Logf("refused after %.1f s, with a peak of %d MiB", time.Since(started).Seconds(), peakMiB())
 
-			status := w.waitForPhase("runaway", sets.Stalled).Status
+			status := w.waitForPhase("runaway", setclient.Stalled).Status
 			require.Len(t, status.Failures, 1)
 			assert.Equal(t, appsetstatus.ReasonLimitExceeded, status.Failures[0].Reason, status.Failures[0].Message)
 			assert.Contains(t, status.Failures[0].Message, flag)
-			w.waitForPhase("bystander", sets.Ready)
+			w.waitForPhase("bystander", setclient.Ready)
 			w.apply(fleetSet("bystander", fleetList(2)))
 			w.waitForApplications("bystander-00000", "bystander-00001")
 			assert.LessOrEqual(t, peakMiB(), limitsMemoryCap, "the controller's memory in MiB")

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // withJQRule is a set of one Application, whose update runs the rule.
@@ -51,7 +51,7 @@ func TestLimitsEndWorkWithItsSetAndItsController(t *testing.T) {
 	awaitEnd(workers)
 }
 
-func conditionsText(set *sets.Set) string {
+func conditionsText(set *setclient.Set) string {
 	var text strings.Builder
 	for _, entry := range set.Status.Applications {
 		for _, condition := range entry.Conditions {

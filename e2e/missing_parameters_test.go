@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // missingDialects have the path TIER/NAME, and say what it starts with in a row that has no tier.
@@ -29,12 +29,12 @@ func TestATakeoverOfMissingParametersChangesNothingAndStallsNothing(t *testing.T
 			cart := w.get(kindApplication, "cart")
 
 			observer := w.startController(onlyObserving)
-			assert.Equal(t, &appsetstatus.Comparison{Same: 1}, w.waitForPhase(demo, sets.Ready).Status.Comparison)
+			assert.Equal(t, &appsetstatus.Comparison{Same: 1}, w.waitForPhase(demo, setclient.Ready).Status.Comparison)
 			observer.stop()
 
 			w.startController()
-			w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.Nil(t, set.Status.Comparison) })
-			warnings := entryOf(w.waitForPhase(demo, sets.Ready), "cart").Warnings
+			w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Nil(t, set.Status.Comparison) })
+			warnings := entryOf(w.waitForPhase(demo, setclient.Ready), "cart").Warnings
 			require.Len(t, warnings, 1)
 			assert.Contains(t, warnings[0], `no parameter "tier"`)
 			assert.Equal(t, cart, w.get(kindApplication, "cart"))
@@ -60,7 +60,7 @@ func TestAMissingParameterFailsItsRowUnlessTheSetKeepsIt(t *testing.T) {
 			w.commit("config", map[string]string{"teams/cart.yaml": demoRow("cart"), "teams/ledger.yaml": "{name: ledger, team: web, tier: gold}"})
 			w.refreshSet(demo)
 			w.waitForReasons(demo, demoReasons{"cart": "MissingParameter", "ledger": "Progressing"})
-			w.waitForPhase(demo, sets.Stalled)
+			w.waitForPhase(demo, setclient.Stalled)
 			assert.Equal(t, "gold/cart", w.demoPath("cart"))
 
 			w.patch(kindSet, demo, demoAnnotation(appsetstatus.AnnotationMissingParameters, "keep"))

@@ -15,7 +15,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const demoPathFromFile = `spec: {template: {spec: {source: {path: "{{.path_in_repo}}"}}}}`
@@ -167,7 +167,7 @@ func TestApprovalsRolloutsAndHeldDeletionsAreTold(t *testing.T) {
 	w.applyDemo(demoList("cart"), changes...)
 	assert.Contains(t, in.expect("project: 1 Application is no longer generated, and held from deletion")[0].Text, "`ledger`")
 	require.Zero(t, w.cli("confirm", demo, "--yes").exitCode)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	in.expectSilence()
 }
 
@@ -218,7 +218,7 @@ func TestACommitIsGreenOnlyOnceArgoCDHasDeployedIt(t *testing.T) {
 	w.startArgoCD()
 	w.applyDemo(demoFiles(repoURL), demoAutomated, inTemplate("spec: {source: {repoURL: '"+repoURL+"', targetRevision: main, path: cart}}"))
 	w.startController(notifying)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	w.patch(kindSet, demo, annotation)
 	const pending, success = "pending: Waiting for the Applications to be ready", "success: 1 of 1 Applications ready"
 	expect(first, success)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func onlyObserving(setup *controllerSetup) { setup.Mode = controller.Observe }
@@ -122,7 +122,7 @@ func TestObserveIsPatientAgainAfterABlock(t *testing.T) {
 
 	fixedAt := time.Now().Truncate(time.Second)
 	w.applyDemo(demoList("cart"), demoVersion2)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.GreaterOrEqual(t, time.Since(fixedAt), stallAfter, "a wave would have passed before Argo CD had its turn")
 }
 
@@ -136,7 +136,7 @@ func TestGetShowsTheSameTableInBothModes(t *testing.T) {
 	var tables [][]string
 	for _, mode := range []controller.Mode{controller.Observe, controller.Manage} {
 		c := w.startController(func(s *controllerSetup) { s.Mode = mode })
-		w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+		w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 			assert.Equal(t, mode == controller.Observe, set.Status.Comparison != nil)
 		})
 		result := w.cli("get", demo)

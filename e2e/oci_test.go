@@ -29,7 +29,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const registryPassword = "not-a-real-password"
@@ -126,7 +126,7 @@ stringData: {type: oci, url: "oci://%s", insecureOCIForceHttp: "true", username:
 	}
 	reads := func(digest string, names ...string) {
 		t.Helper()
-		w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+		w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 			if assert.Len(t, set.Status.Sources, 1) {
 				assert.Equal(t, digest, set.Status.Sources[0].Commit)
 			}
@@ -135,7 +135,7 @@ stringData: {type: oci, url: "oci://%s", insecureOCIForceHttp: "true", username:
 	}
 	fails := func(reason appsetstatus.Reason, mentions string) {
 		t.Helper()
-		w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+		w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 			failure, _ := set.Status.EarliestFailure()
 			assert.Equal(t, reason, failure.Reason)
 			assert.Contains(t, failure.Message, mentions)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // callEndpoint sends a request to the controller. The status is 0 while it does not listen yet.
@@ -70,7 +70,7 @@ func TestOnlyASignedWebhookRefreshesASet(t *testing.T) {
 			w.commitDemoFiles("cart", "ledger")
 			w.assertNoWrites(demoQuiet, func() { assert.Equal(t, http.StatusBadRequest, push("wrong")) })
 			assert.Equal(t, http.StatusOK, push("right"))
-			set := w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.Equal(t, 2, set.Status.Summary.Total) })
+			set := w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Equal(t, 2, set.Status.Summary.Total) })
 			assert.Empty(t, set.Annotations)
 		})
 	}

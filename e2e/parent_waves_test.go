@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Here Argo CD syncs an Application, platform, whose first wave is the demo set and whose second is a ConfigMap.
@@ -36,7 +36,7 @@ func laterWaveVersion(w *world) string { return stringAt(w.find(kindConfigMap, "
 func assertWaveWaitsForPod(w *world, pod, from, to string) {
 	w.t.Helper()
 	w.get(kindPod, pod)
-	w.waitForPhase(demo, sets.Progressing)
+	w.waitForPhase(demo, setclient.Progressing)
 	w.consistently(demoQuiet, func(t assert.TestingT) {
 		assert.Equal(t, from, laterWaveVersion(w))
 		assert.Equal(t, "Running", stringAt(w.get(kindApplication, "platform"), "status.operationState.phase"))

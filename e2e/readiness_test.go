@@ -14,7 +14,7 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestEachStateOfARealApplicationHasItsReason(t *testing.T) {
@@ -64,7 +64,7 @@ func TestTheControllerRestsBesideArgoCD(t *testing.T) {
 	w.commitRelease("a", "cart")
 	w.applyDemo(demoList("cart"), `
 spec: {template: {spec: {source: {directory: {recurse: false}}, ignoreDifferences: [], syncPolicy: {automated: {prune: false}, syncOptions: []}}}}`)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	w.waitForRest()
 
 	writes := len(c.writes())
@@ -74,7 +74,7 @@ spec: {template: {spec: {source: {directory: {recurse: false}}, ignoreDifference
 		assert.NotContains(t, w.get(kindApplication, "cart").GetAnnotations(), "argocd.argoproj.io/refresh")
 	})
 	w.waitForRest()
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.NotContains(t, fmt.Sprint(c.writes()[writes:]), "/applications/")
 }
 
@@ -134,7 +134,7 @@ func TestMinApplicationsKeepsASmallSetProgressing(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
 	w.applyDemo(demoList())
-	assert.Equal(t, appsetstatus.ReasonEmpty, appsetstatus.FindCondition(w.waitForPhase(demo, sets.Ready).Status.Conditions, appsetstatus.Ready).Reason)
+	assert.Equal(t, appsetstatus.ReasonEmpty, appsetstatus.FindCondition(w.waitForPhase(demo, setclient.Ready).Status.Conditions, appsetstatus.Ready).Reason)
 
 	atLeastTwo := demoAnnotation(appsetstatus.AnnotationMinApplications, "2")
 	w.applyDemo(demoList("cart"), atLeastTwo)
@@ -149,10 +149,10 @@ func TestAnApplicationsStatusRunsNoGenerator(t *testing.T) {
 	w.startController()
 	w.commitDemoFiles("cart")
 	w.applyDemo(demoFiles("$GIT/config"))
-	w.waitForPhase(demo, sets.Progressing)
+	w.waitForPhase(demo, setclient.Progressing)
 	before := w.git.Counts("config")
 	w.markHealthy("cart")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, before, w.git.Counts("config"))
 }
 
@@ -209,13 +209,13 @@ func TestKstatusAgrees(t *testing.T) {
 	w.applyDemo(demoList("cart"))
 	expect(kstatus.InProgressStatus, "untouched")
 	c := w.startController()
-	w.waitForPhase(demo, sets.Progressing)
+	w.waitForPhase(demo, setclient.Progressing)
 	expect(kstatus.InProgressStatus, "progressing")
 	w.markDegraded("cart", "crashing")
-	w.waitForPhase(demo, sets.Stalled)
+	w.waitForPhase(demo, setclient.Stalled)
 	expect(kstatus.FailedStatus, "stalled")
 	w.markHealthy("cart")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	expect(kstatus.CurrentStatus, "ready")
 	c.stop()
 	w.applyDemo(demoList("cart"), demoVersion2)

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // applyLayer applies a set with an Application on each cluster of the fleet, for the shard of its own name.
@@ -38,7 +38,7 @@ func TestASetDependsOnOneInAnotherShard(t *testing.T) {
 	}
 	waitsFor := func(name, want string) {
 		t.Helper()
-		w.waitForSet("apps", func(t assert.TestingT, set *sets.Set) {
+		w.waitForSet("apps", func(t assert.TestingT, set *setclient.Set) {
 			assert.Equal(t, appsetstatus.ReasonWaitingForDependency, entryOf(set, name).Cause().Reason)
 			assert.Contains(t, entryOf(set, name).Cause().Message, want)
 		})
@@ -49,7 +49,7 @@ func TestASetDependsOnOneInAnotherShard(t *testing.T) {
 	w.applyLayer("crds", demoNoFinalizers)
 	waitsFor("east-apps", "east-crds of the set crds")
 	w.markHealthy("east-crds", "east-apps")
-	w.waitForPhase("apps", sets.Ready)
+	w.waitForPhase("apps", setclient.Ready)
 
 	// A cluster joins while the earlier set, which still reads Ready, has no controller.
 	shards["crds"].kill()
@@ -60,7 +60,7 @@ func TestASetDependsOnOneInAnotherShard(t *testing.T) {
 	w.markHealthy("west-crds", "west-apps")
 
 	// It leaves while the later set has none.
-	w.waitForPhase("apps", sets.Ready)
+	w.waitForPhase("apps", setclient.Ready)
 	shards["apps"].kill()
 	w.patch(corev1.SchemeGroupVersion.WithKind("Secret"), "west", `metadata: {labels: {fleet: null}}`)
 	w.waitForReasons("crds", demoReasons{"east-crds": "Ready", "west-crds": "WaitingForDependency"})
@@ -87,7 +87,7 @@ spec:
 	w.startArgoCD()
 	controller := w.startController(func(c *controllerSetup) { c.ProgressiveSyncs = true })
 	w.applyDemo(demoList(rows...), steps)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 
 	w.succeed("pause", demo, "data-test")
 	second := w.commitRelease("b", names...)
@@ -101,7 +101,7 @@ spec:
 		fmt.Sprintf("LANE WAVE 1 WAVE 2 HELD BY\ndata … %[1]s … %[1]s data-test: Paused\nweb ✓ %[2]s ✓ %[2]s\n", first[:7], second[:7]))
 
 	w.succeed("resume", demo, "data-test")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, "v1-b", w.deployedRelease("data-live"))
 }
 
@@ -118,7 +118,7 @@ spec: {template: {metadata: {annotations: {appsetstatus.io/moved-from: "demo/{{.
 	w.applyDemo(claims, taker)
 	w.waitForReasons("taker", demoReasons{"web": "WaitingForDependency", "renamed": "WaitingForDependency"})
 	w.applyDemo(demoList(), taker)
-	w.waitForPhase("taker", sets.Ready)
+	w.waitForPhase("taker", setclient.Ready)
 	assert.Equal(t, uids, w.applicationUIDs())
 
 	// Both edits are made while no controller runs, and the new set is paused.
@@ -132,7 +132,7 @@ spec: {template: {metadata: {annotations: {appsetstatus.io/moved-from: "demo/{{.
 	w.applyDemo(claims, taker)
 	w.waitForApplications("web", "renamed")
 	w.markHealthy("web", "renamed")
-	w.waitForPhase("taker", sets.Ready)
+	w.waitForPhase("taker", setclient.Ready)
 	assert.Equal(t, uids["web"], w.applicationUIDs()["web"])
 	assert.Nil(t, w.find(kindApplication, "api"), "its finalizer would have deleted the workloads")
 	w.eventually(func(t assert.TestingT) {

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // demoInWaves makes the demo set read a wave, a soak time and an approval from each row of [demoStage].
@@ -44,8 +44,8 @@ func (w *world) deployedRelease(name string) string {
 // waitForRequest waits until an Application asks for an approval of the commit, and returns its entry.
 func (w *world) waitForRequest(name, commit string) appsetstatus.Entry {
 	w.t.Helper()
-	return *entryOf(w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
-		if entry := *entryOf(set, name); assert.True(t, sets.AwaitsApproval(entry), "%s is %v", name, entry.Cause()) {
+	return *entryOf(w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
+		if entry := *entryOf(set, name); assert.True(t, setclient.AwaitsApproval(entry), "%s is %v", name, entry.Cause()) {
 			assert.Equal(t, []string{w.gitURL + "/apps at " + commit}, entry.Rollout.Approval.Revisions)
 		}
 	}), name)
@@ -91,7 +91,7 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	}
 	approvers.Wait()
 	controller.start()
-	assert.Equal(t, "bob", entryOf(w.waitForPhase(demo, sets.Ready), "us").Rollout.Approval.By)
+	assert.Equal(t, "bob", entryOf(w.waitForPhase(demo, setclient.Ready), "us").Rollout.Approval.By)
 
 	// A newer commit arrives between the approval and the controller's reading of it.
 	second := w.commitRelease("b", names...)
@@ -124,7 +124,7 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	w.waitForRequest("us", third)
 	assert.Equal(t, []string{"v2-c", "v1-a"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
 	w.succeed("approve", demo, "--yes")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, []string{"v1-c", "v1-c"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
 	w.waitForSeries(address, "appsetstatus_awaiting_approval", 0)
 }
@@ -217,7 +217,7 @@ func TestPausesOfASetAndOfAnApplication(t *testing.T) {
 	w.waitForDemoReason("new", appsetstatus.ReasonPaused)
 	w.succeed("resume", demo, "new")
 	w.waitForApplications("kept", "excused")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 }
 
 func TestAControlThatCannotBeReadHolds(t *testing.T) {
@@ -229,9 +229,9 @@ func TestAControlThatCannotBeReadHolds(t *testing.T) {
 		appsetstatus.AnnotationLanes: "clusters", appsetstatus.AnnotationMaxUnavailable: "some", appsetstatus.AnnotationDependsOn: demo,
 	} {
 		w.applyDemo(demoList("web", "new"), demoVersion2, demoAnnotation(key, value))
-		w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+		w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 			phase, why := set.Verdict()
-			assert.Equal(t, sets.Stalled, phase)
+			assert.Equal(t, setclient.Stalled, phase)
 			assert.Contains(t, why, key)
 			assert.Equal(t, appsetstatus.ReasonInvalidSettings, entryOf(set, "new").Cause().Reason)
 		})
@@ -244,7 +244,7 @@ func TestAControlThatCannotBeReadHolds(t *testing.T) {
 func TestAnnotationsWithoutEffectGetAWarning(t *testing.T) {
 	w := newWorld(t)
 	waitForWarning := func(want string) {
-		w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.Contains(t, fmt.Sprint(set.Status.Warnings), want) })
+		w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Contains(t, fmt.Sprint(set.Status.Warnings), want) })
 	}
 	manager := w.startController()
 	w.makeDemoReady([]string{"web"}, demoAnnotation("appsetstatus.io/pause", "incident"))
@@ -252,7 +252,7 @@ func TestAnnotationsWithoutEffectGetAWarning(t *testing.T) {
 
 	manager.stop()
 	w.startController(onlyObserving)
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.NotNil(t, set.Status.Comparison) })
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.NotNil(t, set.Status.Comparison) })
 	result := w.cli("pause", demo)
 	assert.Equal(t, 1, result.exitCode)
 	assert.Contains(t, result.stderr, "has no effect")
@@ -267,7 +267,7 @@ func TestAWaveDoesNotWaitForWhatAHookCallsReady(t *testing.T) {
 	w.applyDemo(stages, demoInWaves, demoAutomated, demoAnnotation(appsetstatus.AnnotationApplicationHealth, "hooks/hook.lua"))
 	w.markDegraded("sick", "crashing")
 	w.markApplication("behind", "sync: {status: OutOfSync}")
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, "waits for wave 0: behind (ready, but syncing)", entryOf(set, "web").Cause().Message)
 	})
 	assert.NotContains(t, w.applicationNames(), "web")

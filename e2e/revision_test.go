@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestOnlyADeletionNeedsAPlanForTheWholeSet(t *testing.T) {
@@ -20,7 +20,7 @@ func TestOnlyADeletionNeedsAPlanForTheWholeSet(t *testing.T) {
 	w.applyLayer("apps", demoNoFinalizers, tiered)
 	w.waitForApplications("east-apps")
 	w.markHealthy("east-apps")
-	w.waitForPhase("apps", sets.Ready)
+	w.waitForPhase("apps", setclient.Ready)
 	before := plans()
 
 	w.joinFleet("west")

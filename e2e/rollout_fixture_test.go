@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // rolloutShop is a set in three groups. Each Application deploys a Pod, which is new for each folder and commit.
@@ -125,7 +125,7 @@ func (s *rolloutShop) assertRollsOut(what string, groups [][]string) {
 			}
 		}
 	})
-	s.waitForPhase("shop", sets.Ready)
+	s.waitForPhase("shop", setclient.Ready)
 	updating := 0
 	for _, line := range timeline {
 		updating += strings.Count(line, " begins") - strings.Count(line, " ready")

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestRolloutKeepsItsOrder(t *testing.T) {
@@ -52,7 +52,7 @@ func TestASetWithWavesHealsAndPrunes(t *testing.T) {
 	w.startController()
 	w.commitRelease("a", "db", "web")
 	w.applyDemo(demoList(demoStage("db", 0, "", ""), demoStage("web", 1, "", "")), demoInWaves, demoSelfHealing)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 
 	w.patch(kindConfigMap, "web", `data: {release: drifted}`)
 	w.eventually(func(t assert.TestingT) { assert.Equal(t, "v1-a", w.deployedRelease("web")) })
@@ -65,7 +65,7 @@ func TestASetWithWavesHealsAndPrunes(t *testing.T) {
 		assert.Nil(t, w.find(kindConfigMap, "db"))
 		assert.Nil(t, w.find(kindConfigMap, "web"))
 	})
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 }
 
 func TestRolloutSaysWhatItWaitsFor(t *testing.T) {
@@ -137,7 +137,7 @@ status:
 	uids := s.applicationUIDs()
 
 	controller := s.startController()
-	s.waitForSet("shop", func(t assert.TestingT, set *sets.Set) {
+	s.waitForSet("shop", func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, "waits for step 2: qa (Progressing)", entryOf(set, "prod").Cause().Message)
 	})
 	s.assertRollsOut("takeover", s.groups)

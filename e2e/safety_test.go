@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestNothingIsDeletedWhileAWantedApplicationIsUnknownOrMissing(t *testing.T) {
@@ -45,7 +45,7 @@ func TestNothingIsDeletedWhileAWantedApplicationIsUnknownOrMissing(t *testing.T)
 				w.applyDemo(demoList("cart"))
 			}
 			w.waitForApplications("cart")
-			w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.Nil(t, set.Status.HeldDeletions) })
+			w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Nil(t, set.Status.HeldDeletions) })
 		})
 	}
 }
@@ -108,7 +108,7 @@ func TestRefsAreResolvedAnewBeforeADeletion(t *testing.T) {
 	// The Application moves to Git. The cluster's change alone is served from the listing that predates the move.
 	w.commitDemoFiles("cart", "east")
 	w.deleteDemoCluster()
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		assert.Contains(t, entryOf(set, "east").Origin, "teams/east.yaml")
 	})
 	assert.Equal(t, uid, w.applicationUIDs()["east"])
@@ -125,7 +125,7 @@ func TestAnLFSPointerIsAFailureNotARow(t *testing.T) {
 		"teams/cart.yaml": "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 22\n",
 	})
 	w.refreshSet(demo)
-	assert.Contains(t, entryOf(w.waitForPhase(demo, sets.Stalled), "cart").Cause().Message, "LFS")
+	assert.Contains(t, entryOf(w.waitForPhase(demo, setclient.Stalled), "cart").Cause().Message, "LFS")
 	assert.Equal(t, []string{"cart"}, w.applicationNames())
 }
 
@@ -243,6 +243,6 @@ func TestAStaleCacheRepeatsNoWriteAndPassesNoOldHealth(t *testing.T) {
 	w.waitForReasons(demo, demoReasons{"cart": "Progressing", "new": "Progressing"})
 	release()
 	w.markHealthy("cart", "new")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Len(t, slices.DeleteFunc(c.writes()[before:], func(write string) bool { return strings.Contains(write, "/applicationsets/") }), 2)
 }

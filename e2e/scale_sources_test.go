@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestScaleHangingSourcesDelayNoOtherSet(t *testing.T) {
@@ -37,7 +37,7 @@ func TestScaleHangingSourcesDelayNoOtherSet(t *testing.T) {
 	started := time.Now()
 	w.apply(fleetSet("fleet", fleetFile("$GIT/rows")))
 	w.markHealthy("fleet-00000")
-	w.waitForPhase("fleet", sets.Ready)
+	w.waitForPhase("fleet", setclient.Ready)
 	t.Logf("ready after %s", time.Since(started).Round(time.Millisecond))
 	assert.EqualValues(t, hanging, waiting.Load())
 }

@@ -14,15 +14,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // waitForFleetSummary returns the set with only the entries that it holds itself, which is cheap enough to poll.
-func waitForFleetSummary(w *world, total, ready, failed int) (set *sets.Set) {
+func waitForFleetSummary(w *world, total, ready, failed int) (set *setclient.Set) {
 	w.t.Helper()
 	w.eventually(func(t assert.TestingT) {
 		var err error
-		set, err = w.sets.Get(w.ctx(), sets.Query{Namespace: w.namespace, Name: "fleet"})
+		set, err = w.sets.Get(w.ctx(), setclient.Query{Namespace: w.namespace, Name: "fleet"})
 		require.NoError(w.t, err)
 		want := appsetstatus.Summary{Total: total, Ready: ready, Failed: failed, Progressing: total - ready - failed, Omitted: set.Status.Summary.Omitted}
 		if !assert.Equal(t, want, set.Status.Summary) {
@@ -105,7 +105,7 @@ func TestScaleOneFailureAmongMany(t *testing.T) {
 	set = waitForFleetSummary(w, count, count-1, 1)
 	assert.Equal(t, last, set.Status.Applications[0].Name)
 	phase, why := set.Verdict()
-	assert.Equal(t, sets.Stalled, phase)
+	assert.Equal(t, setclient.Stalled, phase)
 	assert.Contains(t, why, last)
 	assert.Equal(t, 1, countWritesTo(controller, "/applicationsetreports")-before, "one change rewrites one report")
 

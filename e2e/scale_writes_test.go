@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // onCreate calls hold before each create of an Application, and done with the reply.
@@ -96,7 +96,7 @@ func TestScaleASetIsNotReadyDuringALongBatch(t *testing.T) {
 	w.commit("rows", map[string]string{"rows.json": fleetRows(0, 1)})
 	w.apply(fleetSet("fleet", fleetFile("$GIT/rows")))
 	w.markHealthy("fleet-00000")
-	w.waitForPhase("fleet", sets.Ready)
+	w.waitForPhase("fleet", setclient.Ready)
 
 	// The generation stays, so only the conditions can tell that the status is about to change.
 	holding.Store(true)

@@ -8,7 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 var kindShardLease = coordinationv1.SchemeGroupVersion.WithKind("Lease")
@@ -33,7 +33,7 @@ spec: {template: {metadata: {annotations: {appsetstatus.io/moved-from: "{{.from}
 	w.applyDemo(demoList(), giver)
 	w.waitForApplications("web", "renamed")
 	w.markHealthy("web", "renamed")
-	w.waitForPhase("taker", sets.Ready)
+	w.waitForPhase("taker", setclient.Ready)
 	assert.Equal(t, uid, w.applicationUIDs()["web"])
 }
 
@@ -50,7 +50,7 @@ func TestShardsServeTheirOwnSetsAndHandThemOverUnchanged(t *testing.T) {
 	w.waitForApplications("east-00000", "east-00001", "west-00000", "west-00001")
 	w.markFleetHealthy(w.list(kindApplication))
 	for name, shard := range shards {
-		w.waitForPhase(name, sets.Ready)
+		w.waitForPhase(name, setclient.Ready)
 		assert.NotEmpty(t, stringAt(w.get(kindShardLease, name+".manage.appsetstatus.io"), "spec.holderIdentity"))
 		assert.Contains(t, fmt.Sprint(shard.writes()), "/applicationsets/"+name)
 	}

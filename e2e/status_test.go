@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/testseed"
 )
 
@@ -28,7 +28,7 @@ func TestAnErrorAppearsAndVanishesWithItsFix(t *testing.T) {
 	ledger := w.get(kindApplication, "ledger")
 
 	w.applyDemo(demoList("cart", demoTypo("ledger")))
-	set := w.waitForPhase(demo, sets.Stalled)
+	set := w.waitForPhase(demo, setclient.Stalled)
 	entry := set.Status.Applications[0]
 	assert.Equal(t, "ledger", entry.Name)
 	assert.Equal(t, "generators[0].list.elements[1]", entry.Origin)
@@ -42,7 +42,7 @@ func TestAnErrorAppearsAndVanishesWithItsFix(t *testing.T) {
 	assert.Equal(t, ledger, w.get(kindApplication, "ledger"), "a failing element's Application is untouched")
 
 	w.applyDemo(demoList("cart", "ledger"))
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	status := asJSON(t, w.get(kindSet, demo).Object["status"])
 	for _, trace := range []string{"MissingParameter", "taem", "failures"} {
 		assert.NotContains(t, status, trace)
@@ -60,7 +60,7 @@ func TestOneTypoAmong300ElementsFailsAlone(t *testing.T) {
 	elements[217] = demoTypo("app-217")
 	w.applyDemo(demoList(elements...), demoAnnotation(appsetstatus.AnnotationReadyWhen, "applied"))
 
-	set := w.waitForPhase(demo, sets.Stalled)
+	set := w.waitForPhase(demo, setclient.Stalled)
 	assert.Equal(t, good, w.applicationNames())
 	assert.Equal(t, appsetstatus.Summary{Total: 300, Ready: 299, Failed: 1}, set.Status.Summary)
 	assert.Equal(t, "generators[0].list.elements[217]", set.Status.Applications[0].Origin)
@@ -140,9 +140,9 @@ func TestAnotherWritersConditionSurvives(t *testing.T) {
 	before := w.set(demo)
 
 	w.startController()
-	w.waitForPhase(demo, sets.Progressing)
+	w.waitForPhase(demo, setclient.Progressing)
 	w.markHealthy("cart")
-	after := w.waitForPhase(demo, sets.Ready)
+	after := w.waitForPhase(demo, setclient.Ready)
 	assert.Contains(t, after.Status.Conditions, before.Status.Conditions[0])
 	before.ResourceVersion = after.ResourceVersion
 	assert.Equal(t, before.ObjectMeta, after.ObjectMeta)
@@ -159,7 +159,7 @@ func TestTransitionTimesMoveOnlyWhenAStatusFlips(t *testing.T) {
 	w.markApplication("cart", `sync: {status: OutOfSync}`)
 	assert.Equal(t, first[3].LastTransitionTime, entryOf(w.waitForDemoReason("cart", appsetstatus.ReasonOutOfSync), "cart").Cause().LastTransitionTime)
 	w.markHealthy("cart")
-	last := entryOf(w.waitForPhase(demo, sets.Ready), "cart").Conditions
+	last := entryOf(w.waitForPhase(demo, setclient.Ready), "cart").Conditions
 	assert.Equal(t, first[:3], last[:3])
 	assert.True(t, last[3].LastTransitionTime.After(first[3].LastTransitionTime.Time))
 }
@@ -198,12 +198,12 @@ func TestWhatAppearsClearsItsFailureWithoutARefresh(t *testing.T) {
 			w.startController(func(s *controllerSetup) { s.StallAfter = time.Hour })
 			w.applyDemo(demoList("cart"), tc.change)
 			phase, _ := w.waitForDemoReason("cart", reason).Verdict()
-			assert.Equal(t, sets.Progressing, phase, "it may pass by itself")
+			assert.Equal(t, setclient.Progressing, phase, "it may pass by itself")
 			assert.Empty(t, w.applicationNames())
 
 			w.apply(tc.missing)
 			w.markHealthy("cart")
-			assert.Empty(t, w.waitForPhase(demo, sets.Ready).Status.Failures)
+			assert.Empty(t, w.waitForPhase(demo, setclient.Ready).Status.Failures)
 		})
 	}
 }
@@ -213,7 +213,7 @@ func TestAFailureThatMayPassStallsTheSetInTheEnd(t *testing.T) {
 	w := newWorld(t)
 	w.startController(func(s *controllerSetup) { s.StallAfter = stallAfter })
 	w.applyDemo(demoList("cart"), `spec: {template: {spec: {project: absent}}}`)
-	status := w.waitForPhase(demo, sets.Stalled).Status
+	status := w.waitForPhase(demo, setclient.Stalled).Status
 	stalled := appsetstatus.FindCondition(status.Conditions, appsetstatus.ConditionStalled)
 	assert.Equal(t, appsetstatus.ReasonProjectNotFound, stalled.Reason)
 	assert.GreaterOrEqual(t, stalled.LastTransitionTime.Sub(status.Failures[0].Since.Time), stallAfter)
@@ -227,7 +227,7 @@ func TestAFailedGeneratorsApplicationsShowItsFailure(t *testing.T) {
 	generators := demoList("listed") + "," + demoFiles(url+"/config")
 	w.applyDemo(generators)
 	w.markHealthy("listed", "cart", "ledger")
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	uids := w.applicationUIDs()
 
 	down.Store(true)
@@ -241,7 +241,7 @@ func TestAFailedGeneratorsApplicationsShowItsFailure(t *testing.T) {
 	assert.Equal(t, before, w.waitForReasons(demo, failing).Status)
 
 	down.Store(false)
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, uids, w.applicationUIDs())
 }
 
@@ -289,7 +289,7 @@ func TestWarningsNameProbableMistakesAndHoldNothingUp(t *testing.T) {
 			w.apply(tc.given)
 			w.applyDemo(tc.generators, tc.change+"\nmetadata: {annotations: {appsetstatus.io/ready-when: applied}}")
 			w.startController()
-			status := w.waitForPhase(demo, sets.Ready).Status
+			status := w.waitForPhase(demo, setclient.Ready).Status
 			require.Len(t, status.Applications, 1)
 			assert.Contains(t, strings.Join(slices.Concat(status.Warnings, status.Applications[0].Warnings), "\n"), tc.want)
 		})
@@ -299,7 +299,7 @@ func TestWarningsNameProbableMistakesAndHoldNothingUp(t *testing.T) {
 func TestArgoCDsOwnStatusFieldsAreKept(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
-	conditions := func(set *sets.Set) (states []string) {
+	conditions := func(set *setclient.Set) (states []string) {
 		for _, conditionType := range []string{"ErrorOccurred", "ParametersGenerated", "ResourcesUpToDate"} {
 			condition := appsetstatus.FindCondition(set.Status.Conditions, conditionType)
 			states = append(states, fmt.Sprint(condition.Status, " ", condition.Reason))
@@ -309,7 +309,7 @@ func TestArgoCDsOwnStatusFieldsAreKept(t *testing.T) {
 	w.applyDemo(demoList("cart"))
 	w.markDegraded("cart", "crashing")
 	fine := []string{"False ApplicationSetUpToDate", "True ParametersGenerated", "True ApplicationSetUpToDate", "Healthy"}
-	assert.Equal(t, fine, conditions(w.waitForPhase(demo, sets.Stalled)), "an Application's health is no input")
+	assert.Equal(t, fine, conditions(w.waitForPhase(demo, setclient.Stalled)), "an Application's health is no input")
 	status, _, err := unstructured.NestedMap(w.get(kindSet, demo).Object, "status")
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, status["resourcesCount"])

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestAFileMovesBetweenSetsThatShareOnlyTheirRepository(t *testing.T) {
@@ -78,7 +78,7 @@ func TestDeletionsCountTogetherAcrossARestart(t *testing.T) {
 	w.waitForApplications("a", "b", "c", "d")
 	controller.restart()
 	w.applyDemo(demoList("a", "b"))
-	_, why := w.waitForPhase(demo, sets.Stalled).Verdict()
+	_, why := w.waitForPhase(demo, setclient.Stalled).Verdict()
 	assert.Contains(t, why, "Not deleting c, d: with the 2 just deleted, that would be 4 of 6 Applications")
 }
 

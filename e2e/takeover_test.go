@@ -11,8 +11,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestDeletionsOfTheFirstPassWaitForConfirm(t *testing.T) {
@@ -105,8 +105,8 @@ spec:
 	scale(0)
 	w.waitForApplications("cart")
 	w.markHealthy("cart")
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) { assert.False(t, set.Status.Controller.StandingBy) })
-	w.waitForPhase(demo, sets.Ready)
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.False(t, set.Status.Controller.StandingBy) })
+	w.waitForPhase(demo, setclient.Ready)
 	assert.Contains(t, leaseHolder(), "appsetstatus")
 
 	scale(1)
@@ -141,7 +141,7 @@ func TestTheCRDIsResetUnderARunningController(t *testing.T) {
 	w.makeDemoReady([]string{"cart", "old"})
 
 	require.NoError(t, w.cluster.InstallStockCRD(t.Context()))
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		assert.Contains(t, strings.Join(set.Status.Warnings, "\n"), "appsetstatus crds install")
 		assert.Len(t, set.Status.Applications, 2)
 		assert.Equal(t, 1, w.demoEvents("CRDReset"))
@@ -158,7 +158,7 @@ func TestTheCRDIsResetUnderARunningController(t *testing.T) {
 
 	_, err := crds.Install(t.Context(), w.cluster.Config(), crds.Manage)
 	require.NoError(t, err)
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		assert.Empty(t, w.list(kindReport))
 		assert.Empty(t, set.Status.Warnings)
 		assert.Equal(t, appsetstatus.Summary{Total: 1, Ready: 1}, set.Status.Summary)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 )
 
@@ -42,7 +42,7 @@ stringData: {url: %s/stored, username: bot, password: %s}`, echoing, token))
 	}, ","))
 	w.markApplication("cart", fmt.Sprintf(`conditions: [{type: ComparisonError, message: "cannot fetch %s"}]`, withToken(echoing)))
 	w.markDegraded("ledger", "cannot reach "+withToken(echoing))
-	w.waitForSet(demo, func(t assert.TestingT, set *sets.Set) {
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, 8, set.Status.Summary.Failed)
 		for _, failure := range set.Status.Failures {
 			assert.Positive(t, w.demoEvents(failure.Reason), failure.Reason)
@@ -132,7 +132,7 @@ func TestSetsInOtherNamespaces(t *testing.T) {
 
 	tenant.apply("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: own}\ndata: {hook: 'return {status = \"Healthy\"}'}")
 	tenant.patch(kindSet, demo, demoAnnotation(appsetstatus.AnnotationHealth, "own/hook"))
-	_, why := tenant.waitForPhase(demo, sets.Stalled).Verdict()
+	_, why := tenant.waitForPhase(demo, setclient.Stalled).Verdict()
 	assert.Contains(t, why, `no ConfigMap "own" in namespace `+w.namespace)
 }
 
@@ -160,11 +160,11 @@ func TestATenantSendsTokensOnlyToAllowedHosts(t *testing.T) {
 		fmt.Sprintf(`{matrix: {generators: [{list: {elements: [{api: %q}]}}, %s]}}`, other, fmt.Sprintf(pullRequests, "{{.api}}")),
 	} {
 		tenant.applyDemo(generator)
-		_, why := tenant.waitForPhase(demo, sets.Stalled).Verdict()
+		_, why := tenant.waitForPhase(demo, setclient.Stalled).Verdict()
 		assert.Contains(t, why, "--allowed-scm-providers")
 	}
 	tenant.applyDemo(fmt.Sprintf(pullRequests, allowed))
-	tenant.waitForPhase(demo, sets.Ready)
+	tenant.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, "Bearer of-tenant", sent.Load())
 	assert.Zero(t, strayed.Load())
 }

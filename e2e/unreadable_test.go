@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestAnUnreadableApplicationIsReportedAndLeftAlone(t *testing.T) {
@@ -48,7 +48,7 @@ func TestNothingIsWrittenPastTheLimitOnNesting(t *testing.T) {
 			w.makeDemoReady([]string{"cart"})
 			before := w.list(kindApplication)
 			w.applyDemo(demoList("cart"), change)
-			stalled := appsetstatus.FindCondition(w.waitForPhase(demo, sets.Stalled).Status.Conditions, appsetstatus.ConditionStalled)
+			stalled := appsetstatus.FindCondition(w.waitForPhase(demo, setclient.Stalled).Status.Conditions, appsetstatus.ConditionStalled)
 			assert.Equal(t, appsetstatus.ReasonLimitExceeded, stalled.Reason)
 			assert.Contains(t, stalled.Message, "levels deep")
 			assert.Equal(t, before, w.list(kindApplication))

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // upgradeSequels say how each recording goes on. The README beside the recordings says what led up to it.
@@ -26,14 +26,14 @@ var upgradeSequels = map[string]func(*upgrade){
 	"failing-element": func(u *upgrade) {
 		u.assertHoldLasts([]string{"a"}, "b", "c", "d", "e", "f") // The default limit is new.
 		u.confirm("b", "c", "d", "e", "f")
-		u.waitForPhase(recordedSet, sets.Ready)
+		u.waitForPhase(recordedSet, setclient.Ready)
 	},
 	"failing-element-over-limit": func(u *upgrade) {
 		u.assertHoldLasts([]string{"a"}, "b", "c", "d", "e", "f")
 		shrinkFiveToTwo(u)
 	},
 	"shards": func(u *upgrade) {
-		inSet, err := u.sets.Get(u.ctx(), sets.Query{Namespace: u.namespace, Name: recordedSet})
+		inSet, err := u.sets.Get(u.ctx(), setclient.Query{Namespace: u.namespace, Name: recordedSet})
 		require.NoError(u.t, err)
 		require.NotEmpty(u.t, entryOf(inSet, "a").Name)
 		require.Empty(u.t, entryOf(inSet, "z").Name, "z must be only in a report")
@@ -80,7 +80,7 @@ func finishRollout(u *upgrade) {
 			}
 		}
 		phase, why := u.set(recordedSet).Verdict()
-		assert.Equal(t, sets.Ready, phase, why)
+		assert.Equal(t, setclient.Ready, phase, why)
 	})
 	assert.Equal(u.t, []string{"b at v2/web", "c at v2/web"}, synced)
 }
@@ -91,7 +91,7 @@ func endAdoptionAndHoldAnew(u *upgrade) {
 	u.patch(kindSet, recordedSet, `metadata: {annotations: {appsetstatus.io/max-deletions: "1"}}`)
 	u.setRows("a", "b", "c")
 	u.waitForApplications("a", "b", "c")
-	u.waitForSet(recordedSet, func(t assert.TestingT, set *sets.Set) { assert.Empty(t, entryOf(set, "b").Warnings) })
+	u.waitForSet(recordedSet, func(t assert.TestingT, set *setclient.Set) { assert.Empty(t, entryOf(set, "b").Warnings) })
 
 	u.assertHoldLasts([]string{"a"}, "b", "c")
 	u.assertHoldLasts([]string{"a", "b"}, "c")
@@ -105,11 +105,11 @@ func catchUpAsArgoCD(u *upgrade) {
 	u.delete(kindApplication, "extra")
 	u.patch(kindApplication, "different", `spec: {source: {path: v1/web}}`)
 	u.markHealthy("different", "missing")
-	u.waitForSet(recordedSet, func(t assert.TestingT, set *sets.Set) {
+	u.waitForSet(recordedSet, func(t assert.TestingT, set *setclient.Set) {
 		assert.Equal(t, &appsetstatus.Comparison{Same: 3}, set.Status.Comparison)
 		assert.Empty(t, entryOf(set, "different").Warnings)
 	})
-	u.waitForPhase(recordedSet, sets.Ready)
+	u.waitForPhase(recordedSet, setclient.Ready)
 }
 
 // rows returns the names in the set's list.
@@ -142,7 +142,7 @@ func (u *upgrade) assertHoldLasts(rows []string, held ...string) {
 		u.waitForObserved(recordedSet)
 		u.waitForRest()
 		require.Equal(u.t, uids, u.applicationUIDs(), "an Application was deleted %s", when)
-		u.waitForSet(recordedSet, func(t assert.TestingT, set *sets.Set) {
+		u.waitForSet(recordedSet, func(t assert.TestingT, set *setclient.Set) {
 			var names []string
 			for _, entry := range set.HeldDeletions() {
 				names = append(names, entry.Name)
@@ -164,7 +164,7 @@ func (u *upgrade) confirm(doomed ...string) {
 	maps.DeleteFunc(survivors, func(name string, _ types.UID) bool { return slices.Contains(doomed, name) })
 	result := u.cli("confirm", recordedSet, "--yes")
 	require.Zero(u.t, result.exitCode, result.stderr)
-	u.waitForSet(recordedSet, func(t assert.TestingT, set *sets.Set) {
+	u.waitForSet(recordedSet, func(t assert.TestingT, set *setclient.Set) {
 		assert.Nil(t, set.Status.HeldDeletions)
 		assert.Equal(t, survivors, u.applicationUIDs())
 	})

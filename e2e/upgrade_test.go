@@ -13,9 +13,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // upgrade is a world in which today's controller has taken over what the released one stored.
@@ -76,7 +76,7 @@ func (u *upgrade) takeOver() {
 	assert.Equal(u.t, u.pruning, u.set(recordedSet).Status.Controller == nil, "only the released CRDs prune status.controller")
 	assert.Equal(u.t, u.pruning && !observed, slices.Contains(u.set(recordedSet).Status.Warnings, publish.WarningOldCRD))
 	if held := u.set(recordedSet).Status.HeldDeletions; held != nil && held.Digest != "" {
-		u.waitForPhase(recordedSet, sets.Stalled)
+		u.waitForPhase(recordedSet, setclient.Stalled)
 	}
 
 	stored := u.storedVersions()

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // gate makes requests wait while it is closed, whatever becomes of their context.
@@ -51,7 +51,7 @@ func TestHealthIsReportedWhileGitHangs(t *testing.T) {
 			w.commitDemoFiles("cart", "ledger")
 			w.applyDemo(generators)
 			w.markHealthy("cart", "ledger")
-			w.waitForPhase(demo, sets.Ready)
+			w.waitForPhase(demo, setclient.Ready)
 
 			git.closed.Store(true)
 			cause(w, c, generators)
@@ -102,7 +102,7 @@ func TestWaitDoesNotPassWithoutAController(t *testing.T) {
 	c.stop()
 	result := w.cli("wait", demo, "--timeout=0")
 	assert.Equal(t, 1, result.exitCode)
-	assert.Contains(t, result.stderr, string(sets.NoController))
+	assert.Contains(t, result.stderr, string(setclient.NoController))
 }
 
 func TestAnObserverShowsWhyArgoCDIsFrozen(t *testing.T) {
@@ -110,6 +110,6 @@ func TestAnObserverShowsWhyArgoCDIsFrozen(t *testing.T) {
 	w.applyDemo(demoList("cart", demoTypo("new")))
 	w.refreshSet(demo) // Argo CD never takes this off a set that fails to render.
 	w.startController(onlyObserving)
-	w.waitForPhase(demo, sets.Stalled)
+	w.waitForPhase(demo, setclient.Stalled)
 	assert.Contains(t, w.cli("get", demo).stdout, "MissingParameter")
 }

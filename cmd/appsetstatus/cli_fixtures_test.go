@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // longAgo reads as "10d" for a whole day.
@@ -39,8 +39,8 @@ func heldApp(name string) appsetstatus.Outcome {
 }
 
 // managedSet is a set at generation 7 whose status is that of the outcomes.
-func managedSet(name string, outcomes ...appsetstatus.Outcome) *sets.Set {
-	return &sets.Set{
+func managedSet(name string, outcomes ...appsetstatus.Outcome) *setclient.Set {
+	return &setclient.Set{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "argoproj.io/v1alpha1", Kind: "ApplicationSet"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: name, UID: types.UID("uid-" + name), Generation: 7, CreationTimestamp: metav1.NewTime(longAgo)},
 		Status:     appsetstatus.Compute(appsetstatus.Input{Generation: 7, Outcomes: outcomes, Now: longAgo}),
@@ -48,7 +48,7 @@ func managedSet(name string, outcomes ...appsetstatus.Outcome) *sets.Set {
 }
 
 // troubledSet has a bit of everything.
-func troubledSet() *sets.Set {
+func troubledSet() *setclient.Set {
 	inWave := func(wave int, o appsetstatus.Outcome) appsetstatus.Outcome {
 		o.Rollout = &appsetstatus.Rollout{Wave: &wave}
 		return o
@@ -73,7 +73,7 @@ func troubledSet() *sets.Set {
 	return set
 }
 
-func reportOf(set *sets.Set) *appsetstatus.ApplicationSetReport {
+func reportOf(set *setclient.Set) *appsetstatus.ApplicationSetReport {
 	return &appsetstatus.ApplicationSetReport{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsetstatus.GroupVersion.String(), Kind: "ApplicationSetReport"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Labels: map[string]string{appsetstatus.LabelSetUID: string(set.UID)}},
@@ -81,14 +81,14 @@ func reportOf(set *sets.Set) *appsetstatus.ApplicationSetReport {
 }
 
 // moveStatusToReport stores a set as observe mode does.
-func (c *mockCluster) moveStatusToReport(set *sets.Set) {
+func (c *mockCluster) moveStatusToReport(set *setclient.Set) {
 	report := reportOf(set)
 	report.Status, set.Status = new(set.Status), appsetstatus.Status{Conditions: set.Status.Conditions}
 	c.reports = append(c.reports, report)
 }
 
 // moveEntriesToShards leaves only the first entry in a set, as if the rest did not fit.
-func (c *mockCluster) moveEntriesToShards(set *sets.Set) {
+func (c *mockCluster) moveEntriesToShards(set *setclient.Set) {
 	for i, entry := range set.Status.Applications {
 		report := reportOf(set)
 		report.Labels[appsetstatus.LabelShard] = strconv.Itoa(i)

@@ -19,13 +19,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // mockCluster serves sets and reports as an API server would, and is the current context of the kubeconfig.
 type mockCluster struct {
 	mutex   sync.Mutex
-	sets    []*sets.Set
+	sets    []*setclient.Set
 	reports []*appsetstatus.ApplicationSetReport
 	// setsStatus and reportsStatus, if set, answer each request for these.
 	setsStatus, reportsStatus int
@@ -54,7 +54,7 @@ var discoveryDocuments = map[string]string{
 		"resources": [{"name": "applicationsets", "singularName": "applicationset", "kind": "ApplicationSet", "namespaced": true}]}`,
 }
 
-func newMockCluster(t *testing.T, served ...*sets.Set) *mockCluster {
+func newMockCluster(t *testing.T, served ...*setclient.Set) *mockCluster {
 	c := &mockCluster{sets: served, changed: make(chan struct{})}
 	mux := http.NewServeMux()
 	for _, scope := range []string{"", "namespaces/{namespace}/"} {
@@ -97,7 +97,7 @@ func (c *mockCluster) change(edit func()) {
 func (c *mockCluster) serveSet(t *testing.T, w http.ResponseWriter, r *http.Request) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	i := slices.IndexFunc(c.sets, func(s *sets.Set) bool {
+	i := slices.IndexFunc(c.sets, func(s *setclient.Set) bool {
 		return s.Namespace == r.PathValue("namespace") && s.Name == r.PathValue("name")
 	})
 	if c.setsStatus != 0 || i < 0 {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 var heldDigest = appsetstatus.DeletionDigest([]string{"old-a", "old-b", "old-c"})
@@ -105,7 +105,7 @@ func TestConfirmAsks(t *testing.T) {
 }
 
 func TestConfirmAllAsksOnceForExactlyTheListsThatItShows(t *testing.T) {
-	holding := func(name string) *sets.Set {
+	holding := func(name string) *setclient.Set {
 		set := managedSet(name, heldApp(name+"-oslo"))
 		set.Status.HeldDeletions = &appsetstatus.HeldDeletions{Count: 1, Digest: appsetstatus.DeletionDigest([]string{name + "-oslo"})}
 		return set

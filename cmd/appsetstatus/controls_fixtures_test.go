@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 var oldCommit, newCommit = strings.Repeat("a1", 20), strings.Repeat("b2", 20)
@@ -30,7 +30,7 @@ func unapprovedApp(name, commit string) appsetstatus.Outcome {
 }
 
 // controlledSet counts the waves of its outcomes.
-func controlledSet(name string, annotations map[string]string, outcomes ...appsetstatus.Outcome) *sets.Set {
+func controlledSet(name string, annotations map[string]string, outcomes ...appsetstatus.Outcome) *setclient.Set {
 	set := managedSet(name, outcomes...)
 	set.Annotations = annotations
 	for _, o := range outcomes {
@@ -49,13 +49,13 @@ func controlledSet(name string, annotations map[string]string, outcomes ...appse
 }
 
 // stagedSet has a release that is through staging.
-func stagedSet(commit string) *sets.Set {
+func stagedSet(commit string) *setclient.Set {
 	return controlledSet("shop", nil, placed(readyApp("staging"), 0, appsetstatus.Rollout{Revision: commit}),
 		unapprovedApp("eu", commit), unapprovedApp("us", commit))
 }
 
 // fleetSet has three layers on each cluster. The first clusters have a trouble each, and a tenth are one layer behind.
-func fleetSet(clusters int) *sets.Set {
+func fleetSet(clusters int) *setclient.Set {
 	var outcomes []appsetstatus.Outcome
 	for i := range clusters {
 		cluster := fmt.Sprintf("c%03d", i)

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const testLease = "58ac56fa.applicationsets.argoproj.io"
@@ -30,7 +30,7 @@ func leaseRenewed(ago time.Duration) []coordinationv1.Lease {
 	}}
 }
 
-func leased(set *sets.Set) *sets.Set {
+func leased(set *setclient.Set) *setclient.Set {
 	set.Status.Controller = &appsetstatus.Controller{LeaseNamespace: "argocd", LeaseName: testLease}
 	return set
 }

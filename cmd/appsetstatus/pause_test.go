@@ -8,14 +8,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestPauseAndResumeASet(t *testing.T) {
-	paused := func(set *sets.Set) { set.Annotations = map[string]string{appsetstatus.AnnotationPaused: "earlier"} }
+	paused := func(set *setclient.Set) {
+		set.Annotations = map[string]string{appsetstatus.AnnotationPaused: "earlier"}
+	}
 	for name, test := range map[string]struct {
 		args string
-		edit func(*sets.Set)
+		edit func(*setclient.Set)
 		// written is nil if nothing may be, and empty for a removal.
 		written *string
 		want    string
@@ -24,8 +26,8 @@ func TestPauseAndResumeASet(t *testing.T) {
 		"pause":        {"pause shop --reason incident", nil, new("incident (alice)"), "The set shop is paused: incident (alice)\n", 0},
 		"no reason":    {"pause shop", nil, new("no reason was given (alice)"), "is paused", 0},
 		"again":        {"pause shop -m later", paused, new("later (alice)"), "It was already paused: earlier", 0},
-		"observed":     {"pause shop -m x", func(s *sets.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }, new("x (alice)"), "has no effect", exitFailed},
-		"no status":    {"pause shop -m x", func(s *sets.Set) { s.Status = appsetstatus.Status{} }, new("x (alice)"), "has no effect", exitFailed},
+		"observed":     {"pause shop -m x", func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }, new("x (alice)"), "has no effect", exitFailed},
+		"no status":    {"pause shop -m x", func(s *setclient.Set) { s.Status = appsetstatus.Status{} }, new("x (alice)"), "has no effect", exitFailed},
 		"false":        {"pause shop -m false", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
 		"no":           {"pause shop -m No", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
 		"not created":  {"pause shop eu", nil, nil, `owns no Application "eu"`, exitCouldNotRun},

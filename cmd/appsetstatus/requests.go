@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func newApproveCommand(env *environment) *cobra.Command {
@@ -91,7 +91,7 @@ have no effect, because appsetstatus does not manage the set.`,
 		ValidArgsFunction: completeNames(env, 2),
 		RunE:              func(cmd *cobra.Command, args []string) error { return env.Pause(cmd.Context(), args, reason) },
 	}
-	cmd.Flags().StringVarP(&reason, "reason", "m", sets.DefaultPauseReason, "why, for whoever reads the status")
+	cmd.Flags().StringVarP(&reason, "reason", "m", setclient.DefaultPauseReason, "why, for whoever reads the status")
 	return cmd
 }
 

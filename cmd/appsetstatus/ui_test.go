@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // servedUI is a running appsetstatus ui.
@@ -121,8 +121,8 @@ func TestUIHasTheVerdictOfTheCommands(t *testing.T) {
 	var update webui.Update
 	require.NoError(t, json.Unmarshal([]byte(line), &update))
 	shown := (*update.Sets)[0]
-	assert.Equal(t, sets.NoController, shown.Phase)
-	assert.Equal(t, sets.Ready, shown.Recorded.Phase)
+	assert.Equal(t, setclient.NoController, shown.Phase)
+	assert.Equal(t, setclient.Ready, shown.Recorded.Phase)
 }
 
 func TestUIConfirmsOnlyWhatWasShown(t *testing.T) {

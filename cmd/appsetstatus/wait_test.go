@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestWaitFollowsASetUntilItIsReady(t *testing.T) {
@@ -30,14 +30,14 @@ func TestWaitEndsWithTheCauseWhenASetStalls(t *testing.T) {
 }
 
 func TestWaitTrustsNoStaleVerdict(t *testing.T) {
-	for name, outdate := range map[string]func(*sets.Set){
-		"a new generation": func(s *sets.Set) { s.Generation++ },
-		"a new stamp":      func(s *sets.Set) { s.Annotations = map[string]string{appsetstatus.AnnotationRevision: "abc"} },
-		"a refresh": func(s *sets.Set) {
+	for name, outdate := range map[string]func(*setclient.Set){
+		"a new generation": func(s *setclient.Set) { s.Generation++ },
+		"a new stamp":      func(s *setclient.Set) { s.Annotations = map[string]string{appsetstatus.AnnotationRevision: "abc"} },
+		"a refresh": func(s *setclient.Set) {
 			s.Annotations = map[string]string{"argocd.argoproj.io/application-set-refresh": "true"}
 		},
-		"older entries":   func(s *sets.Set) { s.Status.ObservedGeneration-- },
-		"left by Argo CD": func(s *sets.Set) { s.Status = appsetstatus.Status{Conditions: s.Status.Conditions} },
+		"older entries":   func(s *setclient.Set) { s.Status.ObservedGeneration-- },
+		"left by Argo CD": func(s *setclient.Set) { s.Status = appsetstatus.Status{Conditions: s.Status.Conditions} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			ready, stalled := managedSet("ready", readyApp("a")), managedSet("stalled", unrenderedApp("a"))

@@ -16,10 +16,10 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/examples"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
@@ -87,13 +87,13 @@ func (d *demo) controllerOptions() controller.Options {
 
 // printSets prints what appsetstatus get would, once every Application is ready or has failed.
 func (d *demo) printSets(ctx context.Context) error {
-	client, err := sets.NewClient(d.cluster.Config())
+	client, err := setclient.NewClient(d.cluster.Config())
 	if err != nil {
 		return err
 	}
-	var found []sets.Set
+	var found []setclient.Set
 	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, settleTimeout, true, func(ctx context.Context) (bool, error) {
-		now, err := client.List(ctx, sets.Query{Namespace: namespace, AllEntries: true})
+		now, err := client.List(ctx, setclient.Query{Namespace: namespace, AllEntries: true})
 		if err != nil {
 			return false, err
 		}
@@ -115,7 +115,7 @@ func (d *demo) printSets(ctx context.Context) error {
 }
 
 // unsettled reports whether the set would still change by itself.
-func unsettled(set sets.Set) bool {
+func unsettled(set setclient.Set) bool {
 	byName := set.EntriesByName()
 	return !set.HasEntries() || slices.ContainsFunc(set.Status.Applications, func(entry appsetstatus.Entry) bool {
 		switch cause := entry.Cause(); cause.Reason {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Approve shows the releases that wait, asks unless yes is set, and lets out exactly those.
@@ -42,11 +42,11 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 	if err != nil {
 		return err
 	}
-	if set.Liveness.State == sets.ControllerInactive || timeout == 0 {
-		return e.say(sets.ApprovalRecorded)
+	if set.Liveness.State == setclient.ControllerInactive || timeout == 0 {
+		return e.say(setclient.ApprovalRecorded)
 	}
-	query := sets.Query{Namespace: set.Namespace, Name: set.Name, AllEntries: true}
-	answer, err := awaitAnswer(ctx, client, query, timeout, func(set *sets.Set) bool { return !set.Carries(grant) })
+	query := setclient.Query{Namespace: set.Namespace, Name: set.Name, AllEntries: true}
+	answer, err := awaitAnswer(ctx, client, query, timeout, func(set *setclient.Set) bool { return !set.Carries(grant) })
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 }
 
 // chooseReleases returns the named entries, or all that wait.
-func chooseReleases(set *sets.Set, names []string) ([]appsetstatus.Entry, error) {
+func chooseReleases(set *setclient.Set, names []string) ([]appsetstatus.Entry, error) {
 	if err := set.CheckApprovable(); err != nil {
 		return nil, FailIfRefused(err)
 	}
@@ -67,7 +67,7 @@ func chooseReleases(set *sets.Set, names []string) ([]appsetstatus.Entry, error)
 		if err != nil {
 			return nil, err
 		}
-		if !sets.AwaitsApproval(entry) {
+		if !setclient.AwaitsApproval(entry) {
 			return nil, Failed(fmt.Errorf("nothing was approved: %s does not wait for an approval; it is %s", view.Text(entry.Name), view.Text(view.State(entry))))
 		}
 		if !slices.ContainsFunc(chosen, func(other appsetstatus.Entry) bool { return other.Name == entry.Name }) {
@@ -78,7 +78,7 @@ func chooseReleases(set *sets.Set, names []string) ([]appsetstatus.Entry, error)
 }
 
 // reportApproval tells what the controller made of the grant. The answer is nil if it gave none in time.
-func (e *Environment) reportApproval(shown []appsetstatus.Entry, answer *sets.Set, timeout time.Duration) error {
+func (e *Environment) reportApproval(shown []appsetstatus.Entry, answer *setclient.Set, timeout time.Duration) error {
 	if answer == nil {
 		return Failed(fmt.Errorf("the controller did not answer within %s; the approval stays recorded, and counts if these releases still wait when it does", timeout))
 	}
@@ -87,7 +87,7 @@ func (e *Environment) reportApproval(shown []appsetstatus.Entry, answer *sets.Se
 	}
 	later, void := answer.EntriesByName(), 0
 	for _, entry := range shown {
-		if fate := sets.FateOf(entry, later[entry.Name]); fate != sets.Accepted && fate != sets.SpecAccepted {
+		if fate := setclient.FateOf(entry, later[entry.Name]); fate != setclient.Accepted && fate != setclient.SpecAccepted {
 			void++
 		}
 	}

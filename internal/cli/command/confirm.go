@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Confirm shows and approves the held deletions of the set that is named, or else of all in the namespace.
@@ -23,13 +23,13 @@ func (e *Environment) Confirm(ctx context.Context, args []string, yes bool) erro
 		return err
 	}
 	e.noteLiveness(found...)
-	about := func(set *sets.Set) string {
+	about := func(set *setclient.Set) string {
 		if query.Name != "" {
 			return ""
 		}
 		return set.Name + ": "
 	}
-	var shown []*sets.Set
+	var shown []*setclient.Set
 	var leftOut error
 	total := 0
 	for i := range found {
@@ -66,7 +66,7 @@ func (e *Environment) Confirm(ctx context.Context, args []string, yes bool) erro
 }
 
 // showDeletions prints the set's list, if it has one, and returns an error unless an approval of it would count.
-func (e *Environment) showDeletions(set *sets.Set, afterAnother bool) error {
+func (e *Environment) showDeletions(set *setclient.Set, afterAnother bool) error {
 	if err := set.CheckDeletionsListed(); err != nil || set.Status.HeldDeletions == nil {
 		return err
 	}
@@ -88,14 +88,14 @@ func (e *Environment) showDeletions(set *sets.Set, afterAnother bool) error {
 }
 
 // confirmIfStillHeld approves the list that was shown, or tells a person who took their time that it has changed.
-func confirmIfStillHeld(ctx context.Context, client *sets.Client, shown *sets.Set) (outcome string, err error) {
-	now, err := client.Get(ctx, sets.Query{Namespace: shown.Namespace, Name: shown.Name})
+func confirmIfStillHeld(ctx context.Context, client *setclient.Client, shown *setclient.Set) (outcome string, err error) {
+	now, err := client.Get(ctx, setclient.Query{Namespace: shown.Namespace, Name: shown.Name})
 	if err != nil {
 		return "", err
 	}
 	held := shown.Status.HeldDeletions
 	if now.Status.HeldDeletions == nil || now.Status.HeldDeletions.Digest != held.Digest {
-		return "", sets.Refusal("nothing was approved: the list changed in the meantime")
+		return "", setclient.Refusal("nothing was approved: the list changed in the meantime")
 	}
 	return client.Confirm(ctx, shown, held.Digest, view.Count(held.Count, "Application"))
 }

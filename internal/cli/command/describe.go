@@ -12,8 +12,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 
@@ -34,7 +34,7 @@ func (e *Environment) Describe(ctx context.Context, args []string, flags Describ
 	options := e.viewOptions()
 	options.Unfold = flags.All
 
-	var match sets.Match
+	var match setclient.Match
 	match.Set, err = client.Get(ctx, query)
 	switch {
 	case err != nil && len(args) == 1:
@@ -58,30 +58,30 @@ func (e *Environment) Describe(ctx context.Context, args []string, flags Describ
 }
 
 // search looks among the entries of all sets for a text that names no set, for the reason noSet.
-func (e *Environment) search(ctx context.Context, client *sets.Client, query sets.Query, text string, noSet error) (sets.Match, error) {
+func (e *Environment) search(ctx context.Context, client *setclient.Client, query setclient.Query, text string, noSet error) (setclient.Match, error) {
 	// What stands before a slash may be a directory, and no namespace that the user may read.
-	if !errors.Is(noSet, sets.ErrNotFound) && !apierrors.IsForbidden(noSet) {
-		return sets.Match{}, noSet
+	if !errors.Is(noSet, setclient.ErrNotFound) && !apierrors.IsForbidden(noSet) {
+		return setclient.Match{}, noSet
 	}
 	_, home, err := e.Cluster()
 	if err != nil {
-		return sets.Match{}, err
+		return setclient.Match{}, err
 	}
 	query.Name = ""
 	for _, query.Namespace = range slices.Compact([]string{home, query.Namespace}) {
 		found, _ := client.List(ctx, query) // If they cannot be listed, noSet says more.
-		if matches := sets.Find(found, text); len(matches) > 0 {
+		if matches := setclient.Find(found, text); len(matches) > 0 {
 			return onlyMatch(matches, text)
 		}
 	}
-	if errors.Is(noSet, sets.ErrNotFound) {
+	if errors.Is(noSet, setclient.ErrNotFound) {
 		noSet = fmt.Errorf("%w, and no set in %q lists an Application of that name or origin", noSet, home)
 	}
-	return sets.Match{}, noSet
+	return setclient.Match{}, noSet
 }
 
 // printParameters generates them again, because status has no room for them and must hold nothing secret.
-func (e *Environment) printParameters(ctx context.Context, set *sets.Set, entry appsetstatus.Entry, options check.Options) (err error) {
+func (e *Environment) printParameters(ctx context.Context, set *setclient.Set, entry appsetstatus.Entry, options check.Options) (err error) {
 	if options.Cluster, _, err = e.Cluster(); err != nil {
 		return err
 	}
@@ -101,19 +101,19 @@ func (e *Environment) printParameters(ctx context.Context, set *sets.Set, entry 
 	return err
 }
 
-func onlyMatch(matches []sets.Match, text string) (sets.Match, error) {
+func onlyMatch(matches []setclient.Match, text string) (setclient.Match, error) {
 	if len(matches) > 1 {
-		return sets.Match{}, fmt.Errorf("%q fits %d Applications; name the set and one of them:\n%s", text, len(matches), view.Matches(matches))
+		return setclient.Match{}, fmt.Errorf("%q fits %d Applications; name the set and one of them:\n%s", text, len(matches), view.Matches(matches))
 	}
 	return matches[0], nil
 }
 
-func findEntry(set *sets.Set, name string) (appsetstatus.Entry, error) {
-	if matches := sets.Find([]sets.Set{*set}, name); len(matches) > 0 {
+func findEntry(set *setclient.Set, name string) (appsetstatus.Entry, error) {
+	if matches := setclient.Find([]setclient.Set{*set}, name); len(matches) > 0 {
 		match, err := onlyMatch(matches, name)
 		return match.Entry, err
 	}
-	if phase, message := set.Verdict(); phase == sets.NoStatus || phase == sets.Stale || phase == sets.NoController {
+	if phase, message := set.Verdict(); phase == setclient.NoStatus || phase == setclient.Stale || phase == setclient.NoController {
 		return appsetstatus.Entry{}, fmt.Errorf("the set %q lists no Application %q: %s", set.Name, name, message)
 	}
 	return appsetstatus.Entry{}, fmt.Errorf("the set %q lists no Application %q", set.Name, name)

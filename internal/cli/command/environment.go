@@ -13,8 +13,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Environment is what every command gets from outside.
@@ -28,12 +28,12 @@ type Environment struct {
 
 // connect returns a client and a query for the set that the first argument names, as NAME or NAMESPACE/NAME. Without
 // arguments the query is for all sets of the namespace.
-func (e *Environment) connect(args []string) (*sets.Client, sets.Query, error) {
+func (e *Environment) connect(args []string) (*setclient.Client, setclient.Query, error) {
 	config, namespace, err := e.Cluster()
 	if err != nil {
-		return nil, sets.Query{}, err
+		return nil, setclient.Query{}, err
 	}
-	query := sets.Query{Namespace: namespace, Liveness: true}
+	query := setclient.Query{Namespace: namespace, Liveness: true}
 	if len(args) > 0 {
 		query.Name = args[0]
 		if namespace, name, ok := strings.Cut(args[0], "/"); ok {
@@ -43,12 +43,12 @@ func (e *Environment) connect(args []string) (*sets.Client, sets.Query, error) {
 			return nil, query, errors.New("name the set as NAME or NAMESPACE/NAME")
 		}
 	}
-	client, err := sets.NewClient(config)
+	client, err := setclient.NewClient(config)
 	return client, query, err
 }
 
 // getSet connects, and reads the set that the first argument names.
-func (e *Environment) getSet(ctx context.Context, args []string, allEntries bool) (*sets.Client, *sets.Set, error) {
+func (e *Environment) getSet(ctx context.Context, args []string, allEntries bool) (*setclient.Client, *setclient.Set, error) {
 	client, query, err := e.connect(args)
 	if err != nil {
 		return nil, nil, err
@@ -63,7 +63,7 @@ func (e *Environment) viewOptions() view.Options {
 }
 
 // noteLiveness tells about the controllers of the sets on standard error, for outputs that have no place for it.
-func (e *Environment) noteLiveness(found ...sets.Set) {
+func (e *Environment) noteLiveness(found ...setclient.Set) {
 	_, _ = io.WriteString(e.ErrOut, view.LivenessNotes(found))
 }
 
@@ -74,11 +74,11 @@ func (e *Environment) say(format string, args ...any) error {
 }
 
 // awaitAnswer returns the set of a query once it passes answered, or nil when time has run out.
-func awaitAnswer(ctx context.Context, client *sets.Client, query sets.Query, timeout time.Duration, answered func(*sets.Set) bool) (*sets.Set, error) {
+func awaitAnswer(ctx context.Context, client *setclient.Client, query setclient.Query, timeout time.Duration, answered func(*setclient.Set) bool) (*setclient.Set, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for found, err := range client.Watch(limited, query) {
-		if errors.Is(err, sets.ErrNotFound) {
+		if errors.Is(err, setclient.ErrNotFound) {
 			return nil, Failed(fmt.Errorf("%s was deleted", query.Name))
 		}
 		if err == nil && answered(&found[0]) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // The exit codes besides 0.
@@ -37,7 +37,7 @@ func Failed(cause error) error { return &ExitError{Code: ExitFailed, Cause: caus
 
 // FailIfRefused makes a bad verdict of a request that the state of the set does not allow.
 func FailIfRefused(err error) error {
-	if _, refused := errors.AsType[sets.Refusal](err); refused {
+	if _, refused := errors.AsType[setclient.Refusal](err); refused {
 		return Failed(err)
 	}
 	return err

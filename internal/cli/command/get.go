@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 
@@ -49,7 +49,7 @@ func (e *Environment) Get(ctx context.Context, args []string, options GetOptions
 
 func (g *getCommand) structured() bool { return g.Format == "json" || g.Format == "yaml" }
 
-func (g *getCommand) filter(found []sets.Set, query sets.Query) []sets.Set {
+func (g *getCommand) filter(found []setclient.Set, query setclient.Query) []setclient.Set {
 	for i := range found {
 		if g.Owner != "" {
 			found[i].KeepOwnedBy(g.Owner)
@@ -61,11 +61,11 @@ func (g *getCommand) filter(found []sets.Set, query sets.Query) []sets.Set {
 			found[i].KeepNotReady()
 		}
 	}
-	return slices.DeleteFunc(found, func(set sets.Set) bool { return query.Name == "" && !g.lists(&set) })
+	return slices.DeleteFunc(found, func(set setclient.Set) bool { return query.Name == "" && !g.lists(&set) })
 }
 
 // lists takes a set whose entries were filtered.
-func (g *getCommand) lists(set *sets.Set) bool {
+func (g *getCommand) lists(set *setclient.Set) bool {
 	switch {
 	case g.Owner != "":
 		return len(set.Status.Applications) > 0
@@ -79,7 +79,7 @@ func (g *getCommand) lists(set *sets.Set) bool {
 }
 
 // follow prints the whole picture again after each change: which rows come first is part of it.
-func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets.Query) error {
+func (g *getCommand) follow(ctx context.Context, client *setclient.Client, query setclient.Query) error {
 	var last string
 	printed := false
 	problems := view.Progress{Out: g.env.ErrOut}
@@ -87,7 +87,7 @@ func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets
 		switch {
 		case err != nil && !printed:
 			return err
-		case errors.Is(err, sets.ErrNotFound):
+		case errors.Is(err, setclient.ErrNotFound):
 			return Failed(fmt.Errorf("%s was deleted", query.Name))
 		case err != nil:
 			problems.Error(err)
@@ -115,7 +115,7 @@ func (g *getCommand) follow(ctx context.Context, client *sets.Client, query sets
 	return nil
 }
 
-func (g *getCommand) print(found []sets.Set, query sets.Query) error {
+func (g *getCommand) print(found []setclient.Set, query setclient.Query) error {
 	if len(found) == 0 && !g.structured() {
 		_, err := fmt.Fprintln(g.env.ErrOut, g.nothingFound(query))
 		return err
@@ -133,7 +133,7 @@ func (g *getCommand) print(found []sets.Set, query sets.Query) error {
 	return nil
 }
 
-func (g *getCommand) nothingFound(query sets.Query) string {
+func (g *getCommand) nothingFound(query setclient.Query) string {
 	message := "No ApplicationSets found"
 	if g.OnlyFailed {
 		message = "No failing ApplicationSets found"
@@ -149,13 +149,13 @@ func (g *getCommand) nothingFound(query sets.Query) string {
 	return fmt.Sprintf("%s in the namespace %q; -A looks in all.", message, query.Namespace)
 }
 
-func (g *getCommand) render(found []sets.Set, query sets.Query, options view.Options) (string, error) {
+func (g *getCommand) render(found []setclient.Set, query setclient.Query, options view.Options) (string, error) {
 	options.Wide, options.Namespaces = g.Format == "wide", g.AllNamespaces
 	options.NotReady = g.OnlyNotReady
 	var object any = struct {
-		APIVersion string     `json:"apiVersion"`
-		Kind       string     `json:"kind"`
-		Items      []sets.Set `json:"items"`
+		APIVersion string          `json:"apiVersion"`
+		Kind       string          `json:"kind"`
+		Items      []setclient.Set `json:"items"`
 	}{"v1", "List", found}
 	if query.Name != "" {
 		object = found[0]

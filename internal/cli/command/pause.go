@@ -6,25 +6,25 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-// pauseRequest is [sets.Client.Pause] or [sets.Client.Resume].
-type pauseRequest func(client *sets.Client, set *sets.Set, application string) ([]string, error)
+// pauseRequest is [setclient.Client.Pause] or [setclient.Client.Resume].
+type pauseRequest func(client *setclient.Client, set *setclient.Set, application string) ([]string, error)
 
 // Pause pauses a set, or the Application that the second argument names.
 func (e *Environment) Pause(ctx context.Context, args []string, reason string) error {
-	if !sets.Pauses(reason) {
+	if !setclient.Pauses(reason) {
 		return fmt.Errorf("--reason is %q, which would mean that nothing is paused", reason)
 	}
-	return e.sendPauseRequest(ctx, args, func(client *sets.Client, set *sets.Set, application string) ([]string, error) {
+	return e.sendPauseRequest(ctx, args, func(client *setclient.Client, set *setclient.Set, application string) ([]string, error) {
 		return client.Pause(ctx, set, application, reason)
 	})
 }
 
 // Resume undoes [Environment.Pause].
 func (e *Environment) Resume(ctx context.Context, args []string) error {
-	return e.sendPauseRequest(ctx, args, func(client *sets.Client, set *sets.Set, application string) ([]string, error) {
+	return e.sendPauseRequest(ctx, args, func(client *setclient.Client, set *setclient.Set, application string) ([]string, error) {
 		return client.Resume(ctx, set, application)
 	})
 }

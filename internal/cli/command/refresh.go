@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Refresh asks for a new reading of a set's sources, and shows its result.
@@ -26,13 +26,13 @@ func (e *Environment) Refresh(ctx context.Context, args []string, timeout time.D
 		return FailIfRefused(err)
 	}
 	e.noteLiveness(*set)
-	if set.Liveness.State == sets.ControllerInactive || timeout == 0 {
+	if set.Liveness.State == setclient.ControllerInactive || timeout == 0 {
 		return e.say("A refresh of %s is asked for.", set.Name)
 	}
-	query := sets.Query{Namespace: set.Namespace, Name: set.Name}
-	set, err = awaitAnswer(ctx, client, query, timeout, func(set *sets.Set) bool {
+	query := setclient.Query{Namespace: set.Namespace, Name: set.Name}
+	set, err = awaitAnswer(ctx, client, query, timeout, func(set *setclient.Set) bool {
 		phase, _ := set.RecordedVerdict()
-		return phase != sets.Stale && phase != sets.NoStatus
+		return phase != setclient.Stale && phase != setclient.NoStatus
 	})
 	if err != nil {
 		return err

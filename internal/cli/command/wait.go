@@ -7,8 +7,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // explainTimeout bounds the reading of every entry, which only adds detail to a verdict that is in.
@@ -36,13 +36,13 @@ func (e *Environment) Wait(ctx context.Context, args []string, timeout time.Dura
 	}
 	phase, message := set.Verdict()
 	switch phase {
-	case sets.Ready:
+	case setclient.Ready:
 		e.noteLiveness(*set)
 		_, err := fmt.Fprintln(e.Out, view.Text(fmt.Sprintf("%s is Ready: %s", set.Name, message)))
 		return err
-	case sets.Terminating:
+	case setclient.Terminating:
 		return Failed(fmt.Errorf("%s is being deleted", set.Name))
-	case sets.Stalled:
+	case setclient.Stalled:
 		e.explain(ctx, client, query, set)
 		return Failed(fmt.Errorf("%s is Stalled: %s", set.Name, view.Text(message)))
 	default:
@@ -52,7 +52,7 @@ func (e *Environment) Wait(ctx context.Context, args []string, timeout time.Dura
 }
 
 // awaitVerdict returns the set once waiting can change nothing, or as it last was when time ran out.
-func (e *Environment) awaitVerdict(ctx context.Context, client *sets.Client, query sets.Query, timeout time.Duration) (*sets.Set, error) {
+func (e *Environment) awaitVerdict(ctx context.Context, client *setclient.Client, query setclient.Query, timeout time.Duration) (*setclient.Set, error) {
 	if timeout == 0 {
 		return client.Get(ctx, query)
 	}
@@ -61,19 +61,19 @@ func (e *Environment) awaitVerdict(ctx context.Context, client *sets.Client, que
 	progress := view.Progress{Out: e.Out, Terminal: view.Detect(e.Out)}
 	defer progress.Clear()
 
-	var last *sets.Set
+	var last *setclient.Set
 	for found, err := range client.Watch(limited, query) {
 		switch {
 		case err != nil && last == nil:
 			return nil, err
-		case errors.Is(err, sets.ErrNotFound):
+		case errors.Is(err, setclient.ErrNotFound):
 			return nil, Failed(fmt.Errorf("%s was deleted", query.Name))
 		case err != nil:
 			progress.Error(err)
 			continue
 		}
 		last = &found[0]
-		if phase, _ := last.Verdict(); phase == sets.Ready || phase == sets.Stalled || phase == sets.Terminating {
+		if phase, _ := last.Verdict(); phase == setclient.Ready || phase == setclient.Stalled || phase == setclient.Terminating {
 			return last, nil
 		}
 		progress.Set(last)
@@ -89,7 +89,7 @@ func (e *Environment) awaitVerdict(ctx context.Context, client *sets.Client, que
 }
 
 // explain describes the set, so that a CI log has the causes without another command.
-func (e *Environment) explain(ctx context.Context, client *sets.Client, query sets.Query, set *sets.Set) {
+func (e *Environment) explain(ctx context.Context, client *setclient.Client, query setclient.Query, set *setclient.Set) {
 	if set.Status.Summary.Omitted > 0 {
 		ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 		defer cancel()

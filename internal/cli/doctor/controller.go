@@ -8,11 +8,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // active reports whether a controller of ours holds a Lease.
@@ -21,7 +21,7 @@ func (f *Facts) active() bool { return f.activity.value.Managing || f.activity.v
 // meantToManage is true of a manager, whether it is active, stands by or is down.
 func (f *Facts) meantToManage() bool {
 	labelled := func(d appsv1.Deployment) bool { return d.Labels[release.ModeLabel] == string(controller.Manage) }
-	standsBy := func(set sets.Set) bool { return set.Liveness.State == sets.StandingBy }
+	standsBy := func(set setclient.Set) bool { return set.Liveness.State == setclient.StandingBy }
 	return f.activity.value.Managing || slices.ContainsFunc(f.ownDeployments(), labelled) || slices.ContainsFunc(f.sets.value, standsBy)
 }
 

@@ -19,9 +19,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func parse[T any](t *testing.T, text string) (value T) {
@@ -40,7 +40,7 @@ type installation struct {
 	*Facts
 	self, parent          *application
 	argoController, chart *appsv1.Deployment
-	shop                  *sets.Set
+	shop                  *setclient.Set
 }
 
 func newInstallation(t *testing.T) installation {
@@ -58,8 +58,8 @@ func newInstallation(t *testing.T) installation {
 	f.crds.value = crds.States{Set: crds.Current, Report: crds.Current}
 	f.settings.value = &settings{}
 	set := `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: shop, generation: 1}, status: ` + shopStatus + `}`
-	f.sets.value = []sets.Set{parse[sets.Set](t, set)}
-	f.sets.value[0].Liveness.State = sets.ControllerActive
+	f.sets.value = []setclient.Set{parse[setclient.Set](t, set)}
+	f.sets.value[0].Liveness.State = setclient.ControllerActive
 	f.children = map[client.ObjectKey]readResult[*unstructured.Unstructured]{shop: {value: parse[*unstructured.Unstructured](t, set)}}
 	f.applications.value.deployers = parse[[]*application](t, `
 - metadata: {namespace: argocd, name: argocd}
@@ -80,7 +80,7 @@ func newInstallation(t *testing.T) installation {
 }
 
 func (i installation) observe() {
-	i.activity.value = sets.Activity{Observing: true}
+	i.activity.value = setclient.Activity{Observing: true}
 	i.chart.Labels["appsetstatus.io/mode"] = "observe"
 	i.crds.value.Set = crds.Stock
 	i.argoController.Spec.Replicas = new(int32(1))
@@ -114,7 +114,7 @@ func TestDiagnose(t *testing.T) {
 		"after a takeover": {change: func(installation) {}},
 		"observing":        {change: installation.observe},
 		"self-heal brought the replicas back": {func(i installation) {
-			i.activity.value = sets.Activity{Observing: true}
+			i.activity.value = setclient.Activity{Observing: true}
 			i.argoController.Spec.Replicas = nil
 		}, []string{"problem Controller: .*stands by.*to 0 in the source of Application argocd"}},
 		"both write": {func(i installation) { i.argoController.Status.Replicas = 1 }, []string{"problem Controller: .*two controllers"}},
@@ -126,7 +126,7 @@ func TestDiagnose(t *testing.T) {
 		"down": {func(i installation) {
 			i.activity.value.Managing = false
 			i.chart.Status.UnavailableReplicas = 1
-			i.shop.Liveness.State = sets.ControllerInactive
+			i.shop.Liveness.State = setclient.ControllerInactive
 		}, []string{"problem Controller: .*nothing writes", "warning Controller: .*0 of 1", "problem Health script: .*for ever", "not checked Sets", "not checked Sources"}},
 		"a setting that the hook would refuse": {func(i installation) { i.settings.value.refusal = errors.New("one\ntwo") },
 			[]string{"problem Settings: one", "problem Settings: two"}},
@@ -201,7 +201,7 @@ func TestDiagnose(t *testing.T) {
 			i.shop.Status.Summary.Failed = 1
 		}, []string{"not checked Sources: .*shop"}},
 		"a stale status":          {func(i installation) { i.shop.Generation++ }, []string{"not checked Sets", "not checked Sources"}},
-		"a set that left a shard": {func(i installation) { i.shop.Liveness.State = sets.ControllerInactive }, []string{"problem Sets: .*shop", "not checked Sources"}},
+		"a set that left a shard": {func(i installation) { i.shop.Liveness.State = setclient.ControllerInactive }, []string{"problem Sets: .*shop", "not checked Sources"}},
 		"a takeover would start a rollout": {func(i installation) {
 			i.observe()
 			i.shop.Annotations = map[string]string{appsetstatus.AnnotationSyncWaves: "true"}

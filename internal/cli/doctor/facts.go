@@ -17,10 +17,10 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Options say what to look at.
@@ -48,11 +48,11 @@ type Facts struct {
 	statefulSets readResult[[]appsv1.StatefulSet]
 	surroundings readResult[release.Surroundings]
 	operator     readResult[*argodeploy.Instance]
-	activity     readResult[sets.Activity]
+	activity     readResult[setclient.Activity]
 	crds         readResult[crds.States]
 	// settings is nil without the chart's Deployment.
 	settings     readResult[*settings]
-	sets         readResult[[]sets.Set]
+	sets         readResult[[]setclient.Set]
 	applications readResult[applications]
 	// children are the sets that parents deploy, as a health script gets them. One that does not exist is nil.
 	children map[client.ObjectKey]readResult[*unstructured.Unstructured]
@@ -70,7 +70,7 @@ type gatherer struct {
 	*Facts
 	config *rest.Config
 	reader client.Reader
-	client *sets.Client
+	client *setclient.Client
 }
 
 // Gather fails only if the cluster cannot be reached or has no Argo CD in the namespace.
@@ -80,7 +80,7 @@ func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, 
 	var err error
 	g.reader, err = client.New(g.config, client.Options{})
 	if err == nil {
-		g.client, err = sets.NewClient(g.config)
+		g.client, err = setclient.NewClient(g.config)
 	}
 	if err == nil {
 		err = g.readInstallation(ctx)
@@ -164,10 +164,10 @@ func (f *Facts) scopeError() error {
 	return nil
 }
 
-func (g gatherer) readSets(ctx context.Context) ([]sets.Set, error) {
+func (g gatherer) readSets(ctx context.Context) ([]setclient.Set, error) {
 	served := g.served()
-	found, err := g.client.List(ctx, sets.Query{Namespace: g.scope(served.SetNamespaces...), Liveness: true})
-	return slices.DeleteFunc(found, func(set sets.Set) bool { return !served.Serves(set.Namespace) }), err
+	found, err := g.client.List(ctx, setclient.Query{Namespace: g.scope(served.SetNamespaces...), Liveness: true})
+	return slices.DeleteFunc(found, func(set setclient.Set) bool { return !served.Serves(set.Namespace) }), err
 }
 
 func (g gatherer) readSet(ctx context.Context, key client.ObjectKey) (*unstructured.Unstructured, error) {

@@ -12,21 +12,21 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // unreachable are the reasons of a source that the controller could not read, as opposed to one with bad content.
 var unreachable = []appsetstatus.Reason{appsetstatus.ReasonSourceUnavailable, appsetstatus.ReasonUnauthorized, appsetstatus.ReasonRateLimited}
 
 // reported is true if the status is known to be an active controller's word on the set as it is now.
-func reported(set *sets.Set) bool {
+func reported(set *setclient.Set) bool {
 	phase, _ := set.Verdict()
-	kept := set.Liveness.State == sets.ControllerActive || set.Liveness.State == sets.StandingBy
-	return kept && set.HasEntries() && slices.Contains([]sets.Phase{sets.Ready, sets.Progressing, sets.Stalled}, phase)
+	kept := set.Liveness.State == setclient.ControllerActive || set.Liveness.State == setclient.StandingBy
+	return kept && set.HasEntries() && slices.Contains([]setclient.Phase{setclient.Ready, setclient.Progressing, setclient.Stalled}, phase)
 }
 
 // livingSets leaves out those that are being deleted.
-func (f *Facts) livingSets() (living []*sets.Set) {
+func (f *Facts) livingSets() (living []*setclient.Set) {
 	for i := range f.sets.value {
 		if set := &f.sets.value[i]; set.DeletionTimestamp == nil {
 			living = append(living, set)
@@ -36,7 +36,7 @@ func (f *Facts) livingSets() (living []*sets.Set) {
 }
 
 // asksForOrder is true of a set with annotations that an observer's comparison leaves out, as Argo CD's controller does.
-func asksForOrder(set *sets.Set) bool {
+func asksForOrder(set *setclient.Set) bool {
 	return set.Annotations[appsetstatus.AnnotationSyncWaves] == "true" || set.Annotations[appsetstatus.AnnotationDependsOn] != "" ||
 		set.AsksForApprovals()
 }
@@ -52,7 +52,7 @@ func (f *Facts) checkSets() (findings []Finding) {
 	for _, set := range f.livingSets() {
 		name := f.nameOf(set.Namespace, set.Name)
 		switch phase, _ := set.Verdict(); {
-		case phase == sets.NoController || phase == sets.NoStatus:
+		case phase == setclient.NoController || phase == setclient.NoStatus:
 			neglected = append(neglected, name)
 		case !reported(set):
 			unknown = append(unknown, name)
@@ -133,7 +133,7 @@ func (f *Facts) checkSources() (findings []Finding) {
 }
 
 // hidesGeneration is true if generation may have failed without that being among the failures, which are only the largest.
-func hidesGeneration(set *sets.Set) bool {
+func hidesGeneration(set *setclient.Set) bool {
 	listed := 0
 	for _, failure := range set.Status.Failures {
 		if failure.Stage == appsetstatus.ParametersGenerated {

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Releases lists all that an approval of the entries would let out. Those with the same release are listed together.
-func Releases(set *sets.Set, entries []appsetstatus.Entry, terminal Terminal) string {
+func Releases(set *setclient.Set, entries []appsetstatus.Entry, terminal Terminal) string {
 	root := Options{Unfold: true}.releases(entries)
 	root.label.text = fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, root.label.text)
 	var out strings.Builder
@@ -44,11 +44,11 @@ func addRelease(parent *node, release *appsetstatus.Approval) {
 }
 
 // Fates tells what became of the releases that were shown, in the set as it is after the controller's answer.
-func Fates(shown []appsetstatus.Entry, answer *sets.Set, terminal Terminal) string {
+func Fates(shown []appsetstatus.Entry, answer *setclient.Set, terminal Terminal) string {
 	later := answer.EntriesByName()
-	fateOf := func(entry appsetstatus.Entry) sets.Fate { return sets.FateOf(entry, later[entry.Name]) }
+	fateOf := func(entry appsetstatus.Entry) setclient.Fate { return setclient.FateOf(entry, later[entry.Name]) }
 	groups := groupBy(shown, fateOf)
-	slices.SortFunc(groups, func(a, b group[sets.Fate, appsetstatus.Entry]) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(groups, func(a, b group[setclient.Fate, appsetstatus.Entry]) int { return cmp.Compare(a.key, b.key) })
 	var out strings.Builder
 	for _, same := range groups {
 		remarks := make([]remark, len(same.items))
@@ -62,21 +62,21 @@ func Fates(shown []appsetstatus.Entry, answer *sets.Set, terminal Terminal) stri
 	return out.String()
 }
 
-var fateLabels = map[sets.Fate]span{
-	sets.StillWaiting: {"Not accepted: the controller did not get the approval; try again", bad},
-	sets.Accepted:     {"The controller accepted the approval", good},
-	sets.SpecAccepted: {"The controller accepted the new spec; the revision that it names needs an approval too", waiting},
-	sets.Superseded:   {"Void: a newer release took its place", bad},
-	sets.Withdrawn:    {"Void: it no longer waits for this approval", bad},
+var fateLabels = map[setclient.Fate]span{
+	setclient.StillWaiting: {"Not accepted: the controller did not get the approval; try again", bad},
+	setclient.Accepted:     {"The controller accepted the approval", good},
+	setclient.SpecAccepted: {"The controller accepted the new spec; the revision that it names needs an approval too", waiting},
+	setclient.Superseded:   {"Void: a newer release took its place", bad},
+	setclient.Withdrawn:    {"Void: it no longer waits for this approval", bad},
 }
 
-func sequel(fate sets.Fate, entry appsetstatus.Entry) string {
+func sequel(fate setclient.Fate, entry appsetstatus.Entry) string {
 	switch {
 	case entry.Name == "":
 		return "no longer generated"
-	case fate == sets.Accepted:
+	case fate == setclient.Accepted:
 		return approvedBy(entry.Rollout.Approval)
-	case sets.AwaitsApproval(entry):
+	case setclient.AwaitsApproval(entry):
 		return strings.Join(entry.Rollout.Approval.Revisions, ", ")
 	default:
 		return State(entry)

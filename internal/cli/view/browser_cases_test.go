@@ -14,9 +14,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const caseCount = 120
@@ -123,7 +123,7 @@ func answer(stored storedSet, reports []storedReport) testCase {
 	for _, report := range reports {
 		objects = append(objects, appsetstatus.ApplicationSetReport{Status: report.Status, Shard: report.Shard})
 	}
-	set := &sets.Set{ObjectMeta: stored.Metadata, Status: appsetstatus.Assemble(stored.Status, objects), ReportsForbidden: reports == nil}
+	set := &setclient.Set{ObjectMeta: stored.Metadata, Status: appsetstatus.Assemble(stored.Status, objects), ReportsForbidden: reports == nil}
 	result := testCase{Set: stored, Reports: reports, Rules: webui.RulesOf(set), Holders: view.Holders(set), Entries: []string{}}
 	result.Verdict.Phase, result.Verdict.Message = set.RecordedVerdict()
 	var names []string

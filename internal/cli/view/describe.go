@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Describe returns a tree of a set's waves, stages and causes, with the remedy for each reason.
-func Describe(set *sets.Set, o Options) string {
+func Describe(set *setclient.Set, o Options) string {
 	d := description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn(), remedied: map[appsetstatus.Reason]bool{}}
 	head, tree := headline(set), d.applications(set)
 	// A set can fail with no entry to blame, as on an annotation that cannot be understood.
@@ -30,10 +30,10 @@ func Describe(set *sets.Set, o Options) string {
 }
 
 // DescribeApplication returns the stages of one entry of a set.
-func DescribeApplication(set *sets.Set, entry appsetstatus.Entry, o Options) string {
+func DescribeApplication(set *setclient.Set, entry appsetstatus.Entry, o Options) string {
 	d := description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn()}
 	root := &node{label: span{fmt.Sprintf("Application %s of ApplicationSet %s/%s", entry.Name, set.Namespace, set.Name), strong}}
-	if phase, message := set.RecordedVerdict(); phase == sets.Stale {
+	if phase, message := set.RecordedVerdict(); phase == setclient.Stale {
 		root.detail("stale: ", message, waiting)
 	}
 	root.detail("", set.Liveness.Note, waiting)
@@ -70,7 +70,7 @@ func DescribeApplication(set *sets.Set, entry appsetstatus.Entry, o Options) str
 }
 
 // Refreshed returns the commits that a set's generators have read, and the verdict on it.
-func Refreshed(set *sets.Set, terminal Terminal) string {
+func Refreshed(set *setclient.Set, terminal Terminal) string {
 	var out strings.Builder
 	section(&out, terminal, sources(set.Status.Sources))
 	section(&out, terminal, headline(set))
@@ -119,7 +119,7 @@ func (d description) addControls(root *node, entry appsetstatus.Entry) {
 	}
 }
 
-func (d description) applications(set *sets.Set) *node {
+func (d description) applications(set *setclient.Set) *node {
 	status := set.Status
 	root := &node{label: span{"Applications", strong}}
 	held := heldBy(set)

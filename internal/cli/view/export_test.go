@@ -1,6 +1,6 @@
 package view
 
-import "github.com/appsetstatus/appsetstatus/internal/cli/sets"
+import "github.com/appsetstatus/appsetstatus/internal/setclient"
 
 // Holder is the Application that the rest of a lane waits for.
 type Holder struct {
@@ -9,7 +9,7 @@ type Holder struct {
 }
 
 // Holders returns the holder of each lane that is not done. A rollout without lanes is one lane without a name.
-func Holders(set *sets.Set) map[string]Holder {
+func Holders(set *setclient.Set) map[string]Holder {
 	byName := set.EntriesByName()
 	holders := map[string]Holder{}
 	for _, members := range byLane(set) {

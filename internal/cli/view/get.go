@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Options say how to show a status.
@@ -32,7 +32,7 @@ type Options struct {
 }
 
 // Sets returns a table with a row for each set.
-func Sets(found []sets.Set, o Options) string {
+func Sets(found []setclient.Set, o Options) string {
 	t := table{wide: o.Wide, columns: []column{
 		{header: "NAMESPACE", hidden: !o.Namespaces}, {header: "NAME"}, {header: "STATUS"}, {header: "READY"}, {header: "FAILED"},
 		{header: "WAVE", optional: true}, {header: "HELD", optional: true}, {header: "ARGO-CD", optional: true},
@@ -58,7 +58,7 @@ func Sets(found []sets.Set, o Options) string {
 }
 
 // Applications returns a table of a set's entries with a column for each stage, and then the verdict on the set.
-func Applications(set *sets.Set, o Options) string {
+func Applications(set *setclient.Set, o Options) string {
 	var out strings.Builder
 	if len(set.Status.Applications) > 0 {
 		entries := slices.Clone(set.Status.Applications)
@@ -86,7 +86,7 @@ func Applications(set *sets.Set, o Options) string {
 }
 
 // Matches returns a table of the first few, without a line break at its end.
-func Matches(matches []sets.Match) string {
+func Matches(matches []setclient.Match) string {
 	const shown = 10
 	t := table{wide: true, columns: []column{{header: "SET"}, {header: "APPLICATION"}, {header: "REASON"}, {header: "ORIGIN"}}}
 	for _, m := range matches[:min(len(matches), shown)] {
@@ -101,7 +101,7 @@ func Matches(matches []sets.Match) string {
 }
 
 // entryTable, when compact, has a symbol for each stage and the reason in the last column.
-func (o Options) entryTable(set *sets.Set, entries []appsetstatus.Entry, compact bool) *table {
+func (o Options) entryTable(set *setclient.Set, entries []appsetstatus.Entry, compact bool) *table {
 	headers := []string{"GENERATED", "RENDERED", "APPLIED", "READY"}
 	if compact {
 		headers = []string{"GEN", "REN", "APP", "RDY"}
@@ -187,7 +187,7 @@ func waveName(entry appsetstatus.Entry) string {
 }
 
 // lacksWaves reports whether a set has a rollout only for a dependency or an approval, so that no entry misses a wave.
-func lacksWaves(set *sets.Set) bool { return len(set.Status.Waves) == 0 && set.UsesControls() }
+func lacksWaves(set *setclient.Set) bool { return len(set.Status.Waves) == 0 && set.UsesControls() }
 
 func firstUnready(waves []appsetstatus.Wave) (number int, found bool) {
 	for _, wave := range waves {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const (
@@ -37,7 +37,7 @@ type holder struct {
 }
 
 // writeLanes draws a row for each lane of a set that has them, and a column for each wave. Equal rows are folded.
-func (o Options) writeLanes(out *strings.Builder, set *sets.Set) {
+func (o Options) writeLanes(out *strings.Builder, set *setclient.Set) {
 	if !hasLanes(set) {
 		return
 	}
@@ -67,7 +67,7 @@ func (o Options) writeLanes(out *strings.Builder, set *sets.Set) {
 	}
 }
 
-func hasLanes(set *sets.Set) bool {
+func hasLanes(set *setclient.Set) bool {
 	return set.Annotations[appsetstatus.AnnotationLanes] != "" && len(set.Status.Waves) > 0 && set.HasRollout()
 }
 
@@ -83,7 +83,7 @@ func (o Options) foldLanes(lanes []lane) []group[string, lane] {
 	return rows
 }
 
-func lanesOf(set *sets.Set) (lanes []lane) {
+func lanesOf(set *setclient.Set) (lanes []lane) {
 	byName := set.EntriesByName()
 	for _, members := range byLane(set) {
 		l := lane{name: cmp.Or(members.key, "(none)"), held: holderOf(members.items, byName), urgency: urgency(worst(members.items))}
@@ -96,7 +96,7 @@ func lanesOf(set *sets.Set) (lanes []lane) {
 	return lanes
 }
 
-func byLane(set *sets.Set) []group[string, appsetstatus.Entry] {
+func byLane(set *setclient.Set) []group[string, appsetstatus.Entry] {
 	return groupBy(inWaves(set.AllEntries()), func(entry appsetstatus.Entry) string { return entry.Rollout.Lane })
 }
 
@@ -187,7 +187,7 @@ func holderOf(entries []appsetstatus.Entry, byName map[string]appsetstatus.Entry
 }
 
 // waveAt is waveProgress with the revision that the wave is at.
-func waveAt(wave appsetstatus.Wave, set *sets.Set) span {
+func waveAt(wave appsetstatus.Wave, set *setclient.Set) span {
 	progress := waveProgress(wave)
 	if set.UsesControls() {
 		progress.text = join(", at ", progress.text, revisionsOf(inWave(set.AllEntries(), wave.Number)))
@@ -196,7 +196,7 @@ func waveAt(wave appsetstatus.Wave, set *sets.Set) span {
 }
 
 // heldBy names the Application that holds the rest of a set with controls. With lanes, the grid does.
-func heldBy(set *sets.Set) span {
+func heldBy(set *setclient.Set) span {
 	if hasLanes(set) || !set.UsesControls() {
 		return span{}
 	}

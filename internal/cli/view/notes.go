@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-func phaseTone(phase sets.Phase) tone {
+func phaseTone(phase setclient.Phase) tone {
 	switch phase {
-	case sets.Ready:
+	case setclient.Ready:
 		return good
-	case sets.Stalled, sets.NoController:
+	case setclient.Stalled, setclient.NoController:
 		return bad
 	default:
 		return waiting
@@ -20,7 +20,7 @@ func phaseTone(phase sets.Phase) tone {
 }
 
 // statusOf is the phase of a set, and its pause, which goes with any phase.
-func statusOf(set *sets.Set) span {
+func statusOf(set *setclient.Set) span {
 	phase, _ := set.Verdict()
 	status := span{string(phase), phaseTone(phase)}
 	if set.Paused() {
@@ -32,8 +32,8 @@ func statusOf(set *sets.Set) span {
 	return status
 }
 
-func pauseNote(set *sets.Set) string {
-	switch why := sets.PauseReason(set); {
+func pauseNote(set *setclient.Set) string {
+	switch why := setclient.PauseReason(set); {
 	case why == "":
 		return ""
 	case set.Paused():
@@ -47,13 +47,13 @@ func pauseNote(set *sets.Set) string {
 const NoControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log."
 
 // headline is the verdict on a set, its counts, and what keeps the picture from being whole.
-func headline(set *sets.Set) *node {
+func headline(set *setclient.Set) *node {
 	phase, message := set.Verdict()
 	status := statusOf(set)
 	root := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, status.text), status.tone}}
 	root.detail("", pauseNote(set), waiting)
 	root.detail("", message, plain)
-	if phase == sets.NoController {
+	if phase == setclient.NoController {
 		recorded, why := set.RecordedVerdict()
 		root.detail("its last status, which may no longer be true: ", join(": ", string(recorded), why), faint)
 		root.detail("→ ", NoControllerRemedy, faint)
@@ -68,7 +68,7 @@ func headline(set *sets.Set) *node {
 }
 
 // LeftOut says why a set that was read with all its entries lacks some, if it does.
-func LeftOut(set *sets.Set) string {
+func LeftOut(set *setclient.Set) string {
 	switch missing := set.Status.Summary.Omitted; {
 	case set.ReportsForbidden && (missing > 0 || !set.HasEntries()):
 		return "Applications are left out, since you may not list applicationsetreports.appsetstatus.io"
@@ -80,7 +80,7 @@ func LeftOut(set *sets.Set) string {
 }
 
 // LivenessNotes returns a line for each thing that there is to say about the controllers of the sets.
-func LivenessNotes(found []sets.Set) string {
+func LivenessNotes(found []setclient.Set) string {
 	var remarks []remark
 	for i := range found {
 		if set := &found[i]; set.Liveness.Note != "" {
@@ -113,7 +113,7 @@ func waveProgress(wave appsetstatus.Wave) span {
 }
 
 // notes returns what both get and describe tell about a set besides its stages.
-func (o Options) notes(set *sets.Set) []*node {
+func (o Options) notes(set *setclient.Set) []*node {
 	return []*node{o.releases(set.AwaitingApproval()), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status)}
 }
 
@@ -165,7 +165,7 @@ func (o Options) comparison(status appsetstatus.Status) *node {
 }
 
 // Deletions lists every Application that a confirmation would delete.
-func Deletions(set *sets.Set, held []appsetstatus.Entry, terminal Terminal) string {
+func Deletions(set *setclient.Set, held []appsetstatus.Entry, terminal Terminal) string {
 	t := table{wide: true, columns: []column{{header: "NAME"}, {header: "ORIGIN"}}}
 	for _, entry := range held {
 		t.add(span{text: entry.Name}, span{text: entry.Origin})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Progress follows a wait: on a terminal in one line that is written over, elsewhere with a line for each change.
@@ -18,13 +18,13 @@ type Progress struct {
 }
 
 // Set shows where a set stands.
-func (p *Progress) Set(set *sets.Set) {
+func (p *Progress) Set(set *setclient.Set) {
 	phase, message := set.Verdict()
 	state := set.Name + " is " + string(phase)
-	if wave, found := firstUnready(set.Status.Waves); found && phase == sets.Progressing {
+	if wave, found := firstUnready(set.Status.Waves); found && phase == setclient.Progressing {
 		state += fmt.Sprintf(" in wave %d", wave)
 	}
-	if phase != sets.NoController {
+	if phase != setclient.NoController {
 		message = join("; ", message, set.Liveness.Note)
 	}
 	p.show(span{join(": ", state, message), plain})

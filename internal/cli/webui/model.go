@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // SetView is all that the page learns of a set. It leaves out the spec and other annotations, which may hold secrets.
@@ -26,10 +26,10 @@ type SetView struct {
 	Status appsetstatus.Status `json:"status"`
 }
 
-// Verdict is what [sets.Set.Verdict] returns.
+// Verdict is what [setclient.Set.Verdict] returns.
 type Verdict struct {
-	Phase   sets.Phase `json:"phase"`
-	Message string     `json:"message"`
+	Phase   setclient.Phase `json:"phase"`
+	Message string          `json:"message"`
 }
 
 // Rules says which requests a set takes.
@@ -41,7 +41,7 @@ type Rules struct {
 }
 
 // RulesOf asks the code behind the commands.
-func RulesOf(set *sets.Set) Rules {
+func RulesOf(set *setclient.Set) Rules {
 	return Rules{Managed: set.Managed(), ApproveRefusal: textOf(set.CheckApprovable()), ConfirmRefusal: textOf(set.CheckConfirmable())}
 }
 
@@ -52,13 +52,13 @@ func textOf(err error) string {
 	return err.Error()
 }
 
-func viewOf(set *sets.Set) SetView {
+func viewOf(set *setclient.Set) SetView {
 	shown := SetView{
 		Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Status: set.Status, Rules: RulesOf(set),
-		Paused: sets.PauseReason(set), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
+		Paused: setclient.PauseReason(set), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
 	}
 	shown.Phase, shown.Message = set.Verdict()
-	if shown.Phase == sets.NoController {
+	if shown.Phase == setclient.NoController {
 		phase, message := set.RecordedVerdict()
 		shown.Recorded = &Verdict{phase, message}
 	} else if set.Liveness.Note != "" {

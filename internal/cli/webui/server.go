@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // requestTimeout bounds how long the page shows a verdict from an API server that has gone silent. It also ends each
@@ -39,7 +39,7 @@ func Listen(config *rest.Config, port int, settings Settings) (*Server, error) {
 	}
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
-	client, err := sets.NewClient(config)
+	client, err := setclient.NewClient(config)
 	if err != nil {
 		return nil, err
 	}

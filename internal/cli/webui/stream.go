@@ -8,13 +8,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // api answers the page.
 type api struct {
-	client   *sets.Client
+	client   *setclient.Client
 	settings Settings
 }
 
@@ -26,7 +26,7 @@ func writeJSON(w http.ResponseWriter, value any) {
 func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.settings) }
 
 func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
-	a.stream(w, r, sets.Query{Namespace: a.settings.Namespace, Liveness: true}, func(set *sets.Set) SetView {
+	a.stream(w, r, setclient.Query{Namespace: a.settings.Namespace, Liveness: true}, func(set *setclient.Set) SetView {
 		shown := viewOf(set)
 		shown.Status.Applications = nil
 		return shown
@@ -34,7 +34,7 @@ func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a api) streamSet(w http.ResponseWriter, r *http.Request) {
-	a.stream(w, r, queryOf(r), func(set *sets.Set) SetView {
+	a.stream(w, r, queryOf(r), func(set *setclient.Set) SetView {
 		shown := viewOf(set)
 		if missing := view.LeftOut(set); missing != "" {
 			shown.Notes = append(shown.Notes, missing)
@@ -43,12 +43,12 @@ func (a api) streamSet(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func queryOf(r *http.Request) sets.Query {
-	return sets.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Liveness: true}
+func queryOf(r *http.Request) setclient.Query {
+	return setclient.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Liveness: true}
 }
 
 // stream writes an [Update] on a line of its own for each reading, until the page goes away.
-func (a api) stream(w http.ResponseWriter, r *http.Request, query sets.Query, show func(*sets.Set) SetView) {
+func (a api) stream(w http.ResponseWriter, r *http.Request, query setclient.Query, show func(*setclient.Set) SetView) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	var last []byte
 	for found, err := range a.client.Watch(r.Context(), query) {
@@ -74,11 +74,11 @@ func (a api) stream(w http.ResponseWriter, r *http.Request, query sets.Query, sh
 
 func faultOf(err error) Fault {
 	fault := Fault{Code: http.StatusBadGateway, Message: err.Error()}
-	_, refused := errors.AsType[sets.Refusal](err)
+	_, refused := errors.AsType[setclient.Refusal](err)
 	switch {
 	case refused:
 		fault.Code = http.StatusConflict
-	case errors.Is(err, sets.ErrNotFound), errors.Is(err, sets.ErrNoApplication):
+	case errors.Is(err, setclient.ErrNotFound), errors.Is(err, setclient.ErrNoApplication):
 		fault.Code = http.StatusNotFound
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		fault.Code = http.StatusForbidden

@@ -18,7 +18,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const (
@@ -181,7 +181,7 @@ func (r *Release) HandBackIfStopped(ctx context.Context, force bool) error {
 		return err
 	}
 	if activity.Managing {
-		return sets.Refusal("the controller still manages the sets, and would turn it off again: stop it, or change to observe mode")
+		return setclient.Refusal("the controller still manages the sets, and would turn it off again: stop it, or change to observe mode")
 	}
 	if !force {
 		if err := r.checkHandBack(ctx, "Let the controller manage again to settle these, or go ahead with --force."); err != nil {

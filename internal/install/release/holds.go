@@ -17,8 +17,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // hold is something that the controller keeps back, and that Argo CD's would not. It is worded with its remedy.
@@ -47,7 +47,7 @@ func (r *Release) CheckStopManaging(ctx context.Context, howToForce string) erro
 
 func manages(d appsv1.Deployment) bool { return d.Labels[ModeLabel] == string(crds.Manage) }
 
-// checkHandBack returns a [sets.Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
+// checkHandBack returns a [setclient.Refusal] if going back to Argo CD's controller would carry out held deletions, or let out
 // paused or unapproved releases. It only reads. The refusal names each set, and ends with howToForce.
 func (r *Release) checkHandBack(ctx context.Context, howToForce string) error {
 	var deployments appsv1.DeploymentList
@@ -69,20 +69,20 @@ func (r *Release) checkHandBack(ctx context.Context, howToForce string) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return sets.Refusal("nothing was changed, since Argo CD's controller would delete or deploy what these sets hold back:\n  " +
+	return setclient.Refusal("nothing was changed, since Argo CD's controller would delete or deploy what these sets hold back:\n  " +
 		strings.Join(lines, "\n  ") + "\n" + howToForce)
 }
 
 // eachSet visits the sets that the release's controller has reported on. It reads one at a time, since all of them
 // together may not fit the hook's memory.
-func (r *Release) eachSet(ctx context.Context, visit func(*sets.Set)) error {
+func (r *Release) eachSet(ctx context.Context, visit func(*setclient.Set)) error {
 	names, err := r.reader.Names(ctx, r.scope())
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("listing the sets: %w", err)
 	}
 	for _, name := range names {
-		set, err := r.reader.Get(ctx, sets.Query{Namespace: name.Namespace, Name: name.Name, AllEntries: true})
-		if errors.Is(err, sets.ErrNotFound) {
+		set, err := r.reader.Get(ctx, setclient.Query{Namespace: name.Namespace, Name: name.Name, AllEntries: true})
+		if errors.Is(err, setclient.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("reading set %s: %w", name, err)
@@ -119,8 +119,8 @@ func (s *setHolds) addIf(applies bool, h hold) {
 	}
 }
 
-func (c *holdCheck) addSet(set *sets.Set) {
-	found := &setHolds{paused: sets.PauseReason(set) != "", managed: set.Managed()}
+func (c *holdCheck) addSet(set *setclient.Set) {
+	found := &setHolds{paused: setclient.PauseReason(set) != "", managed: set.Managed()}
 	c.sets[client.ObjectKey{Namespace: set.Namespace, Name: set.Name}] = found
 	if c.argoRuns && !found.managed {
 		return
@@ -133,7 +133,7 @@ func (c *holdCheck) addSet(set *sets.Set) {
 	found.addIf(!found.paused && slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused)), pausedApplication)
 	// An entry asks for its approval only once nothing else holds it back.
 	mayAskLater := set.AsksForApprovals() && slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
-	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, sets.AwaitsApproval), unapprovedRelease)
+	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, setclient.AwaitsApproval), unapprovedRelease)
 }
 
 func waitsFor(reason appsetstatus.Reason) func(appsetstatus.Entry) bool {
@@ -156,7 +156,7 @@ func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstru
 		return err
 	}
 	set.addIf(set.paused, pausedSet)
-	set.addIf(sets.PauseReason(app) != "", pausedApplication)
+	set.addIf(setclient.PauseReason(app) != "", pausedApplication)
 	syncStatus, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
 	needsApproval := app.GetAnnotations()[appsetstatus.AnnotationApproval] != ""
 	set.addIf(!set.managed && held && needsApproval && syncStatus != "Synced", unapprovedRelease)

@@ -12,16 +12,16 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func TestWhatKeepsASetFromGoingBack(t *testing.T) {
-	type edit = func(*sets.Set)
+	type edit = func(*setclient.Set)
 	var (
-		paused   = func(s *sets.Set) { s.Annotations = map[string]string{appsetstatus.AnnotationPaused: "incident"} }
-		holding  = func(s *sets.Set) { s.Status.HeldDeletions = &appsetstatus.HeldDeletions{Count: 1} }
-		observed = func(s *sets.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }
-		gated    = func(s *sets.Set) {
+		paused   = func(s *setclient.Set) { s.Annotations = map[string]string{appsetstatus.AnnotationPaused: "incident"} }
+		holding  = func(s *setclient.Set) { s.Status.HeldDeletions = &appsetstatus.HeldDeletions{Count: 1} }
+		observed = func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }
+		gated    = func(s *setclient.Set) {
 			s.Spec = json.RawMessage(`{"template": {"metadata": {"annotations": {"appsetstatus.io/approval": "required"}}}}`)
 		}
 	)
@@ -43,8 +43,8 @@ func TestWhatKeepsASetFromGoingBack(t *testing.T) {
 		"a wave without approvals":        {waiting: appsetstatus.ReasonWaitingForWave},
 		"an approval behind a wave":       {edits: []edit{gated}, waiting: appsetstatus.ReasonWaitingForWave, want: []hold{unapprovedRelease}},
 		"drift of an approved release":    {edits: []edit{gated}, annotations: unapproved},
-		"an edit that is not seen yet":    {edits: []edit{func(s *sets.Set) { s.Generation++ }}, want: []hold{unknownHolds}},
-		"lost entries":                    {edits: []edit{func(s *sets.Set) { s.Status.Summary.Omitted = 1 }}, want: []hold{unknownHolds}},
+		"an edit that is not seen yet":    {edits: []edit{func(s *setclient.Set) { s.Generation++ }}, want: []hold{unknownHolds}},
+		"lost entries":                    {edits: []edit{func(s *setclient.Set) { s.Status.Summary.Omitted = 1 }}, want: []hold{unknownHolds}},
 		"observed, and nobody manages":    {edits: []edit{observed, holding}, want: []hold{heldDeletions}},
 		"Argo CD's already":               {edits: []edit{observed, holding, paused}, argoRuns: true},
 		"Argo CD's, but still not synced": {edits: []edit{observed}, annotations: unapproved, argoRuns: true, want: []hold{unapprovedRelease}},
@@ -52,7 +52,7 @@ func TestWhatKeepsASetFromGoingBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			outcome := appsetstatus.Outcome{Name: "cart"}
 			outcome.Record(appsetstatus.Ready, appsetstatus.Waiting(test.waiting, ""))
-			set := &sets.Set{
+			set := &setclient.Set{
 				ObjectMeta: metav1.ObjectMeta{Name: "shop", Generation: 1},
 				Status:     appsetstatus.Compute(appsetstatus.Input{Generation: 1, Outcomes: []appsetstatus.Outcome{outcome}}),
 			}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // ModeLabel is on the chart's Deployments.
@@ -42,7 +42,7 @@ type Release struct {
 	options Options
 	config  *rest.Config
 	client  client.Client
-	reader  *sets.Client
+	reader  *setclient.Client
 }
 
 // New connects to the cluster.
@@ -53,12 +53,12 @@ func New(config *rest.Config, options Options) (*Release, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	reader, err := sets.NewClient(config)
+	reader, err := setclient.NewClient(config)
 	return &Release{options, config, client.WithFieldOwner(c, fieldManager), reader}, err
 }
 
 // Prepare checks that the controller can run with these arguments and this environment. Then it registers the scripts
-// and makes the CRDs fit the mode. A [sets.Refusal] comes before any change.
+// and makes the CRDs fit the mode. A [setclient.Refusal] comes before any change.
 //
 // The order matters. A change of argocd-cm makes Argo CD's application controller drop its cache, and v3.5.1 panics if
 // it is then still looking for a new API group, such as that of the reports.
@@ -73,7 +73,7 @@ func (r *Release) Prepare(ctx context.Context, arguments []string, getenv func(s
 		err = errors.Join(err, check.scriptsWouldLast(scripts.Data))
 	}
 	if err != nil {
-		return sets.Refusal(err.Error())
+		return setclient.Refusal(err.Error())
 	}
 	first, err := r.editScripts(ctx, scripts)
 	if err != nil {

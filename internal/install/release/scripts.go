@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const (
@@ -81,7 +81,7 @@ func (r *Release) editScripts(ctx context.Context, wanted Scripts) (first bool, 
 	})
 	switch {
 	case apierrors.IsNotFound(err) && len(wanted.Data) > 0:
-		return false, sets.Refusal(fmt.Sprintf("namespace %s has no %s: install into Argo CD's namespace", r.options.Namespace, argo.SettingsConfigMap))
+		return false, setclient.Refusal(fmt.Sprintf("namespace %s has no %s: install into Argo CD's namespace", r.options.Namespace, argo.SettingsConfigMap))
 	case client.IgnoreNotFound(err) != nil:
 		return false, fmt.Errorf("%s: %w", argo.SettingsConfigMap, err)
 	}
@@ -113,7 +113,7 @@ func (s Scripts) applyTo(settings *corev1.ConfigMap) error {
 		}
 		if place := scriptFor(key, settings.Data); place != "" && !s.Overwrite {
 			kind := key[strings.LastIndexAny(key, "._")+1:]
-			return sets.Refusal(fmt.Sprintf("%s has a health script of yours for %s: to keep it, take %s out of healthScripts.kinds or .custom; "+
+			return setclient.Refusal(fmt.Sprintf("%s has a health script of yours for %s: to keep it, take %s out of healthScripts.kinds or .custom; "+
 				"to replace it until uninstall, set healthScripts.overwrite=true", place, kind, kind))
 		}
 		ledger[key] = ledgerEntry{SHA256: digest(s.Data[key]), Replaced: settings.Data[key]}
@@ -137,7 +137,7 @@ func withdrawScripts(settings *corev1.ConfigMap) error {
 	}
 	var ledger map[string]ledgerEntry
 	if err := json.Unmarshal([]byte(encoded), &ledger); err != nil {
-		return sets.Refusal(fmt.Sprintf("the annotation %s is damaged (%v): remove it, and the scripts that it names", ledgerAnnotation, err))
+		return setclient.Refusal(fmt.Sprintf("the annotation %s is damaged (%v): remove it, and the scripts that it names", ledgerAnnotation, err))
 	}
 	delete(settings.Annotations, ledgerAnnotation)
 	for key, entry := range ledger {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 const setKey = scriptPrefix + "argoproj.io_ApplicationSet"
@@ -35,7 +35,7 @@ func TestScriptsComeAndGoWithoutATrace(t *testing.T) {
 			settings, wanted := &corev1.ConfigMap{Data: maps.Clone(test.data)}, setScript("v1")
 			if wanted.Overwrite = test.refusal != ""; wanted.Overwrite {
 				err := setScript("v1").applyTo(settings.DeepCopy())
-				require.ErrorAs(t, err, new(sets.Refusal))
+				require.ErrorAs(t, err, new(setclient.Refusal))
 				assert.ErrorContains(t, err, test.refusal)
 			}
 			require.NoError(t, wanted.applyTo(settings))
@@ -67,7 +67,7 @@ func TestAnEditedScriptIsTheUsers(t *testing.T) {
 	require.NoError(t, setScript("v2").applyTo(settings))
 	settings.Data[setKey] += " and a line of mine"
 
-	require.ErrorAs(t, setScript("v3").applyTo(settings.DeepCopy()), new(sets.Refusal))
+	require.ErrorAs(t, setScript("v3").applyTo(settings.DeepCopy()), new(setclient.Refusal))
 	require.NoError(t, Scripts{}.applyTo(settings))
 	assert.Equal(t, "v2 and a line of mine", settings.Data[setKey])
 }

@@ -45,7 +45,7 @@ var faults = []fault{
 		"== \"\" && previous.ObservedGeneration <= 0", "== \"\" || true"},
 	{"a controller that stands by does nothing", "../../reconcile/pass.go",
 		"if !s.Selects(set) {", "if !s.Selects(set) || s.Publishing.Controller.StandingBy {"},
-	{"wait passes without a controller", "../../cli/sets/set.go",
+	{"wait passes without a controller", "../../setclient/set.go",
 		"s.Liveness.State == ControllerInactive &&", "false &&"},
 	{"a refresh starts the rendering over", "../../rendering/renderer.go",
 		"\tif edited {\n", "\tif edited || refresh {\n"},

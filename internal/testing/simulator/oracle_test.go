@@ -13,8 +13,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	cli "github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
+	cli "github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // reading is what the sources told one rendering.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/sets"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // interfaces has the TypeScript of each struct, by name.
@@ -37,7 +37,7 @@ func (found interfaces) spell(t reflect.Type) string {
 		return "string"
 	case reflect.TypeFor[metav1.ConditionStatus]():
 		return `"True" | "False" | "Unknown"`
-	case reflect.TypeFor[sets.Phase]():
+	case reflect.TypeFor[setclient.Phase]():
 		return "Phase"
 	}
 	switch t.Kind() {

@@ -1,5 +1,5 @@
-// Package sets reads ApplicationSets from a cluster with their whole status, wherever the controller put it.
-package sets
+// Package setclient reads ApplicationSets from a cluster with their whole status, wherever the controller put it.
+package setclient
 
 import (
 	"encoding/json"
