@@ -11,7 +11,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/annotations"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/hook"
+	"github.com/appsetstatus/appsetstatus/internal/luahook"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/lua"
@@ -72,7 +72,7 @@ func EvaluateHooks(ctx context.Context, in HookInput) (HookOutput, error) {
 }
 
 type evaluation struct {
-	setHook, applicationHook *hook.Hook
+	setHook, applicationHook *luahook.Hook
 	set                      argo.ApplicationSet
 	settings                 annotations.Settings
 	apps                     map[string]*argo.Application
@@ -99,12 +99,12 @@ func newEvaluation(in HookInput) (*evaluation, error) {
 }
 
 // compile gives the interpreter's words, which the controller only logs.
-func compile(script HookScript) (*hook.Hook, error) {
+func compile(script HookScript) (*luahook.Hook, error) {
 	if script == (HookScript{}) {
 		return nil, nil
 	}
-	compiled, err := hook.Compile(script.Name, script.Source)
-	if fault, ok := errors.AsType[*hook.Fault](err); ok {
+	compiled, err := luahook.Compile(script.Name, script.Source)
+	if fault, ok := errors.AsType[*luahook.Fault](err); ok {
 		return nil, appsetstatus.Errorf(appsetstatus.ReasonHookFailed, "hook %s", fault.Detail)
 	}
 	return compiled, err
@@ -114,14 +114,14 @@ func (e *evaluation) judge(ctx context.Context, app *argo.Application) (state ap
 	recorded, isRecorded := e.entries[app.Name]
 	state = ruleOf(e.settings, e.set.Status.Revision).Judge(app)
 	if e.applicationHook != nil {
-		if state, err = e.applicationHook.Application(ctx, app, hook.EntryOf(app.Name, recorded.Origin, state)); err != nil {
+		if state, err = e.applicationHook.Application(ctx, app, luahook.EntryOf(app.Name, recorded.Origin, state)); err != nil {
 			return state, err
 		}
 	}
 	e.apps[app.Name] = app
 	if !isRecorded || recorded.FollowsHealth() {
 		recorded.Name = app.Name
-		recorded.Conditions = hook.EntryOf(app.Name, recorded.Origin, state).Conditions
+		recorded.Conditions = luahook.EntryOf(app.Name, recorded.Origin, state).Conditions
 		e.entries[app.Name] = recorded
 	}
 	return state, nil

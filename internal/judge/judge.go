@@ -15,7 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/annotations"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/hook"
+	"github.com/appsetstatus/appsetstatus/internal/luahook"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
@@ -58,7 +58,7 @@ type failure struct {
 type loadedHook struct {
 	name   annotations.Hook
 	source string
-	hook   *hook.Hook
+	hook   *luahook.Hook
 	err    error
 }
 
@@ -109,7 +109,7 @@ func (j *Judge) load(ctx context.Context, annotation string, name annotations.Ho
 	}
 	if name != last.name || source != last.source {
 		last = loadedHook{name: name, source: source}
-		if last.hook, last.err = hook.Compile(name.ConfigMap+"/"+name.Key, source); last.err == nil {
+		if last.hook, last.err = luahook.Compile(name.ConfigMap+"/"+name.Key, source); last.err == nil {
 			last.hook.ForTenant = j.tenant
 		}
 		j.logFault(ctx, last.err)
@@ -119,7 +119,7 @@ func (j *Judge) load(ctx context.Context, annotation string, name annotations.Ho
 
 // logFault says once what the status does not.
 func (j *Judge) logFault(ctx context.Context, err error) {
-	if fault, ok := errors.AsType[*hook.Fault](err); ok && fault.Detail != j.logged {
+	if fault, ok := errors.AsType[*luahook.Fault](err); ok && fault.Detail != j.logged {
 		j.logged = fault.Detail
 		log.FromContext(ctx).Info("A hook failed", "cause", redact.Text(fault.Detail))
 	}
@@ -168,7 +168,7 @@ func (j *Judge) evaluate(ctx context.Context, app *argo.Application, origin stri
 	state := j.rule.Judge(app)
 	if script := j.applicationHook.hook; script != nil {
 		var err error
-		if state, err = script.Application(ctx, app, hook.EntryOf(app.Name, origin, state)); err != nil {
+		if state, err = script.Application(ctx, app, luahook.EntryOf(app.Name, origin, state)); err != nil {
 			j.logFault(ctx, err)
 			return verdict{app: app, origin: origin, failure: &failure{errors.New(redact.Text(err.Error())), j.now.Add(HookRetry)}}
 		}

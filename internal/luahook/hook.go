@@ -1,5 +1,5 @@
-// Package hook lets a Lua script decide the health of a set, or of each of its Applications.
-package hook
+// Package luahook lets a Lua script decide the health of a set, or of each of its Applications.
+package luahook
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package hook
+package luahook
 
 import (
 	"encoding/json"
