@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
 )
 
 func TestControllerNoticesThatItsScriptHasGone(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
 )
 
 const scriptMissingMessage = "argocd-cm lacks the appsetstatus health script for ApplicationSets, so sync waves do not wait for " +

@@ -8,10 +8,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
 	"github.com/appsetstatus/appsetstatus/internal/controller"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/install/release"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 

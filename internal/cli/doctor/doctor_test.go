@@ -19,8 +19,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
+	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/health"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/install/setscript"
+	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
 	"github.com/appsetstatus/appsetstatus/lua"
 )
 
