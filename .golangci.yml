@@ -46,19 +46,23 @@ linters:
         # The layers below reconcile may import only what they list.
         pipeline:
           list-mode: lax
-          files: ["!$test", "${config-path}/{internal/pipeline,internal/worker}/**"]
+          files: ["!$test", "${config-path}/internal/{pipeline,worker,rollout,readiness}/**"]
           deny: [{pkg: github.com/appsetstatus/appsetstatus/internal/, desc: it is in a higher layer}]
           allow:
             - github.com/appsetstatus/appsetstatus/internal/pipeline
             - github.com/appsetstatus/appsetstatus/internal/worker
+            - github.com/appsetstatus/appsetstatus/internal/rollout
+            - github.com/appsetstatus/appsetstatus/internal/readiness
             - github.com/appsetstatus/appsetstatus/internal/source
             - github.com/appsetstatus/appsetstatus/internal/argo
+            - github.com/appsetstatus/appsetstatus/internal/dnsname
+            - github.com/appsetstatus/appsetstatus/internal/fingerprint
+            - github.com/appsetstatus/appsetstatus/internal/intpercent
             - github.com/appsetstatus/appsetstatus/internal/jsonscan
             - github.com/appsetstatus/appsetstatus/internal/phrase
             - github.com/appsetstatus/appsetstatus/internal/redact
             - github.com/appsetstatus/appsetstatus/internal/schedule
             - github.com/appsetstatus/appsetstatus/internal/toyaml
-            - github.com/appsetstatus/appsetstatus/internal/rollout # An exception: rendering needs the strategy.
         source:
           list-mode: lax
           files: ["!$test", "${config-path}/internal/source/**"]
@@ -66,18 +70,23 @@ linters:
           allow:
             - github.com/appsetstatus/appsetstatus/internal/source
             - github.com/appsetstatus/appsetstatus/internal/argo
+            - github.com/appsetstatus/appsetstatus/internal/dnsname
+            - github.com/appsetstatus/appsetstatus/internal/fingerprint
+            - github.com/appsetstatus/appsetstatus/internal/intpercent
             - github.com/appsetstatus/appsetstatus/internal/jsonscan
             - github.com/appsetstatus/appsetstatus/internal/phrase
             - github.com/appsetstatus/appsetstatus/internal/redact
             - github.com/appsetstatus/appsetstatus/internal/schedule
             - github.com/appsetstatus/appsetstatus/internal/toyaml
-            - github.com/appsetstatus/appsetstatus/internal/pipeline/render # An exception: scm normalizes names as templates do.
         argo:
           list-mode: lax
           files: ["!$test", "${config-path}/internal/argo/**"]
           deny: [{pkg: github.com/appsetstatus/appsetstatus/internal/, desc: it is in a higher layer}]
           allow:
             - github.com/appsetstatus/appsetstatus/internal/argo
+            - github.com/appsetstatus/appsetstatus/internal/dnsname
+            - github.com/appsetstatus/appsetstatus/internal/fingerprint
+            - github.com/appsetstatus/appsetstatus/internal/intpercent
             - github.com/appsetstatus/appsetstatus/internal/jsonscan
             - github.com/appsetstatus/appsetstatus/internal/phrase
             - github.com/appsetstatus/appsetstatus/internal/redact
@@ -85,9 +94,12 @@ linters:
             - github.com/appsetstatus/appsetstatus/internal/toyaml
         base:
           list-mode: lax
-          files: ["!$test", "${config-path}/appsetstatus/*.go", "${config-path}/{lua,health,internal/{jsonscan,lease,phrase,redact,schedule,toyaml}}/**"]
+          files: ["!$test", "${config-path}/appsetstatus/*.go", "${config-path}/{lua,health,internal/{dnsname,fingerprint,intpercent,jsonscan,lease,phrase,redact,schedule,toyaml}}/**"]
           deny: [{pkg: github.com/appsetstatus/appsetstatus/internal/, desc: it is in a higher layer}]
           allow:
+            - github.com/appsetstatus/appsetstatus/internal/dnsname
+            - github.com/appsetstatus/appsetstatus/internal/fingerprint
+            - github.com/appsetstatus/appsetstatus/internal/intpercent
             - github.com/appsetstatus/appsetstatus/internal/jsonscan
             - github.com/appsetstatus/appsetstatus/internal/phrase
             - github.com/appsetstatus/appsetstatus/internal/redact

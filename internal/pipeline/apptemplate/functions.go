@@ -11,6 +11,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 )
 
 func nameSet(names string) map[string]bool {
@@ -38,7 +40,7 @@ var library = sync.OnceValue(func() template.FuncMap {
 		delete(functions, name)
 	}
 	maps.Copy(functions, template.FuncMap{
-		"normalize": Normalize, "slugify": slugify, "toYaml": toYAML,
+		"normalize": dnsname.Normalize, "slugify": slugify, "toYaml": toYAML,
 		"fromYaml":      fromYAML(func() map[string]any { return map[string]any{} }),
 		"fromYamlArray": fromYAML(func() []any { return []any{} }),
 		// sprig's come in map order, which would change an Application at every rendering.
@@ -56,6 +58,8 @@ var functionNames = sync.OnceValue(func() map[string]any {
 	return names
 })
 
+const defaultSlugLength = 50
+
 func slugify(args ...any) (string, error) {
 	usage := errors.New("takes an optional length, then an optional true or false, then a string")
 	if len(args) == 0 || len(args) > 3 {
@@ -72,7 +76,7 @@ func slugify(args ...any) (string, error) {
 	if !ok {
 		return "", usage
 	}
-	return Slugify(Normalize(text), maxLen, wordBoundary), nil
+	return dnsname.Slugify(dnsname.Normalize(text), maxLen, wordBoundary), nil
 }
 
 func toYAML(value any) (string, error) {

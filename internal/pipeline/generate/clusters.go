@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 )
 
@@ -93,7 +93,7 @@ func (r *reading) selectClusters(clusters []argo.Cluster, selector labels.Select
 
 func (r *reading) clusterParams(cluster argo.Cluster) map[string]any {
 	params := map[string]any{
-		"name": cluster.Name, "nameNormalized": apptemplate.Normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project,
+		"name": cluster.Name, "nameNormalized": dnsname.Normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project,
 	}
 	if !r.dialect.GoTemplate {
 		setPrefixed(params, "metadata.labels.", cluster.Labels)

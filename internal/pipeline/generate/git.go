@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
@@ -137,9 +137,9 @@ func (r *reading) checkOut(ctx context.Context, n *node, spec *gitSpec) (*checko
 // pathParams returns the parameters that describe a directory and, if it is not empty, a file in it.
 func (r *reading) pathParams(prefix, directory, filename string) map[string]any {
 	base := path.Base(directory)
-	fields := map[string]any{"basename": base, "basenameNormalized": apptemplate.Normalize(base)}
+	fields := map[string]any{"basename": base, "basenameNormalized": dnsname.Normalize(base)}
 	if filename != "" {
-		fields["filename"], fields["filenameNormalized"] = filename, apptemplate.Normalize(filename)
+		fields["filename"], fields["filenameNormalized"] = filename, dnsname.Normalize(filename)
 	}
 	segments := strings.Split(directory, "/")
 	if r.dialect.GoTemplate {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
 )
 
@@ -148,7 +148,7 @@ func (p pullRequest) item(goTemplate bool) Item {
 }
 
 func branchSlug(name string) string {
-	return apptemplate.Slugify(name, maxSlugLength, true)
+	return dnsname.Slugify(name, maxSlugLength, true)
 }
 
 func pullRequestsOf(path ...string) string {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
 )
 
@@ -245,7 +245,7 @@ func (s *scan) item(repo repository, head branch) Item {
 			"repository_id":    repo.id,
 			"url":              s.cloneURL(repo),
 			"branch":           head.name,
-			"branchNormalized": apptemplate.Normalize(head.name),
+			"branchNormalized": dnsname.Normalize(head.name),
 			"sha":              head.sha,
 			"short_sha":        shorten(head.sha, 8),
 			"short_sha_7":      shorten(head.sha, 7),

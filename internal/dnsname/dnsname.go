@@ -1,4 +1,5 @@
-package apptemplate
+// Package dnsname turns any text into one that can be part of a name, as generators and templates do in Argo CD.
+package dnsname
 
 import (
 	"regexp"
@@ -7,10 +8,7 @@ import (
 	"github.com/gosimple/slug"
 )
 
-const (
-	maxNameLength     = 253
-	defaultSlugLength = 50
-)
+const maxNameLength = 253
 
 var dashes = regexp.MustCompile(`[-_]+`)
 
