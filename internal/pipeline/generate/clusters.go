@@ -46,6 +46,9 @@ func (r *reading) clusterRows(ctx context.Context, n *node, scope string) ([]Row
 		}
 		rows = append(rows, Row{Origin: keyed(scope, key), Params: r.clusterParams(localCluster)})
 	}
+	if len(rows) == 0 && r.generator.Options.SomeClusters {
+		return nil, fmt.Errorf("%w: it selects none of the cluster Secrets among the inputs, which may not be all", argo.ErrNotChecked)
+	}
 	if rows, err = r.addValues(n, rows); err != nil || !spec.FlatList {
 		return rows, err
 	}

@@ -48,6 +48,8 @@ type Options struct {
 	NewGlobbing bool
 	// IncludeHiddenDirectories lets patterns match Git directories whose names start with a dot.
 	IncludeHiddenDirectories bool
+	// SomeClusters says that further clusters may exist, so that selecting none is not checked.
+	SomeClusters bool
 	// PollInterval applies to git, oci and clusterDecisionResource generators without requeueAfterSeconds.
 	PollInterval time.Duration
 	// MaxApplications limits the rows of one set.
