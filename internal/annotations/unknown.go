@@ -31,19 +31,26 @@ func UnknownInTemplate(annotations map[string]string) []Problem {
 
 func unknown(annotations map[string]string, known, elsewhere []string, where string) (problems []Problem) {
 	for key := range maps.Keys(annotations) {
-		if !strings.HasPrefix(key, prefix) || slices.Contains(known, key) {
+		if !looksLikeOurs(key) || slices.Contains(known, key) {
 			continue
 		}
 		advice := ""
 		if slices.Contains(elsewhere, key) {
 			advice = " here (it belongs " + where + ")"
-		} else if meant := nearest(key, known); meant != "" {
+		} else if meant := nearest(prefix+key[strings.LastIndexAny(key, "/.")+1:], known); meant != "" {
 			advice = fmt.Sprintf(" (did you mean %q?)", meant)
 		}
 		problems = append(problems, Problem{key, fmt.Errorf("this annotation has no effect%s", advice)})
 	}
 	slices.SortFunc(problems, func(a, b Problem) int { return strings.Compare(a.Key, b.Key) })
 	return problems
+}
+
+// looksLikeOurs also takes a prefix with a slip in it, such as appsetstatus/ or appset-status.io/.
+func looksLikeOurs(key string) bool {
+	const slips = 3
+	domain, _, _ := strings.Cut(strings.ToLower(key), "/")
+	return strings.HasPrefix(domain, "appsetstatus") || strings.HasPrefix(domain, "ap") && levenshtein.ComputeDistance(domain+"/", prefix) <= slips
 }
 
 // nearest allows a mistake in every third letter after the prefix.

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,24 +50,15 @@ func annotationWarnings(pass passInput, observing bool) (warnings []string) {
 			}
 		}
 	}
-	idle := func(because string, keys ...string) {
-		if keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !used[key] }); len(keys) > 0 {
-			warnings = append(warnings, strings.Join(keys, ", ")+": no effect, since "+because)
-		}
-	}
 	strategy, hold := pass.rendering.Strategy, pass.settings.Controls.Hold
 	switch {
+	case observing && len(used) > 0:
+		keys := strings.Join(slices.Sorted(maps.Keys(used)), ", ")
+		return append(warnings, keys+": no effect, since Argo CD's controller writes the Applications and knows nothing of it")
 	case observing:
-		idle("Argo CD's controller writes the Applications and knows nothing of it", controls...)
 		return warnings
 	case hold.Reason == appsetstatus.ReasonPaused:
 		warnings = append(warnings, hold.Message)
 	}
-	if !strategy.Ordered() {
-		idle("the set has neither sync waves nor RollingSync steps", appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable)
-	}
-	if !strategy.Active() {
-		idle("the set has neither sync waves nor RollingSync steps", appsetstatus.AnnotationSoak)
-	}
-	return warnings
+	return append(warnings, slices.Sorted(maps.Values(annotations.Ineffective(pass.set, pass.rendering.Spec, strategy, pass.rendering.Rendered)))...)
 }

@@ -1,0 +1,67 @@
+package annotations
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
+)
+
+// Ineffective returns a warning for each setting that is well-formed and does nothing, by the field of the set that has it.
+func Ineffective(set *argo.ApplicationSet, spec *argo.SetSpec, strategy rollout.Strategy, rendered iter.Seq[*argo.Application]) map[string]string {
+	warnings := map[string]string{}
+	warn := func(field, what, format string, args ...any) {
+		warnings[field] = what + ": no effect, since " + fmt.Sprintf(format, args...)
+	}
+	warnOfLabels := func(field, whose string, labels map[string]string) {
+		for key := range labels {
+			if strings.HasPrefix(key, prefix) && (slices.Contains(keys, key) || slices.Contains(ofApplications, key)) {
+				warn(argo.FieldPath(field, key), whose+"label "+key, "it must be an annotation")
+			}
+		}
+	}
+	warnOfLabels("metadata.labels", "", set.Labels)
+	lanes, _ := rollout.ParseLanes(set.Annotations[appsetstatus.AnnotationLanes]) // Read reports a fault.
+	var anyRendered, anyInLane, anySoaks bool
+	for app := range rendered {
+		warnOfLabels("spec.template.metadata.labels", "the template's ", app.Labels)
+		anyRendered = true
+		anyInLane = anyInLane || app.Labels[lanes.Label] != ""
+		anySoaks = anySoaks || app.Annotations[appsetstatus.AnnotationSoak] != ""
+	}
+
+	const unordered = "the set has neither sync waves nor RollingSync steps"
+	if lanes.Label != "" && anyRendered && !anyInLane {
+		warn(argo.FieldPath("metadata.annotations", appsetstatus.AnnotationLanes), appsetstatus.AnnotationLanes, "no Application has the label %q", lanes.Label)
+	}
+	for _, key := range []string{appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable} {
+		if set.Annotations[key] != "" && !strategy.Ordered() {
+			warn(argo.FieldPath("metadata.annotations", key), key, unordered)
+		}
+	}
+	if anySoaks && !strategy.Active() {
+		warn(argo.FieldPath("spec.template.metadata.annotations", appsetstatus.AnnotationSoak), appsetstatus.AnnotationSoak, unordered)
+	}
+	maps.Copy(warnings, ineffectiveStrategy(spec.Strategy, strategy))
+	return warnings
+}
+
+func ineffectiveStrategy(written argo.Strategy, strategy rollout.Strategy) map[string]string {
+	const steps, order = "spec.strategy.rollingSync", "spec.strategy.deletionOrder"
+	warnings := map[string]string{}
+	if written.RollingSync != nil && len(written.RollingSync.Steps) > 0 && (written.Type == "" || written.Type == "AllAtOnce") {
+		warnings[steps] = steps + ": no effect, since spec.strategy.type is not RollingSync"
+	}
+	switch reverse := strings.EqualFold(written.DeletionOrder, "Reverse"); {
+	case reverse && !strategy.ReverseDeletion():
+		warnings[order] = order + ": no effect, since the set has no RollingSync steps"
+	case !reverse && written.DeletionOrder != "" && !strings.EqualFold(written.DeletionOrder, "AllAtOnce"):
+		warnings[order] = fmt.Sprintf("%s: no effect, since %q is neither AllAtOnce nor Reverse", order, written.DeletionOrder)
+	}
+	return warnings
+}
