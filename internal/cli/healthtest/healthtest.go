@@ -14,6 +14,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 	"github.com/appsetstatus/appsetstatus/lua"
 )
 
@@ -171,5 +172,13 @@ func readYAML(path string, into any) error {
 	if err != nil {
 		return err
 	}
-	return yaml.Unmarshal(content, into)
+	return withLine(yaml.Unmarshal(content, into), content)
+}
+
+// withLine replaces an error by the first fault of syntax in a file, if it has one.
+func withLine(err error, content []byte) error {
+	if _, problems := manifest.Parse("", content); err != nil && len(problems) > 0 {
+		return fmt.Errorf("line %d: %s", problems[0].Line, problems[0].Message)
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package healthtest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,11 @@ func DecodeObjects(name string, in io.Reader) ([]*unstructured.Unstructured, err
 		objects = append(objects, object.(*unstructured.Unstructured))
 		return nil
 	}
-	decoder := yaml.NewYAMLOrJSONDecoder(in, 4096)
+	content, err := io.ReadAll(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(content), 4096)
 	for number := 1; ; number++ {
 		var document runtime.RawExtension
 		var object unstructured.Unstructured
@@ -39,7 +44,9 @@ func DecodeObjects(name string, in io.Reader) ([]*unstructured.Unstructured, err
 			return nil, fmt.Errorf("%s holds no object", name)
 		case errors.Is(err, io.EOF):
 			return objects, nil
-		case err != nil, document.Raw == nil:
+		case err != nil:
+			err = withLine(err, content)
+		case document.Raw == nil:
 		case object.UnmarshalJSON(document.Raw) != nil:
 			err = errors.New("it is not an object with a kind")
 		case object.IsList() && strings.HasSuffix(object.GetKind(), "List"):
