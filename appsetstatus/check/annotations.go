@@ -15,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
 const templateAnnotations = "spec.template.metadata.annotations"
@@ -25,7 +26,13 @@ func (s *setInput) validateAnnotations() {
 	for _, problem := range annotations.Read(s.set.Annotations, plan.Limit{}).Problems {
 		s.refuseAnnotation(problem.Key, appsetstatus.ReasonInvalidSettings, problem.Cause)
 	}
-	for _, problem := range annotations.UnknownOnSet(s.set.Annotations) {
+	problems := annotations.UnknownOnSet(s.set.Annotations)
+	if value := s.set.Annotations[appsetstatus.AnnotationCommitStatus]; appsetstatus.Reasoned(value) != "" {
+		if _, err := scm.ParseStatusAccess(value); err != nil {
+			problems = append(problems, annotations.Problem{Key: appsetstatus.AnnotationCommitStatus, Cause: err})
+		}
+	}
+	for _, problem := range problems {
 		path := annotationPath(problem.Key)
 		s.reportAt(SeverityWarning, path, fmt.Sprintf("%s: %v", path, problem.Cause))
 	}
@@ -36,6 +43,19 @@ func (s *setInput) refuseAnnotation(key string, reason appsetstatus.Reason, caus
 	s.failAt(reason, path, fmt.Sprintf("%s: %v", path, cause))
 }
 
+// checkEffects warns of the settings that do nothing.
+func (e *evaluation) checkEffects(allowsNewer bool) {
+	warnings := annotations.Ineffective(e.set, e.desired.Spec, e.desired.Strategy, e.desired.Rendered)
+	for g := range writtenGenerators(e.desired.Spec.Generators) {
+		if field := "spec." + g.path; g.kind == "oci" && !allowsNewer {
+			warnings[field] = field + ": the CRD of Argo CD 3.5 and earlier drops this generator; with a newer one, set --allow-unknown-fields"
+		}
+	}
+	for _, field := range slices.Sorted(maps.Keys(warnings)) {
+		e.reportAt(SeverityWarning, field, warnings[field])
+	}
+}
+
 // checkDependencies takes all sets of the same Argo CD.
 func (e *evaluation) checkDependencies(sets []*evaluation) {
 	lookup := func(name string) *argo.ApplicationSet {
@@ -44,6 +64,11 @@ func (e *evaluation) checkDependencies(sets []*evaluation) {
 			return nil
 		}
 		return sets[i].set
+	}
+	for _, dependency := range depend.Of(e.set) {
+		if path := annotationPath(appsetstatus.AnnotationDependsOn); lookup(dependency.Set) == nil {
+			e.reportAt(SeverityNotChecked, path, fmt.Sprintf("%s: the set %q is not among the inputs", path, dependency.Set))
+		}
 	}
 	if err := depend.CheckCycle(e.set, lookup); err != nil {
 		e.refuseAnnotation(appsetstatus.AnnotationDependsOn, appsetstatus.ReasonInvalidSettings, err)

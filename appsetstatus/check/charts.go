@@ -45,8 +45,8 @@ func chartOf(f file) (chart string) {
 	return chart
 }
 
-// chart is a copy of one, with the dependencies that its checkout has.
-type chart struct {
+// chartCopy is a chart, with the dependencies that its checkout has.
+type chartCopy struct {
 	folder folder
 	files  map[string][]byte
 	// leftOut names the other dependencies, and the links that lead out of the checkout.
@@ -55,7 +55,7 @@ type chart struct {
 }
 
 // copy adds the chart in a directory, under a path of the copy.
-func (c *chart) copy(directory, under string) error {
+func (c *chartCopy) copy(directory, under string) error {
 	c.copies++
 	names, err := c.folder.walk(directory, func(string) bool { return true })
 	if err != nil {
@@ -76,7 +76,7 @@ func (c *chart) copy(directory, under string) error {
 }
 
 // resolveDependencies takes those that it cannot find out of Chart.yaml, or helm would refuse the chart.
-func (c *chart) resolveDependencies(directory, under string) error {
+func (c *chartCopy) resolveDependencies(directory, under string) error {
 	name := path.Join(under, chartFile)
 	var metadata map[string]any
 	_ = yaml.Unmarshal(c.files[name], &metadata) // Helm says what is wrong with it.
@@ -110,7 +110,7 @@ func (c *chart) resolveDependencies(directory, under string) error {
 	return err
 }
 
-func (c *chart) vendors(place string) bool {
+func (c *chartCopy) vendors(place string) bool {
 	for name := range c.files {
 		isArchive := strings.HasPrefix(name, place+"-") && strings.HasSuffix(name, ".tgz")
 		if isArchive || name == place+"/"+chartFile {
@@ -121,7 +121,7 @@ func (c *chart) vendors(place string) bool {
 }
 
 // mentions looks into the templates and the values.
-func (c *chart) mentions(values [][]byte, pattern *regexp.Regexp) bool {
+func (c *chartCopy) mentions(values [][]byte, pattern *regexp.Regexp) bool {
 	for name, content := range c.files {
 		isRendered := strings.Contains("/"+name, "/templates/") || path.Base(name) == "values.yaml"
 		if isRendered && pattern.Match(manifest.Decode(content)) {
@@ -133,7 +133,7 @@ func (c *chart) mentions(values [][]byte, pattern *regexp.Regexp) bool {
 
 // renderChart adds the objects of a chart that may have sets, projects or clusters.
 func (l *loader) renderChart(ctx context.Context, within folder, directory string) error {
-	c := &chart{folder: within, files: map[string][]byte{}}
+	c := &chartCopy{folder: within, files: map[string][]byte{}}
 	if err := c.copy(directory, ""); err != nil {
 		return err
 	}
@@ -143,16 +143,21 @@ func (l *loader) renderChart(ctx context.Context, within folder, directory strin
 	}
 	holdsSets := c.mentions(values, definesSet) || c.mentions(nil, listsSets)
 	if !holdsSets && !c.mentions(values, isOurs) && !slices.ContainsFunc(l.options.Values, func(v Values) bool { return v.isOnlyFor(directory) }) {
+		l.in.hidesApplications = l.in.hidesApplications || c.mentions(nil, isApplication)
 		return nil
 	}
 	name := joinPath(directory, chartFile)
 	namespace := cmp.Or(l.namespaceFlag, l.options.ArgoCDNamespace, defaultNamespace)
-	documents, err := helm.Render(ctx, helm.Release{Files: c.files, Values: values, Namespace: namespace})
+	output, err := helm.Render(ctx, helm.Release{Files: c.files, Values: values, MemoryBytes: l.workers.MemoryBytes(), Flags: []string{
+		"--skip-schema-validation", // A schema may refer to any file or URL.
+		"--skip-tests", "--namespace=" + namespace,
+		"--api-versions=argoproj.io/v1alpha1,argoproj.io/v1alpha1/ApplicationSet,argoproj.io/v1alpha1/AppProject,argoproj.io/v1alpha1/Application",
+	}})
 	if err != nil {
 		return l.chartFailed(name, err, holdsSets, len(values) > 0 && len(c.leftOut) == 0)
 	}
 	before := len(l.in.sets)
-	for _, document := range documents {
+	for _, document := range helm.Split(output) {
 		template := joinPath(directory, document.Template)
 		if !hasFile(within, template) {
 			template = name

@@ -15,7 +15,7 @@ import (
 
 const chartFile = "apiVersion: v2\nname: sets\nversion: 1.0.0\n"
 
-func needHelm(t *testing.T) {
+func needHelm(t testing.TB) {
 	if _, err := exec.LookPath("helm"); err != nil && os.Getenv("APPSETSTATUS_REQUIRE_TOOLS") != "1" {
 		t.Skip("helm is not on PATH")
 	}

@@ -36,6 +36,10 @@ type Options struct {
 	Values []Values
 	// Base is a revision of the checkout that holds the inputs. With it, each set has its changes.
 	Base string
+	// Manifests says which Applications to render. By default these are the ones that the changes since Base can reach.
+	Manifests ManifestScope
+	// CacheDirectory keeps the charts that are fetched. It defaults to appsetstatus/charts in the user's cache.
+	CacheDirectory string
 	// Cluster is only read, for whatever is not among the inputs.
 	Cluster *rest.Config
 	// Namespace is for manifests that name none. It defaults to that of the others, or else "argocd".
@@ -55,6 +59,16 @@ type Options struct {
 	Settings map[string]string
 	Limits   Limits
 }
+
+// ManifestScope is a choice of Applications to render.
+type ManifestScope int
+
+// The scopes.
+const (
+	ManifestsChanged ManifestScope = iota
+	ManifestsAll
+	ManifestsNone
+)
 
 // Values names a file of Helm values.
 type Values struct {
@@ -93,8 +107,12 @@ func Run(ctx context.Context, paths []string, options Options) (*Result, error) 
 	}
 	head.review(ctx)
 	result, err := head.result()
+	var before *side
 	if err == nil && options.Base != "" {
-		err = session.compare(ctx, paths, missing, head, result)
+		before, err = session.compare(ctx, paths, missing, head, result)
+	}
+	if err == nil && (options.Manifests == ManifestsAll || options.Manifests == ManifestsChanged && before != nil) {
+		session.renderManifests(ctx, head, before, result)
 	}
 	if err := cmp.Or(ctx.Err(), session.broken(), err); err != nil {
 		return nil, err

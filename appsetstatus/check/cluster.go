@@ -21,6 +21,7 @@ import (
 
 // cluster reads each thing once from an API server, and cannot write.
 type cluster struct {
+	config  *rest.Config
 	reader  client.Reader
 	dynamic dynamic.Interface
 
@@ -55,7 +56,7 @@ func connect(config *rest.Config) (*cluster, error) {
 		return nil, err
 	}
 	resources, err := dynamic.NewForConfig(config)
-	return &cluster{reader: reader, dynamic: resources, answers: map[string]answer{}}, err
+	return &cluster{config: config, reader: reader, dynamic: resources, answers: map[string]answer{}}, err
 }
 
 func (c *cluster) get(ctx context.Context, key client.ObjectKey, into client.Object) error {

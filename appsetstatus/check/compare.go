@@ -12,48 +12,61 @@ import (
 // wholeSet stands in Set.NotCompared for all of a set.
 const wholeSet = "spec"
 
-// compare adds to the result of the head what it changes. It gets the paths that the head lacks.
-func (s *session) compare(ctx context.Context, paths, missing []string, head *side, result *Result) error {
+// compare adds to the result of the head what it changes. It gets the paths that the head lacks, and returns the base.
+func (s *session) compare(ctx context.Context, paths, missing []string, head *side, result *Result) (*side, error) {
 	at, err := s.openBase(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	files, missingBefore, err := s.findFiles(paths, at)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if i := slices.IndexFunc(missing, func(path string) bool { return slices.Contains(missingBefore, path) }); i >= 0 {
-		return fmt.Errorf("%s: no such file or directory, neither now nor at the base", missing[i])
+		return nil, fmt.Errorf("%s: no such file or directory, neither now nor at the base", missing[i])
 	}
 	before, err := s.run(ctx, files, at)
 	if err := cmp.Or(at.failure(), err); err != nil {
-		return err
+		return nil, err
 	}
 	result.Base = s.options.Base
 	result.NotCompared = slices.Compact(slices.Sorted(slices.Values(slices.Concat(
 		head.inputs.unread, head.inputs.partial, before.inputs.unread, before.inputs.partial))))
 	counterparts, gone := pair(head, before)
+	// A set whose file no longer parses has not been removed.
+	gone = slices.DeleteFunc(gone, func(e *evaluation) bool { return slices.Contains(head.inputs.unread, e.manifest.Unit()) })
+	findMoves(head, before, counterparts, gone)
 	for i, e := range head.evaluations {
 		_, inCheckout := at.inTree(e.manifest.Unit())
 		wasUnread := counterparts[e] == nil && slices.Contains(before.inputs.unread, e.manifest.Unit())
 		if err := e.compareWith(ctx, counterparts[e], &result.Sets[i]); err != nil {
-			return err
+			return nil, err
 		}
+		head.noteDeleted(counterparts[e], result.Sets[i].Changes)
 		if !inCheckout || wasUnread {
 			result.Sets[i].NotCompared = []string{wholeSet}
 		}
 	}
-	// A set whose file no longer parses has not been removed.
-	gone = slices.DeleteFunc(gone, func(e *evaluation) bool { return slices.Contains(head.inputs.unread, e.manifest.Unit()) })
 	for _, e := range gone {
-		result.Sets = append(result.Sets, e.removed())
+		removed := e.removed()
+		result.Sets = append(result.Sets, removed)
+		head.noteDeleted(e, removed.Changes)
 	}
 	if len(gone) > 0 {
 		if _, err := git.WorkingTree(at.root); err != nil {
-			return fmt.Errorf("whether the set %s was removed cannot be told: %w", gone[0].set.Name, err)
+			return nil, fmt.Errorf("whether the set %s was removed cannot be told: %w", gone[0].set.Name, err)
 		}
 	}
-	return nil
+	return before, nil
+}
+
+// noteDeleted takes a set of the base, and the changes to it.
+func (s *side) noteDeleted(old *evaluation, changes []Change) {
+	for _, change := range changes {
+		if change.Action == ActionDelete || change.Held {
+			s.deleted = append(s.deleted, transition{before: &deployment{old.applications[change.Name], old.argoCD}, files: []string{old.manifest.File}})
+		}
+	}
 }
 
 // pair finds each set at the base, and returns the sets that are left over there. Overlays define one name several
@@ -63,9 +76,7 @@ func pair(head, before *side) (counterparts map[*evaluation]*evaluation, gone []
 	gone = slices.Clone(before.evaluations)
 	for _, matches := range []func(now, then string) bool{
 		func(now, then string) bool { return now == then },
-		func(now, then string) bool {
-			return !head.layout.branches(now, then) && !before.layout.branches(then, now)
-		},
+		func(now, then string) bool { return inOneArgoCD(head, before, now, then) },
 	} {
 		for _, e := range head.evaluations {
 			i := slices.IndexFunc(gone, func(old *evaluation) bool {
@@ -87,6 +98,11 @@ func pair(head, before *side) (counterparts map[*evaluation]*evaluation, gone []
 		}
 	}
 	return counterparts, gone
+}
+
+// inOneArgoCD takes a file of each side.
+func inOneArgoCD(head, before *side, now, then string) bool {
+	return !head.layout.branches(now, then) && !before.layout.branches(then, now)
 }
 
 // isUnlisted reports whether the kustomization that builds a set on one side leaves its file out on the other.

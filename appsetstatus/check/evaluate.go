@@ -25,13 +25,24 @@ type evaluation struct {
 	items   []pipeline.Item
 	// workingTrees are the directories that its generators read.
 	workingTrees []string
+	// applications has those that were rendered, by name.
+	applications map[string]*argo.Application
+	// awaited has the set that still holds each Application which this one claims.
+	awaited map[string]string
+	// moves has the other end of each Application that moves, and transitions those that were compared with the base.
+	moves       map[string]member
+	transitions map[string]transition
 }
 
 // evaluate runs every set of a side.
 func (s *side) evaluate(ctx context.Context) {
+	warned := map[string]bool{}
 	for _, input := range s.inputs.sets {
 		e := &evaluation{setInput: input, argoCD: s.argoCDOf(ctx, input.manifest.Unit(), input.set.Namespace), desired: &pipeline.Desired{Spec: &argo.SetSpec{}}}
-		if i := slices.IndexFunc(s.evaluations, func(other *evaluation) bool { return other.key() == e.key() && s.together(e, other) }); i >= 0 {
+		e.applications, e.awaited = map[string]*argo.Application{}, map[string]string{}
+		e.moves, e.transitions = map[string]member{}, map[string]transition{}
+		if i := slices.IndexFunc(s.evaluations, func(other *evaluation) bool { return other.key() == e.key() && s.together(e, other) }); i >= 0 && !warned[e.key()] {
+			warned[e.key()] = true
 			e.reportAt(SeverityWarning, "metadata.name", fmt.Sprintf("metadata.name: this set is also defined at %s%s", s.evaluations[i].where(), e.adviceOn(s.evaluations[i])))
 		}
 		if !input.malformed {
@@ -39,6 +50,7 @@ func (s *side) evaluate(ctx context.Context) {
 		}
 		s.evaluations = append(s.evaluations, e)
 	}
+	s.noteClaims()
 }
 
 // together reports whether two sets are for the same Argo CD.
@@ -70,6 +82,9 @@ func (e *evaluation) run(ctx context.Context) {
 	e.desired = a.pipeline.Render(ctx, e.set, time.Time{}, nil)
 	e.workingTrees = a.repositories.read
 	e.items = a.validate(ctx, e.desired)
+	for app := range pipeline.Applications(e.desired.Items) {
+		e.applications[app.Name] = app
+	}
 	e.checkTemplateAnnotations(a.pipeline.ProgressiveSyncs)
 	e.addWarnings()
 }
@@ -87,6 +102,7 @@ func (s *side) review(ctx context.Context) {
 		e.checkIgnoreRules(ctx)
 		e.checkDependencies(s.neighbours(e, s.evaluations))
 		e.checkPatterns()
+		e.checkEffects(s.options.AllowUnknownFields)
 		e.checkHooks(ctx)
 		e.checkApplications(ctx)
 	}
@@ -115,11 +131,7 @@ func (e *evaluation) checkIgnoreRules(ctx context.Context) {
 	if len(e.desired.Spec.IgnoreApplicationDifferences) == 0 {
 		return
 	}
-	live := map[string]*argo.Application{}
-	for app := range pipeline.Applications(e.desired.Items) {
-		live[app.Name] = app
-	}
-	compare := e.diffWith(ctx, live)
+	compare := e.diffWith(ctx, e.applications)
 	for i := range e.items {
 		if item := &e.items[i]; applicable(item) {
 			if _, err := compare(item.Prepared, item.Prepared); err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/check/reposerver"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
@@ -71,6 +72,11 @@ func Inventory(ctx context.Context, config *rest.Config, namespace string) (mani
 	for _, project := range projects.Items {
 		w.addProject(project, repositories)
 	}
+	local := live.describe()
+	w.addConfigMap(localClusterConfigMap, map[string]string{"kubeVersion": local.KubeVersion, "apiVersions": strings.Join(local.APIVersions, "\n")})
+	if settings, err := installation.ConfigMap(ctx, namespace, argo.SettingsConfigMap); err == nil {
+		w.addConfigMap(argo.SettingsConfigMap, reposerver.SettingsOf(settings.Data))
+	}
 	manifests, err = w.text()
 	return manifests, w.notes, err
 }
@@ -94,6 +100,14 @@ func (w *inventoryWriter) addCluster(cluster argo.Cluster) {
 	secret.Annotations = w.masked(cluster.SecretName, "annotation", cluster.Annotations)
 	maps.Copy(secret.Annotations, marks)
 	w.objects = append(w.objects, secret)
+}
+
+func (w *inventoryWriter) addConfigMap(name string, data map[string]string) {
+	w.objects = append(w.objects, &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: w.namespace, Annotations: marks},
+		Data:       data,
+	})
 }
 
 // masked keeps each key, so that selectors and templates still find it. Tools that apply a Secret keep a copy of it in

@@ -84,7 +84,7 @@ func inCheckout(t *testing.T, content files) {
 	git(t, "init --initial-branch=main", "remote add origin git@git.example.com:repo.git", "add .", "commit --allow-empty -m first")
 }
 
-func git(t *testing.T, commands ...string) {
+func git(t testing.TB, commands ...string) {
 	t.Helper()
 	for _, command := range commands {
 		gittest.Run(t, ".", strings.Fields(command)...)

@@ -23,8 +23,9 @@ const kindSet = "ApplicationSet"
 
 // A directory holds much that is not ours, some of it no YAML at all. These patterns tell what must be readable.
 var (
-	isSet  = regexp.MustCompile(`kind["']?\s*:\s*["']?ApplicationSet\b`)
-	isOurs = regexp.MustCompile(isSet.String() + `|kind["']?\s*:\s*["']?AppProject\b|` + regexp.QuoteMeta(argo.LabelSecretType))
+	isSet         = regexp.MustCompile(`kind["']?\s*:\s*["']?ApplicationSet\b`)
+	isOurs        = regexp.MustCompile(isSet.String() + `|kind["']?\s*:\s*["']?AppProject\b|` + regexp.QuoteMeta(argo.LabelSecretType))
+	isApplication = regexp.MustCompile(`(?m)^kind:\s*["']?Application["']?\s*$`)
 	// definesSet leaves out the kind in a CRD, a rule or a reference, as far as its indentation tells.
 	definesSet = regexp.MustCompile(`(?m)^ {0,2}(- |\{.*)?["']?` + isSet.String())
 )
@@ -47,6 +48,8 @@ type inputs struct {
 	unread, partial []string
 	// tops are the kustomization files that no other includes.
 	tops []string
+	// hidesApplications says that a chart which is not rendered makes Applications.
+	hidesApplications bool
 }
 
 // objectInput is a Secret, a ConfigMap, an AppProject, or the metadata of an Application.

@@ -11,12 +11,14 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
+const enoughEvidence = 2
+
 // layout tells the folders of different Argo CDs apart. Two folders side by side belong to different ones if each
 // has sets, and both define something that an Argo CD has only once: the same project, argocd-cm, or the same set as an
-// overlay or a chart.
+// overlay or a chart. Two sets in plain files count as much: one alone may be a copy whose name was left by mistake.
 type layout struct {
-	// defined has those things for each absolute directory, with all below it.
-	defined  map[string]map[string]bool
+	// defined has the weight of those things for each absolute directory, with all below it.
+	defined  map[string]map[string]int
 	withSets map[string]bool
 	verdicts map[[2]string]bool
 	absolute map[string]string
@@ -26,21 +28,22 @@ type layout struct {
 
 func newLayout(in *inputs) *layout {
 	l := &layout{
-		defined: map[string]map[string]bool{}, withSets: map[string]bool{},
+		defined: map[string]map[string]int{}, withSets: map[string]bool{},
 		verdicts: map[[2]string]bool{}, absolute: map[string]string{}, divided: map[string]bool{},
 	}
 	for _, input := range in.sets {
 		for directory := l.directoryOf(input.manifest.Unit()); directory != path.Dir(directory); directory = path.Dir(directory) {
 			l.withSets[directory] = true
 		}
+		l.define(input.manifest.Unit(), "set "+input.key(), 1)
 		if input.manifest.BuiltBy != "" {
-			l.define(input.manifest.Unit(), "set "+input.key())
+			l.define(input.manifest.Unit(), "built set "+input.key(), enoughEvidence)
 		}
 	}
 	for _, object := range in.objects {
 		if isProject(object.Object) || object.GetName() == argo.SettingsConfigMap {
 			// An inventory repeats the projects of its own Argo CD.
-			l.define(object.manifest.Unit(), fmt.Sprint(object.listed, object.manifest.Kind, object.GetNamespace(), "/", object.GetName()))
+			l.define(object.manifest.Unit(), fmt.Sprint(object.listed, object.manifest.Kind, object.GetNamespace(), "/", object.GetName()), enoughEvidence)
 		}
 	}
 	return l
@@ -53,12 +56,12 @@ func (l *layout) directoryOf(file string) string {
 	return l.absolute[file]
 }
 
-func (l *layout) define(file, identity string) {
+func (l *layout) define(file, identity string, weight int) {
 	for directory := l.directoryOf(file); directory != path.Dir(directory); directory = path.Dir(directory) {
 		if l.defined[directory] == nil {
-			l.defined[directory] = map[string]bool{}
+			l.defined[directory] = map[string]int{}
 		}
-		l.defined[directory][identity] = true
+		l.defined[directory][identity] = weight
 	}
 }
 
@@ -80,8 +83,9 @@ func (l *layout) decide(a, b []string) bool {
 		}
 		first := strings.Join(a[:i+1], "/")
 		second := strings.Join(b[:i+1], "/")
+		evidence := 0
 		for identity := range l.defined[first] {
-			if l.withSets[first] && l.withSets[second] && l.defined[second][identity] {
+			if evidence += l.defined[second][identity]; l.withSets[first] && l.withSets[second] && evidence >= enoughEvidence {
 				l.divided[strings.Join(a[:i], "/")] = true
 				return true
 			}

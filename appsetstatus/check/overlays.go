@@ -129,6 +129,7 @@ func (k *kustomization) add(p part) {
 		k.matters = true
 		k.holdsSets = k.holdsSets || definesSet.Match(content)
 	}
+	k.matters = k.matters || isApplication.Match(content)
 	k.parts = append(k.parts, p)
 }
 

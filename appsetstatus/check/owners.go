@@ -11,6 +11,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
 // checkOwners fails the items whose name is taken: by an Application that exists, or by an earlier set of the inputs.
@@ -51,14 +52,17 @@ func (e *evaluation) checkOwner(item *pipeline.Item, existing metav1.Object, riv
 	fail := func(format string, args ...any) {
 		item.Record(appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonOwnedByOther, fmt.Sprintf(format, args...)))
 	}
-	switch first := rivals[0]; {
-	case owner != nil && ownerSet == e.set.Name:
+	rivals = slices.DeleteFunc(rivals, func(rival *evaluation) bool { return rival.awaited[item.Name] != "" })
+	predecessor, name, _ := plan.Predecessor(item.Prepared)
+	switch first := append(rivals, e)[0]; {
+	case owner != nil && ownerSet == e.set.Name, e.awaited[item.Name] != "":
+	case ownerSet != "" && predecessor == ownerSet && name == item.Name:
 	case owner != nil && !handedOver:
 		fail("metadata.name: an Application of this name belongs to %s %q", owner.Kind, owner.Name)
 	case first.set.Name != e.set.Name:
 		fail("metadata.name: the ApplicationSet %q (%s) generates an Application of this name too%s", first.set.Name, first.where(), e.adviceOn(first))
 	case owner != nil:
-		warn(item, fmt.Sprintf("moves here from the ApplicationSet %q, which must delete it before it can be created again", ownerSet))
+		warn(item, fmt.Sprintf("moves here from the ApplicationSet %q, and keeps its workloads only if its destination and project stay the same", ownerSet))
 	case existing != nil:
 		warn(item, "an Application of this name exists without an owner, and would be adopted and overwritten")
 	}

@@ -154,11 +154,7 @@ func (r *repositories) workingTree(root string) (git.Tree, error) {
 			return r.committed(root, r.baseName)
 		}
 	}
-	shown := root
-	if relative, err := filepath.Rel(realPath("."), root); err == nil && len(relative) < len(root) {
-		shown = relative
-	}
-	if !slices.Contains(r.read, shown) {
+	if shown := shownPath(root); !slices.Contains(r.read, shown) {
 		r.read = append(r.read, shown)
 	}
 	return r.once(root, "", func() (git.Tree, error) { return git.WorkingTree(root) })

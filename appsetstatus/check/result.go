@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/check/impact"
 )
 
 // ReasonValid is the reason of a ResourcesApplied condition that is True. Nothing was applied, but nothing objects.
@@ -18,14 +19,24 @@ type Result struct {
 	Summary Summary `json:"summary"`
 	// Assumptions say what was taken for the clusters and the projects.
 	Assumptions []string `json:"assumptions,omitempty"`
-	// Findings are about files and documents that could not be read as sets.
+	// Findings are about files and documents that could not be read as sets, and sources that do not build.
 	Findings []Finding `json:"findings,omitempty"`
 	Sets     []Set     `json:"sets"`
 	// Base is the revision that the changes are counted from, if one was given.
 	Base string `json:"base,omitempty"`
 	// NotCompared names the files, kustomizations and charts that could not be read whole, now or at the base.
 	NotCompared []string `json:"notCompared,omitempty"`
+	// Manifests is nil unless there is a base or all were asked for, and with [ManifestsNone].
+	Manifests *Manifests `json:"manifests,omitempty"`
 }
+
+// What the Applications deploy.
+type (
+	// Manifests is what rendering them found.
+	Manifests = impact.Report
+	// ResourceChange is a difference in one resource.
+	ResourceChange = impact.Change
+)
 
 // Summary counts Applications by verdict, and findings by severity.
 type Summary struct {
@@ -124,6 +135,8 @@ const (
 	ActionCreate Action = "create"
 	ActionUpdate Action = "update"
 	ActionDelete Action = "delete"
+	// ActionMove is an Application that takes over the workloads of another.
+	ActionMove Action = "move"
 	// ActionKeep is an update or a deletion that a policy or a safety rule prevents.
 	ActionKeep Action = "keep"
 )
@@ -132,6 +145,8 @@ const (
 type Change struct {
 	Name   string `json:"name"`
 	Action Action `json:"action"`
+	// From is the NAME or SET/NAME that [ActionMove] takes over from.
+	From string `json:"from,omitempty"`
 	// Why explains [ActionKeep].
 	Why string `json:"why,omitempty"`
 	// Held marks a deletion that is kept back for now, and may still happen.
@@ -153,7 +168,7 @@ func (r *Result) HasGaps() bool {
 	hasGap := func(findings []Finding, notCompared []string) bool {
 		return len(notCompared) > 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == SeverityNotChecked })
 	}
-	return hasGap(r.Findings, r.NotCompared) || slices.ContainsFunc(r.Sets, func(set Set) bool { return hasGap(set.Findings, set.NotCompared) })
+	return r.Manifests.Gaps() > 0 || hasGap(r.Findings, r.NotCompared) || slices.ContainsFunc(r.Sets, func(set Set) bool { return hasGap(set.Findings, set.NotCompared) })
 }
 
 func (r *Result) assume(assumptions []string) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -12,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/check/chart"
+	"github.com/appsetstatus/appsetstatus/internal/check/reposerver"
 	"github.com/appsetstatus/appsetstatus/internal/isolation"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
@@ -43,6 +47,7 @@ type session struct {
 	checkouts     []checkout
 	workers       *worker.Pool
 	tokens        *tokenRule
+	charts        *chart.Store
 	// live is nil without a cluster.
 	live *cluster
 }
@@ -58,6 +63,10 @@ type side struct {
 	// argoCDs is keyed by the namespace and the objects that each has.
 	argoCDs     map[string]*argoCD
 	evaluations []*evaluation
+	// deleted are the Applications of the base that go.
+	deleted []transition
+	// opening guards the repositories while manifests are rendered.
+	opening sync.Mutex
 }
 
 // argoCD is one installation, as far as the inputs and the cluster tell of it.
@@ -68,6 +77,11 @@ type argoCD struct {
 	settings     settings
 	repositories *repositories
 	pipeline     *pipeline.Pipeline
+
+	server         *reposerver.Server
+	renderSettings reposerver.Settings
+	clusters       func() []argo.Cluster
+	localCluster   func() reposerver.Cluster
 }
 
 // newSession returns a session whose workers end with ctx.
@@ -75,7 +89,11 @@ func newSession(ctx context.Context, paths []string, options Options) (*session,
 	budget := worker.Options{MemoryBytes: options.Limits.MaxSetMemoryBytes, CPU: options.Limits.MaxSetCPU}
 	s := &session{options: options, namespaceFlag: options.Namespace, workers: isolation.NewPool(ctx, budget)}
 	s.stdin = sync.OnceValues(func() ([]byte, error) { return readAll(stdinName, options.Stdin) })
-	var err error
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	s.charts = &chart.Store{Directory: cmp.Or(options.CacheDirectory, filepath.Join(cache, "appsetstatus", "charts")), Offline: options.Offline}
 	if s.tokens, err = newTokenRule(options.TokenHosts); err != nil {
 		return nil, err
 	}
@@ -154,6 +172,7 @@ func (s *side) newArgoCD(ctx context.Context, home string, objects []objectInput
 	refusals := refusals{knowsCredentials: func(ctx context.Context) bool { return inventory.knowsCredentials(ctx, home) }}
 	a.repositories = &repositories{checkouts: s.checkouts, base: s.at, baseName: s.options.Base, refusals: refusals, trees: s.trees}
 	generator := &generate.Generator{Installation: installation, Git: a.repositories, Options: a.settings.generatorOptions(s.options.Limits)}
+	generator.Options.SomeClusters = !inventory.knowsAll()
 	guarded := services{refusals: refusals}
 	registries := artifacts{refusals: refusals}
 	if limits := s.options.Limits; !s.options.Offline {
@@ -172,6 +191,7 @@ func (s *side) newArgoCD(ctx context.Context, home string, objects []objectInput
 		Generator: generator, Workers: s.workers,
 		ProgressiveSyncs: a.settings.on(settingProgressiveSyncs), MaxSetBytes: s.options.Limits.MaxSetBytes,
 	}
+	s.prepareRendering(ctx, a, installation)
 	return a
 }
 

@@ -25,6 +25,7 @@ func TestReleaseControlsAreAccepted(t *testing.T) {
 		inDirectory(t, files{"set.yaml": annotated(appSet("s", generators),
 			`~sync-waves: "true", ~lanes: cluster, ~depends-on: "crds, hub/*", ~max-unavailable: 10%, ~paused: incident`,
 			`~soak: 30m, ~approval: required, ~moved-from: "old/{{.name}}", ~excused: why, argocd.argoproj.io/sync-wave: "1"`)})
+		write(t, files{"crds.yaml": appSet("crds", listOf("")), "hub.yaml": appSet("hub", listOf(""))})
 		assert.Empty(t, findings(runOffline(t, check.Options{Complete: true})), generators)
 	}
 }

@@ -21,21 +21,24 @@ import (
 
 const (
 	failOnDeletions  = "deletions"
+	failOnPrunes     = "prunes"
 	failOnNotChecked = "not-checked"
 	failOnWarnings   = "warnings"
 )
 
-var failCauses = []string{failOnDeletions, failOnNotChecked, failOnWarnings}
+var failCauses = []string{failOnDeletions, failOnPrunes, failOnNotChecked, failOnWarnings}
 
 type checkCommand struct {
-	env          *environment
-	options      check.Options
-	limits       controller.Limits
-	repositories []string
-	values       []string
-	failOn       []string
-	strict       bool
-	output       outputFormat
+	env                       *environment
+	options                   check.Options
+	limits                    controller.Limits
+	repositories              []string
+	values                    []string
+	failOn                    []string
+	strict                    bool
+	allManifests, noManifests bool
+	markdownFile              string
+	output                    outputFormat
 }
 
 func newCheckCommand(env *environment) *cobra.Command {
@@ -46,7 +49,10 @@ func newCheckCommand(env *environment) *cobra.Command {
 		Long: `Generate, render and validate ApplicationSets with the controller's own code, and report each failure and
 warning with its file and line.
 
-Kustomizations are built and Helm charts are rendered, without fetching anything or running a plugin.
+With --base, each Application that the change can reach is rendered on both sides as Argo CD would, and the
+manifests are compared. Remote charts are fetched into a cache. No plugin is ever run.
+
+Kustomizations and Helm charts that hold sets are built without fetching anything.
 A Git generator whose URL is a remote of this checkout reads the working tree, uncommitted edits included.
 Clusters and projects come from manifests among the inputs. A cluster is read, and never written, only if
 --context, --kubeconfig or --server names one. What cannot be known is reported as not checked.
@@ -68,15 +74,19 @@ The exit code is 0 when nothing failed, 1 when something did, and 2 when the che
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
-	c.output.addTo(cmd, "text", "yaml", "json", "junit", "markdown", "github")
+	c.output.addTo(cmd, "text", "yaml", "manifests", "json", "junit", "markdown", "github")
 	flags := cmd.Flags()
 	flags.StringVar(&c.options.Base, "base", "", "show what would be created, changed and deleted since this Git `REF`")
+	flags.BoolVar(&c.allManifests, "manifests", false, "render the manifests of every Application, also without --base")
+	flags.BoolVar(&c.noManifests, "no-manifests", false, "compare only the Applications, and render no manifests")
+	flags.StringVar(&c.options.CacheDirectory, "cache-dir", "", "keep the fetched charts in this `DIR` (default: appsetstatus/charts in the user's cache)")
+	flags.StringVar(&c.markdownFile, "markdown-file", "", "also write the report as Markdown to this `FILE`")
 	flags.BoolVar(&c.strict, "strict", false, "fail on warnings too")
 	flags.StringSliceVar(&c.failOn, "fail-on", nil, "also fail on any of these `CAUSES`: "+strings.Join(failCauses, ", "))
 	flags.StringArrayVar(&c.values, "values", nil, "render the Helm charts with these values, given as `[CHART=]FILE`; may be repeated")
 	flags.StringArrayVar(&c.repositories, "repo", nil, "read a repository from a directory, given as `URL=DIR`; may be repeated")
 	flags.BoolVar(&c.options.Complete, "complete", false, "the inputs have every cluster and project, even if they have none")
-	flags.BoolVar(&c.options.Offline, "offline", false, "fetch no repository and call no service; their generators are not checked")
+	flags.BoolVar(&c.options.Offline, "offline", false, "fetch nothing and call no service; such generators are not checked, and charts come from the cache")
 	flags.BoolVar(&c.options.AllowUnknownFields, "allow-unknown-fields", false, "only warn of unknown fields, such as those of a newer Argo CD")
 	addArgoCDNamespaceFlag(flags, &c.options)
 	addTokenHostFlag(flags, &c.options)
@@ -113,7 +123,7 @@ func (c *checkCommand) addControllerFlags(flags *pflag.FlagSet) {
 }
 
 func (c *checkCommand) run(ctx context.Context, paths []string) error {
-	if err := cmp.Or(c.readFailOn(), c.completeOptions()); err != nil {
+	if err := cmp.Or(c.readManifestFlags(), c.readFailOn(), c.completeOptions()); err != nil {
 		return err
 	}
 	result, err := check.Run(ctx, paths, c.options)
@@ -127,7 +137,12 @@ func (c *checkCommand) run(ctx context.Context, paths []string) error {
 	if _, err := io.WriteString(c.env.Out, report); err != nil {
 		return err
 	}
-	if c.output.name == "yaml" { // The Applications alone would hide why some are missing.
+	if c.markdownFile != "" {
+		if err := os.WriteFile(c.markdownFile, []byte(view.CheckMarkdown(result)), 0o600); err != nil {
+			return err
+		}
+	}
+	if c.output.name == "yaml" || c.output.name == "manifests" { // The objects alone would hide why some are missing.
 		_, _ = io.WriteString(c.env.ErrOut, view.CheckFindings(result, view.Detect(c.env.ErrOut)))
 	}
 	return c.verdict(result)
@@ -139,8 +154,22 @@ func (c *checkCommand) verdict(result *check.Result) error {
 		return failed(nil)
 	case slices.Contains(c.failOn, failOnDeletions) && result.Deletes():
 		return failed(errors.New("this change deletes Applications (--fail-on deletions)"))
+	case slices.Contains(c.failOn, failOnPrunes) && result.Manifests.Prunes():
+		return failed(errors.New("this change prunes resources (--fail-on prunes)"))
 	case slices.Contains(c.failOn, failOnNotChecked) && result.HasGaps():
 		return failed(errors.New("something was not checked or not compared (--fail-on not-checked)"))
+	}
+	return nil
+}
+
+func (c *checkCommand) readManifestFlags() error {
+	switch all := c.allManifests || c.output.name == "manifests"; {
+	case c.noManifests && (all || slices.Contains(c.failOn, failOnPrunes)):
+		return errors.New("--no-manifests goes with none of --manifests, -o manifests and --fail-on prunes")
+	case c.noManifests:
+		c.options.Manifests = check.ManifestsNone
+	case all:
+		c.options.Manifests = check.ManifestsAll
 	}
 	return nil
 }
@@ -150,9 +179,9 @@ func (c *checkCommand) readFailOn() error {
 		if !slices.Contains(failCauses, cause) {
 			return fmt.Errorf("--fail-on: %q is none of %s", cause, strings.Join(failCauses, ", "))
 		}
-	}
-	if slices.Contains(c.failOn, failOnDeletions) && c.options.Base == "" {
-		return errors.New("--fail-on deletions needs --base")
+		if (cause == failOnDeletions || cause == failOnPrunes) && c.options.Base == "" {
+			return fmt.Errorf("--fail-on %s needs --base", cause)
+		}
 	}
 	c.strict = c.strict || slices.Contains(c.failOn, failOnWarnings)
 	return nil
@@ -191,6 +220,8 @@ func (c *checkCommand) render(result *check.Result) (string, error) {
 	switch c.output.name {
 	case "yaml":
 		return view.CheckYAML(result)
+	case "manifests":
+		return view.CheckManifests(result)
 	case "json":
 		return view.JSON(result)
 	case "junit":

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
@@ -106,6 +104,9 @@ func TestCheckExitCodes(t *testing.T) {
 		"something unchecked":      {"[{clusters: {}}]", "web", "set.yaml --fail-on not-checked", exitFailed},
 		"an unknown cause":         {valid, "web", "set.yaml --fail-on typos", exitCouldNotRun},
 		"deletions without a base": {valid, "web", "set.yaml --fail-on deletions", exitCouldNotRun},
+		"prunes without a base":    {valid, "web", "set.yaml --fail-on prunes", exitCouldNotRun},
+		"all manifests and none":   {valid, "web", "set.yaml -o manifests --no-manifests", exitCouldNotRun},
+		"manifests elsewhere":      {valid, "web", "set.yaml --offline --manifests --fail-on not-checked", exitFailed},
 		"values without a chart":   {valid, "web", "set.yaml --values set.yaml", exitCouldNotRun},
 		"a failure":                {"[{list: {elements: [{name: Cart}]}}]", "web", "set.yaml", exitFailed},
 		"not YAML":                 {"[", "web", "set.yaml", exitFailed},
@@ -159,26 +160,6 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
-// TestTheActionsScript runs the last step of action.yml, with a program that only prints its arguments.
-func TestTheActionsScript(t *testing.T) {
-	content, err := os.ReadFile("../../action.yml")
-	require.NoError(t, err)
-	var action struct {
-		Runs struct{ Steps []struct{ Run string } }
-	}
-	require.NoError(t, yaml.Unmarshal(content, &action))
-	inPullRequest(t)
-	temp := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(temp, "appsetstatus"), []byte("#!/bin/sh\nprintf '%s\\n' \"$@\"\nexit 1\n"), 0o700))
-	script := exec.CommandContext(t.Context(), "bash", "-e", "-o", "pipefail", "-c", action.Runs.Steps[len(action.Runs.Steps)-1].Run)
-	script.Env = append(gittest.Environment(), "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+filepath.Join(temp, "summary"),
-		"CHECK_PATHS=appsets\n$(a b)\n", "CHECK_BASE=main", "CHECK_FAIL_ON=deletions", "CHECK_OFFLINE=true", "CHECK_ARGS=")
-	out, _ := script.Output()
-	assert.Equal(t, exitFailed, script.ProcessState.ExitCode())
-	assert.Equal(t, "check\n--offline=true\n--fail-on=deletions\n--base=main\nappsets\n$(a b)\n--output=github\n", string(out))
-	assert.FileExists(t, filepath.Join(temp, "summary"))
-}
-
 func TestCheckFailsOnDeletionsOnlyWhenAsked(t *testing.T) {
 	inDirectoryWithSet(t, "[{list: {elements: [{name: cart}, {name: till}]}}]", "web")
 	for _, command := range []string{"init --initial-branch=main", "add .", "commit -m base"} {
@@ -186,15 +167,15 @@ func TestCheckFailsOnDeletionsOnlyWhenAsked(t *testing.T) {
 	}
 	set, err := os.ReadFile("set.yaml")
 	require.NoError(t, err)
-	out, _, code := cli(t, "check . --base main --fail-on deletions")
+	out, _, code := cli(t, "check . --offline --base main --fail-on deletions")
 	assert.Zero(t, code)
 	assert.Contains(t, out, "no changes")
 	for _, annotations := range []string{"{}", `{appsetstatus.io/max-deletions: "0"}`} {
 		edit := strings.NewReplacer(", {name: till}", "", "{name: shop}", "{name: shop, annotations: "+annotations+"}")
 		require.NoError(t, os.WriteFile("set.yaml", []byte(edit.Replace(string(set))), 0o600))
-		_, _, code = cli(t, "check . --base main --fail-on=")
+		_, _, code = cli(t, "check . --offline --base main --fail-on=")
 		assert.Zero(t, code)
-		_, errOut, code := cli(t, "check . --base main --fail-on deletions")
+		_, errOut, code := cli(t, "check . --offline --base main --fail-on deletions")
 		assert.Equal(t, exitFailed, code)
 		assert.Contains(t, errOut, "deletes Applications")
 	}

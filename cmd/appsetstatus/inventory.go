@@ -19,7 +19,8 @@ func newInventoryCommand(env *environment) *cobra.Command {
 clusters generators and knows every destination and project, without a cluster.
 
 A cluster keeps its name, server, project, labels and annotations, and loses its credentials. A label or an annotation
-that looks like a secret is masked, with a note. The namespace is argocd unless -n names another.`,
+that looks like a secret is masked, with a note. For rendering manifests, it also has the version and the APIs of
+Argo CD's own cluster, and the settings of argocd-cm for Helm and Kustomize. The namespace is argocd unless -n names another.`,
 		Example: `  appsetstatus inventory --context prod > inventory.yaml
   appsetstatus check . --offline`,
 		Args: cobra.NoArgs,

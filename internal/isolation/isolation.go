@@ -5,6 +5,7 @@ import (
 	"context"
 
 	// These register their tasks, and so must be initialized first.
+	_ "github.com/appsetstatus/appsetstatus/internal/check/jsonnet"
 	_ "github.com/appsetstatus/appsetstatus/internal/check/kustomize"
 	_ "github.com/appsetstatus/appsetstatus/internal/diff"
 	_ "github.com/appsetstatus/appsetstatus/internal/pipeline"

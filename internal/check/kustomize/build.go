@@ -70,11 +70,18 @@ type fileQuestion struct{ Path string }
 
 type buildTask struct{ Directory string }
 
-func (t buildTask) Run(parent *worker.Parent) {
+// confinedFiles returns the parent's files, and leaves the library no other way out of the worker.
+func confinedFiles(parent *worker.Parent) *fileSystem {
 	files := newFileSystem(func(path string) File { return parent.Ask(fileQuestion{path}).(File) })
 	// The library has no option against cloning and downloading. A worker needs neither programs nor the network.
 	_ = os.Setenv("PATH", "") // The name is valid.
 	http.DefaultTransport = noNetwork{files}
+	return files
+}
+
+func (t buildTask) Run(parent *worker.Parent) {
+	files := confinedFiles(parent)
+	files.rewrite = files.leaveOutRemote
 	resources, err := t.build(files)
 	if err != nil && len(files.leftOut) > 0 {
 		files.lenient = true

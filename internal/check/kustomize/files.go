@@ -20,12 +20,13 @@ var (
 	argoAPI     = []byte("argoproj.io/v1alpha1")
 )
 
-// fileSystem shows the library each kustomization without the parts that it could not build here.
+// fileSystem shows the library the parent's files, with each kustomization rewritten.
 type fileSystem struct {
 	// FileSystem is empty, and has the methods that a build does not use.
 	filesys.FileSystem
-	ask   func(path string) File
-	known map[string]File
+	ask     func(path string) File
+	known   map[string]File
+	rewrite func(directory string, k *types.Kustomization) error
 
 	// lenient also drops the changes to objects that were probably left out.
 	lenient           bool
@@ -81,6 +82,15 @@ func (f *fileSystem) kustomization(directory string, content []byte) ([]byte, er
 	if err != nil {
 		return content, nil //nolint:nilerr // The library says what is wrong, but would take an error for a missing file.
 	}
+	f.hasSchema = f.hasSchema || len(k.OpenAPI) > 0
+	if err := f.rewrite(directory, k); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(k)
+}
+
+// leaveOutRemote drops the parts that cannot be built without a server or a plugin.
+func (f *fileSystem) leaveOutRemote(directory string, k *types.Kustomization) error {
 	isRemote := func(entry string) bool { return remote.MatchString(entry) && f.leaveOut(redact.URL(entry)) }
 	k.Resources = slices.DeleteFunc(k.Resources, isRemote)
 	k.Components = slices.DeleteFunc(k.Components, isRemote)
@@ -93,12 +103,11 @@ func (f *fileSystem) kustomization(directory string, content []byte) ([]byte, er
 	k.Validators = nil
 	// Such a transformer ends the build, since the objects would not be the real ones without it.
 	f.denied = f.denied || slices.ContainsFunc(k.Transformers, isForeign)
-	f.hasSchema = f.hasSchema || len(k.OpenAPI) > 0
 	if f.lenient {
 		f.dropForeignChanges(directory, k)
 	}
 	k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
-	return yaml.Marshal(k)
+	return nil
 }
 
 // leaveOut always reports true.

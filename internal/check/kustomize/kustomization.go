@@ -13,6 +13,9 @@ import (
 // remote matches what Kustomize would download or clone.
 var remote = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[/:])`)
 
+// IsRemote reports whether an entry of a kustomization names a server.
+func IsRemote(entry string) bool { return remote.MatchString(entry) }
+
 // FileNames are those that make a directory a kustomization.
 func FileNames() []string { return konfig.RecognizedKustomizationFileNames() }
 

@@ -41,6 +41,7 @@ func Check(result *check.Result, terminal Terminal) string {
 		remedies.writeFindings(&out, terminal, set.Findings)
 		writeChanges(&out, terminal, result.Base, set)
 	}
+	writeResourceChanges(&out, terminal, result)
 	blankLine(&out)
 	checkSummary(result).render(&out, terminal, "", "")
 	return out.String()
@@ -133,6 +134,9 @@ func checkSummary(result *check.Result) *node {
 	}
 	root.detail("", changesLine(result), plain)
 	root.detail("not compared: ", strings.Join(result.NotCompared, ", "), waiting)
+	for _, remark := range manifestRemarks(result.Manifests) {
+		root.detail(remark.name+": ", remark.text, waiting)
+	}
 	for _, assumption := range result.Assumptions {
 		root.detail("assuming that ", assumption, faint)
 	}
@@ -147,5 +151,9 @@ func summaryLine(result *check.Result) string {
 		}
 	}
 	verdicts := join(", ", some(s.Failed, "failed"), some(s.Passed, "passed"), some(s.Rendered, "rendered"), some(s.NotChecked-s.Rendered, "not checked"))
-	return fmt.Sprintf("%s; %s, %s", join(": ", Count(sets, "ApplicationSet"), verdicts), Count(s.Errors, "error"), Count(s.Warnings, "warning"))
+	line := fmt.Sprintf("%s; %s, %s", join(": ", Count(sets, "ApplicationSet"), verdicts), Count(s.Errors, "error"), Count(s.Warnings, "warning"))
+	if m := result.Manifests; m != nil && m.Rendered > 0 {
+		line += "; manifests of " + Count(m.Rendered, "Application") + " built"
+	}
+	return line
 }

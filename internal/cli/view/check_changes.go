@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
@@ -16,11 +17,11 @@ type sameChange struct {
 func foldChanges(changes []check.Change) []sameChange {
 	var folded []sameChange
 	for _, same := range groupBy(changes, func(c check.Change) check.Change {
-		return check.Change{Action: c.Action, Why: c.Why, Diff: changedLines(c.Diff)}
+		return check.Change{Action: c.Action, From: c.From, Why: c.Why, Diff: changedLines(c.Diff)}
 	}) {
 		names := make([]string, len(same.items))
 		for i := range same.items {
-			names[i] = same.items[i].Name
+			names[i] = join(" to ", same.items[i].From, same.items[i].Name)
 		}
 		folded = append(folded, sameChange{same.items[0], names})
 	}
@@ -39,6 +40,7 @@ func changedLines(diff string) string {
 
 var actionMarks = map[check.Action]span{
 	check.ActionCreate: {"+", good}, check.ActionUpdate: {"~", waiting}, check.ActionDelete: {"-", bad}, check.ActionKeep: {"=", plain},
+	check.ActionMove: {">", waiting},
 }
 
 func writeChanges(out *strings.Builder, terminal Terminal, base string, set *check.Set) {
@@ -55,13 +57,17 @@ func writeChanges(out *strings.Builder, terminal Terminal, base string, set *che
 			item.detail("the same lines change in each; this is ", same.Name, faint)
 		}
 		item.render(out, terminal, "", "")
-		for line := range strings.Lines(same.Diff) {
-			lineTone := map[byte]tone{'+': good, '-': bad, '@': faint}[line[0]]
-			out.WriteString("    " + terminal.paint(span{strings.TrimSuffix(line, "\n"), lineTone}) + "\n")
-		}
+		writeDiff(out, terminal, same.Diff)
 	}
 	if len(set.NotCompared) > 0 {
 		(&node{label: span{"? not compared: " + notCompared(set), waiting}}).render(out, terminal, "", "")
+	}
+}
+
+func writeDiff(out *strings.Builder, terminal Terminal, diff string) {
+	for line := range strings.Lines(diff) {
+		lineTone := map[byte]tone{'+': good, '-': bad, '@': faint}[line[0]]
+		out.WriteString("    " + terminal.paint(span{strings.TrimSuffix(line, "\n"), lineTone}) + "\n")
 	}
 }
 
@@ -75,16 +81,21 @@ func changesLine(result *check.Result) string {
 		return ""
 	}
 	n := map[check.Action]int{}
-	unknown := len(result.NotCompared)
+	unknown := len(result.NotCompared) + result.Manifests.Gaps()
 	for i := range result.Sets {
 		unknown += len(result.Sets[i].NotCompared)
 		for _, change := range result.Sets[i].Changes {
 			n[change.Action]++
 		}
 	}
-	if len(n)+unknown == 0 {
-		return "Since " + result.Base + ": no changes"
+	applications := join(", ", some(n[check.ActionCreate], "to create"), some(n[check.ActionUpdate], "to update"),
+		some(n[check.ActionMove], "to move"), some(n[check.ActionDelete], "to delete"), some(n[check.ActionKeep], "kept"))
+	line := join("; ", applications, resourceCounts(result.Manifests), some(unknown, "not compared"))
+	switch {
+	case result.Manifests == nil:
+		line = cmp.Or(line, "the same Applications") + "; manifests not compared"
+	case line == "" && len(result.Manifests.Random) > 0:
+		line = "no changes outside random fields"
 	}
-	return "Since " + result.Base + ": " + join(", ", some(n[check.ActionCreate], "to create"), some(n[check.ActionUpdate], "to update"),
-		some(n[check.ActionDelete], "to delete"), some(n[check.ActionKeep], "kept"), some(unknown, "not compared"))
+	return "Since " + result.Base + ": " + cmp.Or(line, "no changes")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check/impact"
 )
 
 var (
@@ -44,6 +45,11 @@ func CheckGitHub(result *check.Result, workspace string) string {
 			if same.Action == check.ActionDelete {
 				annotate("notice", result.Sets[i].Location, "Deletes "+Count(len(same.names), "Application"), strings.Join(same.names, ", "))
 			}
+		}
+	}
+	for _, same := range foldResources(result.Manifests) {
+		if same.Action == impact.Prune && len(same.Files) > 0 {
+			annotate("notice", check.Location{File: same.Files[0]}, "Prunes "+same.Kind, same.title+": "+strings.Join(same.details, "; "))
 		}
 	}
 	out.WriteString(dataEscapes.Replace(Text(join(". ", summaryLine(result), changesLine(result)))) + "\n")

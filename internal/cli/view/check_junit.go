@@ -50,7 +50,11 @@ type junitMessage struct {
 func CheckJUnit(result *check.Result, strict bool) (string, error) {
 	report := junitReport{Name: "appsetstatus check"}
 	if len(result.Findings) > 0 {
-		report.add("files", findingCases(result.Findings, strict))
+		findings := slices.Clone(result.Findings)
+		for i := range findings { // The cases of Applications do not have these.
+			findings[i].Message, findings[i].Applications = findingText(findings[i]), nil
+		}
+		report.add("files", findingCases(findings, strict))
 	}
 	for i := range result.Sets {
 		set := &result.Sets[i]

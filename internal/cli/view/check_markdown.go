@@ -3,9 +3,11 @@ package view
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check/impact"
 )
 
 // maxMarkdownBytes keeps the report within the 65,536 characters of a comment on GitHub.
@@ -22,6 +24,12 @@ func CheckMarkdown(result *check.Result) string {
 	}
 	doc.addNotCompared(strings.Join(result.NotCompared, ", "))
 	doc.addFindings(result.Findings)
+	resources := foldResources(result.Manifests)
+	prunes := slices.DeleteFunc(slices.Clone(resources), func(same sameResources) bool { return same.Action != impact.Prune })
+	doc.addResources("Pruned resources", prunes)
+	for _, remark := range manifestRemarks(result.Manifests) {
+		doc.add("\n**" + remark.name + "** " + code(remark.text) + "\n")
+	}
 	for i := range result.Sets {
 		if set := &result.Sets[i]; len(set.Findings)+len(set.Changes)+len(set.NotCompared) > 0 || set.Removed {
 			doc.add("\n#### " + join(" built by ", code(setTitle(set)), code(set.BuiltBy)) + "\n")
@@ -30,6 +38,7 @@ func CheckMarkdown(result *check.Result) string {
 			doc.addNotCompared(notCompared(set))
 		}
 	}
+	doc.addResources("Changed resources", resources[len(prunes):])
 	for _, assumption := range result.Assumptions {
 		doc.add("\nAssuming that " + code(assumption) + ".\n")
 	}
@@ -62,16 +71,35 @@ func (m *markdown) addFindings(findings []check.Finding) {
 }
 
 func (m *markdown) addChanges(changes []check.Change) {
-	const maxNames = 100
 	for _, same := range foldChanges(changes) {
-		names := Options{Unfold: true}.names(same.names[:min(len(same.names), maxNames)], len(same.names))
-		part := "\n" + join(": ", fmt.Sprintf("**%s** %s", same.Action, code(names)), code(same.Why)) + "\n"
-		if same.Diff != "" {
-			fence := fenceFor(same.Diff, 3)
-			part += "\n" + fence + "diff\n" + Lines(same.Diff) + fence + "\n"
-		}
-		m.add(part)
+		m.add("\n" + join(": ", fmt.Sprintf("**%s** %s", same.Action, code(manyNames(same.names))), code(same.Why)) + "\n" + fencedDiff(same.Diff))
 	}
+}
+
+func (m *markdown) addResources(title string, folded []sameResources) {
+	if len(folded) > 0 {
+		m.add("\n#### " + title + "\n")
+	}
+	for _, same := range folded {
+		part := fmt.Sprintf("\n**%s** %s\n", same.Action, code(same.title))
+		for _, detail := range same.details {
+			part += "- " + code(detail) + "\n"
+		}
+		m.add(part + fencedDiff(same.Diff))
+	}
+}
+
+// fencedDiff cuts a long diff, which would otherwise push all that follows out of the comment.
+func fencedDiff(diff string) string {
+	const maxLines = 200
+	if diff == "" {
+		return ""
+	}
+	if lines := slices.Collect(strings.Lines(diff)); len(lines) > maxLines {
+		diff = strings.Join(lines[:maxLines], "") + fmt.Sprintf("@@ %s more, which the text output has @@\n", Count(len(lines)-maxLines, "line"))
+	}
+	fence := fenceFor(diff, 3)
+	return "\n" + fence + "diff\n" + Lines(diff) + fence + "\n"
 }
 
 func (m *markdown) addNotCompared(names string) {

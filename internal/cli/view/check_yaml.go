@@ -24,3 +24,18 @@ func CheckYAML(result *check.Result) (string, error) {
 	}
 	return out.String(), nil
 }
+
+// CheckManifests returns what the Applications deploy, as a stream of documents.
+func CheckManifests(result *check.Result) (string, error) {
+	var out strings.Builder
+	for _, app := range result.Manifests.Applications {
+		for _, object := range app.Objects {
+			document, err := toyaml.Document(object)
+			if err != nil {
+				return "", err
+			}
+			out.WriteString("---\n# Application " + Text(app.Name) + "\n" + document)
+		}
+	}
+	return out.String(), nil
+}

@@ -1,0 +1,137 @@
+package chart
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/appsetstatus/appsetstatus/internal/redact"
+)
+
+const requestTimeout = 2 * time.Minute
+
+// index is the index.yaml of a Helm repository.
+type index struct {
+	Entries map[string][]entry
+}
+
+type entry struct {
+	Version string
+	URLs    []string
+}
+
+// find returns the entry of just that version, or else the newest that the version admits as a range.
+func (i index) find(name, version string) (found entry, ok bool) {
+	versions, err := semver.NewConstraint(cmp.Or(version, "*"))
+	var newest *semver.Version
+	for _, candidate := range i.Entries[name] {
+		switch parsed, _ := semver.NewVersion(candidate.Version); {
+		case len(candidate.URLs) == 0:
+		case candidate.Version == version:
+			return candidate, true
+		case err == nil && parsed != nil && versions.Check(parsed) && (newest == nil || parsed.GreaterThan(newest)):
+			found, newest = candidate, parsed
+		}
+	}
+	return found, newest != nil
+}
+
+// download gets a chart from a Helm repository.
+func (s *Store) download(ctx context.Context, r repository, request Request) (Chart, error) {
+	home, err := url.Parse(r.url)
+	if err != nil {
+		return Chart{}, errors.New("its repository is no URL")
+	}
+	home = home.JoinPath("index.yaml")
+	listed, err := once(&s.indexes, r, func() (listed index, err error) {
+		content, err := r.get(ctx, home.String())
+		if err == nil && (yaml.Unmarshal(content, &listed) != nil || listed.Entries == nil) {
+			err = errors.New("index.yaml is not the index of a Helm repository")
+		}
+		return listed, err
+	})
+	if err != nil {
+		return Chart{}, err
+	}
+	found, ok := listed.find(request.Name, request.Version)
+	if !ok {
+		return Chart{}, ErrNotListed
+	}
+	address, err := home.Parse(found.URLs[0])
+	if err != nil {
+		return Chart{}, errors.New("its address in index.yaml is no URL")
+	}
+	if address.Scheme == "oci" {
+		return Chart{}, fmt.Errorf("index.yaml refers to %s; name that registry as the repository", redact.URL(address.String()))
+	}
+	if !request.PassCredentials && (address.Scheme != home.Scheme || address.Host != home.Host) {
+		r.username, r.password = "", ""
+	}
+	archive, err := r.get(ctx, address.String())
+	if err == nil {
+		_, err = Unpack(archive)
+	}
+	return Chart{found.Version, archive}, err
+}
+
+// File downloads values or manifests, without credentials.
+func (s *Store) File(ctx context.Context, address string) ([]byte, error) {
+	if s.Offline {
+		return nil, fmt.Errorf("%s is not fetched offline", redact.URL(address))
+	}
+	found, err := once(&s.charts, address, func() (Chart, error) {
+		content, err := repository{}.get(ctx, address)
+		return Chart{Archive: content}, err
+	})
+	return found.Archive, err
+}
+
+func (r repository) get(ctx context.Context, address string) (content []byte, err error) {
+	defer func() {
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		if err != nil {
+			err = errors.New(redact.Stable(redact.Text(address+": "+err.Error(), r.password)))
+		}
+	}()
+	trust := &tls.Config{InsecureSkipVerify: r.insecure} //nolint:gosec // The repository's Secret asks for it.
+	if r.authorities != "" {
+		trust.RootCAs = x509.NewCertPool()
+		trust.RootCAs.AppendCertsFromPEM([]byte(r.authorities))
+	}
+	if r.clientCert != "" {
+		certificate, err := tls.X509KeyPair([]byte(r.clientCert), []byte(r.clientKey))
+		if err != nil {
+			return nil, err
+		}
+		trust.Certificates = []tls.Certificate{certificate}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if r.username+r.password != "" {
+		request.SetBasicAuth(r.username, r.password) // The client drops it on a redirect to another host.
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
+	response, err := (&http.Client{Transport: transport, Timeout: requestTimeout}).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return io.ReadAll(http.MaxBytesReader(nil, response.Body, maxBytes))
+}
