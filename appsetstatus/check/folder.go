@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // maxInputBytes is far above any manifest, and keeps an endless stream from taking all memory.
@@ -102,11 +103,13 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// absolutePath is called for every file, and filepath.Abs would look at the disk twice more each time.
 func absolutePath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
 	}
-	return path
+	here, _ := syscall.Getwd() // Without one, the path stays relative.
+	return filepath.Join(here, path)
 }
 
 // realPath is absolute and free of symlinks as far as the path exists.

@@ -47,6 +47,7 @@ func (s *session) renderManifests(ctx context.Context, head, before *side, resul
 	}
 	plain, edits := plainTransitions(ctx, head, before)
 	var pairs []impact.Pair
+	realPaths := map[string]string{}
 	for _, t := range append(head.transitions(result), plain...) {
 		if t.after == nil && !slices.ContainsFunc(t.before.app.Finalizers, argo.IsResourcesFinalizer) {
 			continue
@@ -58,7 +59,10 @@ func (s *session) renderManifests(ctx context.Context, head, before *side, resul
 			server.Installation, pair.Before.Server = pair.After.Server.Installation, &server
 		}
 		for _, file := range t.files {
-			pair.Definitions = append(pair.Definitions, realPath(file))
+			if realPaths[file] == "" {
+				realPaths[file] = realPath(file)
+			}
+			pair.Definitions = append(pair.Definitions, realPaths[file])
 		}
 		pairs = append(pairs, pair)
 	}
