@@ -3,7 +3,6 @@ package chart
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -75,7 +74,7 @@ func (s *Store) download(ctx context.Context, r repository, request Request) (Ch
 		return Chart{}, fmt.Errorf("index.yaml refers to %s; name that registry as the repository", redact.URL(address.String()))
 	}
 	if !request.PassCredentials && (address.Scheme != home.Scheme || address.Host != home.Host) {
-		r.username, r.password = "", ""
+		r.secret = r.secret.Only("tlsClientCertData", "tlsClientCertKey", "insecure")
 	}
 	archive, err := r.get(ctx, address.String())
 	if err == nil {
@@ -102,27 +101,19 @@ func (r repository) get(ctx context.Context, address string) (content []byte, er
 			err = failure.Err
 		}
 		if err != nil {
-			err = errors.New(redact.Stable(redact.Text(address+": "+err.Error(), r.password)))
+			err = errors.New(redact.Stable(redact.Text(address+": "+err.Error(), r.secret.Confidential()...)))
 		}
 	}()
-	trust := &tls.Config{InsecureSkipVerify: r.insecure} //nolint:gosec // The repository's Secret asks for it.
-	if r.authorities != "" {
-		trust.RootCAs = x509.NewCertPool()
-		trust.RootCAs.AppendCertsFromPEM([]byte(r.authorities))
-	}
-	if r.clientCert != "" {
-		certificate, err := tls.X509KeyPair([]byte(r.clientCert), []byte(r.clientKey))
-		if err != nil {
-			return nil, err
-		}
-		trust.Certificates = []tls.Certificate{certificate}
+	trust, err := r.secret.TLSConfig(x509.NewCertPool(), r.authorities)
+	if err != nil {
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	if r.username+r.password != "" {
-		request.SetBasicAuth(r.username, r.password) // The client drops it on a redirect to another host.
+	if username, password := r.secret.Text("username"), r.secret.Text("password"); username+password != "" {
+		request.SetBasicAuth(username, password) // The client drops it on a redirect to another host.
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
 	response, err := (&http.Client{Transport: transport, Timeout: requestTimeout}).Do(request)

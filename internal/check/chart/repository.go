@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,16 +13,15 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/oci"
+	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 )
 
 // repository is a URL, and what an Argo CD has for reaching it.
 type repository struct {
-	url                   string
-	username, password    string
-	clientCert, clientKey string
+	url    string
+	secret repo.Secret
 	// authorities are PEM certificates.
-	authorities         string
-	insecure, plainHTTP bool
+	authorities string
 }
 
 func isHTTP(address string) bool {
@@ -55,20 +53,15 @@ func findRepository(ctx context.Context, from argo.Installation, address, projec
 		if !strings.HasPrefix(oci.Address(address)+"/", oci.Address(text(secret, "url"))+"/") {
 			continue
 		}
-		found.username, found.password = text(secret, "username"), text(secret, "password")
-		found.clientCert, found.clientKey = text(secret, "tlsClientCertData"), text(secret, "tlsClientCertKey")
-		found.insecure, _ = strconv.ParseBool(text(secret, "insecure"))
-		found.plainHTTP, _ = strconv.ParseBool(text(secret, "insecureOCIForceHttp"))
-		if found.username+found.password+found.clientCert != "" {
+		found.secret = repo.Secret(secret.Data).Only("username", "password", "tlsClientCertData", "tlsClientCertKey", "insecure", "insecureOCIForceHttp")
+		if found.secret.HasCredential() {
 			break
 		}
 	}
 	return found, nil
 }
 
-func text(secret corev1.Secret, key string) string {
-	return strings.TrimRight(string(secret.Data[key]), "\r\n")
-}
+func text(secret corev1.Secret, key string) string { return repo.Secret(secret.Data).Text(key) }
 
 // pull gets a chart or another artifact from a registry.
 func pull(ctx context.Context, from argo.Installation, r repository, request Request) (Chart, error) {
@@ -100,10 +93,6 @@ type withSecret struct {
 }
 
 func (w withSecret) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
-	into.(*corev1.SecretList).Items = []corev1.Secret{{Data: map[string][]byte{
-		"url": []byte(w.url), "username": []byte(w.username), "password": []byte(w.password),
-		"tlsClientCertData": []byte(w.clientCert), "tlsClientCertKey": []byte(w.clientKey),
-		"insecure": strconv.AppendBool(nil, w.insecure), "insecureOCIForceHttp": strconv.AppendBool(nil, w.plainHTTP),
-	}}}
+	into.(*corev1.SecretList).Items = []corev1.Secret{{Data: repo.Secret{"url": []byte(w.url)}.Over(w.secret)}}
 	return nil
 }
