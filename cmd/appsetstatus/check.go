@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 

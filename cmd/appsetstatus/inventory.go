@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 )
 
 // checkedStages are those that a check can judge.

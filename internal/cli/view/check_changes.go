@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 )
 
 // sameChange is the Applications to which the same thing happens, and the first of their changes.

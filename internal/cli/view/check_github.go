@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/check/impact"
 )
 

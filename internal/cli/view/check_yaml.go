@@ -3,7 +3,7 @@ package view
 import (
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
 )
 

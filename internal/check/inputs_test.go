@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/check"
+	"github.com/appsetstatus/appsetstatus/internal/check"
 )
 
 var shop = appSet("shop", listOf("{name: cart, dir: café}, {name: ledger}"))
