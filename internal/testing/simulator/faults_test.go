@@ -70,7 +70,7 @@ var faults = []fault{
 // moveFaults each spoil a move.
 var moveFaults = []fault{
 	{"a parent's sync is ignored", "../../plan/successor.go",
-		"d.Search.ParentSyncing != \"\" &&", "false &&"},
+		"if d.Search.ParentSyncing != \"\" &&", "if false &&"},
 	{"a revert is no move", "../../plan/move.go",
 		"claim, claimed = d.revertedClaim(step)", "claimed = false"},
 }
