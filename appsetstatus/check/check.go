@@ -13,7 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/check"
 )
 
-// What a check may use besides its inputs.
+// Options and the types of its fields say what a check may use besides its inputs.
 type (
 	Options       = check.Options
 	Limits        = check.Limits
@@ -21,7 +21,7 @@ type (
 	Values        = check.Values
 )
 
-// What it found, as `appsetstatus check -o json` prints it.
+// Result and its parts are what a check found, as `appsetstatus check -o json` prints it.
 type (
 	Result         = check.Result
 	Summary        = check.Summary
@@ -38,11 +38,21 @@ type (
 
 // The values of ManifestScope, Severity and Action, and the reason of an Application that passes.
 const (
-	ManifestsChanged, ManifestsAll, ManifestsNone      = check.ManifestsChanged, check.ManifestsAll, check.ManifestsNone
-	SeverityError, SeverityWarning, SeverityNotChecked = check.SeverityError, check.SeverityWarning, check.SeverityNotChecked
-	ActionCreate, ActionUpdate, ActionDelete           = check.ActionCreate, check.ActionUpdate, check.ActionDelete
-	ActionMove, ActionKeep                             = check.ActionMove, check.ActionKeep
-	ReasonValid                                        = check.ReasonValid
+	ManifestsChanged = check.ManifestsChanged
+	ManifestsAll     = check.ManifestsAll
+	ManifestsNone    = check.ManifestsNone
+
+	SeverityError      = check.SeverityError
+	SeverityWarning    = check.SeverityWarning
+	SeverityNotChecked = check.SeverityNotChecked
+
+	ActionCreate = check.ActionCreate
+	ActionUpdate = check.ActionUpdate
+	ActionDelete = check.ActionDelete
+	ActionMove   = check.ActionMove
+	ActionKeep   = check.ActionKeep
+
+	ReasonValid = check.ReasonValid
 )
 
 // ErrNoSets is wrapped by the error of a check whose inputs hold no ApplicationSet.

@@ -174,7 +174,7 @@ func (d *draft) keepDoubtedOrigin(step *Step) bool {
 	previous := d.Previous.entry(step.Name)
 	// An entry that is older than its Application says nothing of where that came from. A move does.
 	unrecorded := !d.Set.Owns(step.Live) && (step.Overwrites || !d.Policy.CanUpdate())
-	mayDiffer := d.Diffs[step.Name].Change.Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
+	mayDiffer := d.Diffs[step.Name].Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
 	moved := d.incomplete && mayDiffer && (unrecorded || !previous.HasOrigin(step.Origin))
 	if !moved && !step.duplicate() {
 		return false

@@ -144,15 +144,24 @@ func (s *source) locate(entry string) (valueFile, error) {
 		return valueFile{repository, resolve(".", s.expand(rest))}, err
 	}
 	entry = s.expand(entry)
-	address, err := url.Parse(entry)
-	if err != nil || address.Scheme == "" {
+	scheme := schemeOf(entry)
+	if scheme == "" {
 		return valueFile{s.repository, resolve(s.directory, entry)}, nil
 	}
 	schemes := strings.ReplaceAll(cmp.Or(s.app.Settings["helm.valuesFileSchemes"], "https,http"), " ", "")
-	if s.app.Settings != nil && !slices.Contains(strings.Split(schemes, ","), address.Scheme) {
+	if s.app.Settings != nil && !slices.Contains(strings.Split(schemes, ","), scheme) {
 		return valueFile{}, failure("", "helm.valuesFileSchemes of argocd-cm does not allow %s", entry)
 	}
 	return valueFile{name: entry}, nil
+}
+
+// schemeOf returns the scheme of a URL, or nothing for other text.
+func schemeOf(text string) string {
+	address, err := url.Parse(text)
+	if err != nil {
+		return ""
+	}
+	return address.Scheme
 }
 
 func (r *rendering) load(file valueFile) ([]byte, error) {
