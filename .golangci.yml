@@ -46,13 +46,15 @@ linters:
         # The layers below reconcile may import only what they list.
         pipeline:
           list-mode: lax
-          files: ["!$test", "${config-path}/internal/{pipeline,worker,rollout,readiness}/**"]
+          files: ["!$test", "${config-path}/internal/{pipeline,worker,rollout,readiness,release,diff}/**"]
           deny: [{pkg: github.com/appsetstatus/appsetstatus/internal/, desc: it is in a higher layer}]
           allow:
             - github.com/appsetstatus/appsetstatus/internal/pipeline
             - github.com/appsetstatus/appsetstatus/internal/worker
             - github.com/appsetstatus/appsetstatus/internal/rollout
             - github.com/appsetstatus/appsetstatus/internal/readiness
+            - github.com/appsetstatus/appsetstatus/internal/release
+            - github.com/appsetstatus/appsetstatus/internal/diff
             - github.com/appsetstatus/appsetstatus/internal/source
             - github.com/appsetstatus/appsetstatus/internal/argo
             - github.com/appsetstatus/appsetstatus/internal/dnsname

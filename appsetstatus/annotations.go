@@ -48,6 +48,12 @@ const (
 	AnnotationSoak = "appsetstatus.io/soak"
 	// AnnotationApproval set to "required" makes each release of the Application wait for a [Grant].
 	AnnotationApproval = "appsetstatus.io/approval"
+	// AnnotationDeadline is how long, beyond its soak, an unfinished release keeps the next one from the Application's group.
+	AnnotationDeadline = "appsetstatus.io/deadline"
+	// AnnotationGates lists the checks that must pass on the Application's release before later groups get it.
+	AnnotationGates = "appsetstatus.io/gates"
+	// AnnotationAnalysis lists Argo Rollouts AnalysisTemplates, each of which decides a gate.
+	AnnotationAnalysis = "appsetstatus.io/analysis"
 	// AnnotationMovedFrom is [SET/]NAME of the Application whose workloads this one takes over.
 	AnnotationMovedFrom = "appsetstatus.io/moved-from"
 	// AnnotationURL is where the Application can be visited, and the link of its commit status.
@@ -58,9 +64,17 @@ const (
 // toward the verdict.
 const AnnotationExcused = "appsetstatus.io/excused"
 
-// AnnotationAutomatedSync is written by the controller, on an Application whose automated sync it has turned off for a
-// pause, or for a rollout that Argo CD knows nothing of. It is how a rollback finds them.
-const AnnotationAutomatedSync = "appsetstatus.io/automated-sync"
+// Annotations that the controller writes on an Application.
+const (
+	// AnnotationAutomatedSync says why its automated sync is turned off.
+	AnnotationAutomatedSync = "appsetstatus.io/automated-sync"
+	// AnnotationRelease has the number of the last release that changed it, and a digest of what that gave it.
+	AnnotationRelease = "appsetstatus.io/release"
+	// AnnotationPins has, as JSON, the branch, tag or range that each pinned source follows.
+	AnnotationPins = "appsetstatus.io/pins"
+	// AnnotationComparing is present while Argo CD compares it with a release that may need no approval.
+	AnnotationComparing = "appsetstatus.io/comparing"
+)
 
 // Reasoned returns the reason in a value of [AnnotationPaused] or [AnnotationExcused], or nothing if the value says no.
 func Reasoned(value string) string {

@@ -32,9 +32,9 @@ type causes struct {
 // waitingOrder puts first what needs a person, and last what only waits for other entries.
 func waitingOrder(group Failure) int {
 	switch group.Reason {
-	case ReasonDeletionHeld, ReasonPaused, ReasonWaitingForApproval:
+	case ReasonDeletionHeld, ReasonPaused, ReasonWaitingForApproval, ReasonRolledBack:
 		return 0
-	case ReasonWaitingForWave, ReasonBlockedBySibling, ReasonWaitingForDependency, ReasonSoaking:
+	case ReasonWaitingForWave, ReasonBlockedBySibling, ReasonWaitingForDependency, ReasonSoaking, ReasonWaitingForGate:
 		return 2
 	default:
 		return 1

@@ -61,6 +61,7 @@ func (e *Entry) Counts() bool {
 // orderedReasons are those with which the controller itself holds an Application back.
 var orderedReasons = []Reason{
 	ReasonWaitingForWave, ReasonWaitingForDependency, ReasonWaitingForApproval, ReasonWaitingForWindow, ReasonSoaking, ReasonPaused,
+	ReasonWaitingForGate, ReasonGateFailed, ReasonRolledBack,
 }
 
 // FollowsHealth reports whether the entry's Ready condition depends on nothing but the health of its Application.

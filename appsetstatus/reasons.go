@@ -82,6 +82,7 @@ const (
 	ReasonNotApplied Reason = "NotApplied"
 	ReasonDegraded   Reason = "Degraded"
 	ReasonSyncFailed Reason = "SyncFailed"
+	ReasonGateFailed Reason = "GateFailed"
 	// ReasonHookFailed means that a Lua hook is missing or gave no verdict.
 	ReasonHookFailed Reason = "HookFailed"
 	// ReasonInvalidSettings means that an annotation or the strategy of the set cannot be understood.
@@ -110,6 +111,8 @@ const (
 	ReasonWaitingForDependency Reason = "WaitingForDependency"
 	ReasonWaitingForApproval   Reason = "WaitingForApproval"
 	ReasonWaitingForWindow     Reason = "WaitingForWindow"
+	ReasonWaitingForGate       Reason = "WaitingForGate"
+	ReasonRolledBack           Reason = "RolledBack"
 	ReasonSoaking              Reason = "Soaking"
 	ReasonPaused               Reason = "Paused"
 	ReasonExcused              Reason = "Excused"

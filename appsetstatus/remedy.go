@@ -36,7 +36,7 @@ const applicationErrorRemedy = "Argo CD reports this on the Application itself. 
 var remedies = map[Reason]string{
 	ReasonRetainedByPolicy: "The Application is no longer generated, and the policy forbids deleting it. Delete it yourself when it is no longer needed.",
 
-	ReasonSourceUnavailable: "Check the generator's address and revision, and that the controller can reach the service. It is tried again by itself.",
+	ReasonSourceUnavailable: "Check the address and the revision, and that the controller can reach the service. It is tried again by itself.",
 	ReasonRateLimited:       "Wait for the limit to reset. To stay under it, give the generator a token, or raise `requeueAfterSeconds` and use a webhook.",
 	ReasonUnauthorized:      "Check that the credential exists, has not expired and may read the source, and that the project accepts the commit's signature.",
 	ReasonInvalidParameters: "Fix the element, file or reply that the message names.",
@@ -63,6 +63,7 @@ var remedies = map[Reason]string{
 	ReasonNotApplied:      "Fix the failure of the earlier stage.",
 	ReasonDegraded:        "Find the unhealthy resource with `argocd app get NAME`, and read its events and logs.",
 	ReasonSyncFailed:      "Fix the manifest or hook that the message names, and sync the Application again.",
+	ReasonGateFailed:      "Push a fix, or go back with `appsetstatus rollback SET`. If the check was wrong, run it again and report with `appsetstatus gate SET`.",
 	ReasonHookFailed:      "Check that the annotation names a ConfigMap and key in the controller's namespace, and that the script returns a status.",
 	ReasonInvalidSettings: "Fix the annotation or the strategy of the set that the message names.",
 
@@ -81,6 +82,8 @@ var remedies = map[Reason]string{
 	ReasonWaitingForDependency: "Wait, or fix the set or Application that the message names. `appsetstatus describe` takes the name of either.",
 	ReasonWaitingForApproval:   "Review the release and let it out with `appsetstatus approve SET`.",
 	ReasonWaitingForWindow:     "Wait for the window, or change `spec.syncWindows` of the AppProject. `argocd app get NAME` lists the windows that apply.",
+	ReasonWaitingForGate:       "Wait for the check that the message names. A pipeline reports its verdict with `appsetstatus gate SET`.",
+	ReasonRolledBack:           "Once the newest release has the fix, let it out with `appsetstatus resume SET`.",
 	ReasonSoaking:              "Wait, or shorten `appsetstatus.io/soak` in the template. `appsetstatus describe SET NAME` shows how long the earlier Application has soaked.",
 	ReasonPaused:               "Once the cause in the message is over, run `appsetstatus resume SET`, or `appsetstatus resume SET NAME` if only the Application is paused.",
 	ReasonExcused:              "`argocd app get NAME` shows whether it is back. Then remove `appsetstatus.io/excused` from the cluster Secret or the Application.",

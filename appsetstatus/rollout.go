@@ -11,6 +11,10 @@ type Wave struct {
 	Failed int `json:"failed"`
 	// Whether it waits for an earlier group.
 	Waiting bool `json:"waiting,omitempty"`
+	// The newest release that all of its Applications have been given, in a set with releases.
+	Release int `json:"release,omitempty"`
+	// Whether all of them run that release and are ready, whatever their soaks and gates.
+	Running bool `json:"running,omitempty"`
 }
 
 // Rollout is an Application's place in a rollout, and what the Application itself does not record about it. The digests
@@ -23,7 +27,7 @@ type Rollout struct {
 	Spec string `json:"spec,omitempty"`
 	// When the last sync started, if the spec has changed since. Such a sync may be tried again.
 	SupersededSync *metav1.Time `json:"supersededSync,omitempty"`
-	// A digest of the spec and revisions, once it was Synced at them. It tells drift from a change to roll out.
+	// A digest of what it was last synced to. It tells a change from drift, and from a release that changed nothing.
 	Synced string `json:"synced,omitempty"`
 	// Present while its sync depends on a refresh of the earlier groups.
 	Refresh *RolloutRefresh `json:"refresh,omitempty"`
@@ -33,16 +37,47 @@ type Rollout struct {
 	Revision string `json:"revision,omitempty"`
 	// The first Application of this set that it waits for.
 	WaitsFor string `json:"waitsFor,omitempty"`
+	// The last release that gave it another spec or pin, in a set with releases.
+	Release int `json:"release,omitempty"`
+	// The last release that really changed what it deploys.
+	Deployed int `json:"deployed,omitempty"`
+	// When it was given its release. It is absent once it has finished that.
+	Since *metav1.Time `json:"since,omitempty"`
+	// The earlier values of release that it had finished when it moved on.
+	Finished []int `json:"finished,omitempty"`
+	// The release that Argo CD last found to differ from what is deployed.
+	Compared int `json:"compared,omitempty"`
+	// The verdicts on what it deploys, if its template asks for gates.
+	Gates []Gate `json:"gates,omitempty"`
 	// Present while it is ready, if its template asks for a soak.
 	Soak *Soak `json:"soak,omitempty"`
 	// Its present release, if its template asks for an approval.
 	Approval *Approval `json:"approval,omitempty"`
 }
 
+// Gate is the verdict of one check.
+type Gate struct {
+	Name    string      `json:"name"`
+	Verdict GateVerdict `json:"verdict"`
+	Message string      `json:"message,omitempty"`
+	// Where to read more.
+	URL string `json:"url,omitempty"`
+}
+
+// GateVerdict says whether a check lets a release go on.
+type GateVerdict string
+
+// The verdicts.
+const (
+	GatePending GateVerdict = "Pending"
+	GatePassed  GateVerdict = "Passed"
+	GateFailed  GateVerdict = "Failed"
+)
+
 // Soak is an unbroken time in which an Application has been ready.
 // +kubebuilder:object:generate=true
 type Soak struct {
-	// A digest of the spec, the revisions and the health that it has had all that time.
+	// A digest of the spec, the last sync and the health that it has had all that time.
 	Of    string      `json:"of"`
 	Since metav1.Time `json:"since"`
 }
@@ -52,7 +87,9 @@ type Soak struct {
 type Approval struct {
 	// A digest of the Application's name, spec and revisions, which a grant names.
 	Release string `json:"release"`
-	// Each source, with the revision that would be synced where that is known.
+	// The number of the release.
+	Number int `json:"number,omitempty"`
+	// Each source, with the revision that would be synced.
 	Revisions []string `json:"revisions,omitempty"`
 	// The first fields of the spec that would change. It is "the Application is created" for a new one.
 	Changes []string `json:"changes,omitempty"`
@@ -81,6 +118,8 @@ type Clusters struct {
 	Unplaced string `json:"unplaced,omitempty"`
 	// The clusters on which an Application is not done, sorted by server.
 	Waiting []Cluster `json:"waiting,omitempty"`
+	// Where its first sources are now, in a set with releases.
+	Heads []Head `json:"heads,omitempty"`
 }
 
 // Cluster is one on which a set is not done.
@@ -90,6 +129,8 @@ type Cluster struct {
 	WaitsFor string `json:"waitsFor"`
 	// Whether all of those are excused.
 	Excused bool `json:"excused,omitempty"`
+	// The newest release that all of those have finished, or gone beyond.
+	Finished int `json:"finished,omitempty"`
 }
 
 // Claim asks another set to hand an Application over instead of deleting it.

@@ -26,6 +26,10 @@ type Status struct {
 	Sources []Source `json:"sources,omitempty"`
 	// The groups of a rollout, in order.
 	Waves []Wave `json:"waves,omitempty"`
+	// The newest release, and those that the groups run or wait for, newest first.
+	Releases []Release `json:"releases,omitempty"`
+	// The first sources that a release would have to pin, and that cannot be resolved.
+	Unresolved []Unresolved `json:"unresolved,omitempty"`
 	// The last revision stamp that was seen.
 	Revision *Revision `json:"revision,omitempty"`
 	// In observe mode, how Argo CD's Applications compare with those that would be made.

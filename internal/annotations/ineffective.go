@@ -27,12 +27,14 @@ func Ineffective(set *argo.ApplicationSet, spec *argo.SetSpec, strategy rollout.
 	}
 	warnOfLabels("metadata.labels", "", set.Labels)
 	lanes, _ := rollout.ParseLanes(set.Annotations[appsetstatus.AnnotationLanes]) // Read reports a fault.
-	var anyRendered, anyInLane, anySoaks bool
+	var anyRendered, anyInLane bool
 	for app := range rendered {
 		warnOfLabels("spec.template.metadata.labels", "the template's ", app.Labels)
 		anyRendered = true
 		anyInLane = anyInLane || app.Labels[lanes.Label] != ""
-		anySoaks = anySoaks || app.Annotations[appsetstatus.AnnotationSoak] != ""
+		if app.Annotations[appsetstatus.AnnotationDeadline] != "" && !strategy.Releases() {
+			warn(argo.FieldPath("spec.template.metadata.annotations", appsetstatus.AnnotationDeadline), appsetstatus.AnnotationDeadline, "the set has no releases")
+		}
 	}
 
 	const unordered = "the set has neither sync waves nor RollingSync steps"
@@ -43,9 +45,6 @@ func Ineffective(set *argo.ApplicationSet, spec *argo.SetSpec, strategy rollout.
 		if set.Annotations[key] != "" && !strategy.Ordered() {
 			warn(argo.FieldPath("metadata.annotations", key), key, unordered)
 		}
-	}
-	if anySoaks && !strategy.Active() {
-		warn(argo.FieldPath("spec.template.metadata.annotations", appsetstatus.AnnotationSoak), appsetstatus.AnnotationSoak, unordered)
 	}
 	maps.Copy(warnings, ineffectiveStrategy(spec.Strategy, strategy))
 	return warnings

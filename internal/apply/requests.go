@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,11 @@ func (w Writer) send(ctx context.Context, set *argo.ApplicationSet, step *plan.S
 			patch.child("metadata")["ownerReferences"] = append(otherOwners(set, step.Live), set.OwnerReference())
 		}
 	}
+	if step.Target != nil {
+		if err := patch.pin(step.Live, step.Target.Pinning); err != nil {
+			return nil, err
+		}
+	}
 	if step.SyncSwitch != nil {
 		patch.switchSync(*step.SyncSwitch)
 	}
@@ -47,6 +53,13 @@ func (w Writer) send(ctx context.Context, set *argo.ApplicationSet, step *plan.S
 func (w Writer) create(ctx context.Context, set *argo.ApplicationSet, step *plan.Step) (*argo.Application, error) {
 	app := step.Prepared.DeepCopy()
 	app.OwnerReferences = []metav1.OwnerReference{set.OwnerReference()}
+	if step.Target != nil {
+		var record map[string]string
+		app.Spec, record = step.Target.Pinning.Over(app.Spec)
+		for key, value := range record {
+			metav1.SetMetaDataAnnotation(&app.ObjectMeta, key, value)
+		}
+	}
 	if step.Operation != nil {
 		app.Operation = slices.Clone(step.Operation)
 	}
@@ -105,6 +118,48 @@ func otherOwners(set *argo.ApplicationSet, app *argo.Application) []metav1.Owner
 
 // mergePatch is a JSON merge patch.
 type mergePatch map[string]any
+
+// pin lays a pinning over a patch that was made for the Application without one.
+func (p mergePatch) pin(live *argo.Application, pinning argo.Pinning) error {
+	spec := live.Unpinned().Spec
+	if p["spec"] != nil {
+		change, err := json.Marshal(p["spec"])
+		if err == nil {
+			spec, err = jsonpatch.MergePatch(spec, change)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	spec, record := pinning.Over(spec)
+	for _, key := range argo.PinAnnotations {
+		if value, wanted := record[key]; wanted {
+			p.child("metadata").child("annotations")[key] = value
+		} else if _, has := live.Annotations[key]; has {
+			p.child("metadata").child("annotations")[key] = nil
+		}
+	}
+	var pinned struct {
+		Source         *struct{ TargetRevision *string }
+		Sources        json.RawMessage
+		SourceHydrator *struct {
+			DrySource struct{ TargetRevision string }
+		}
+	}
+	if err := json.Unmarshal(spec, &pinned); err != nil {
+		return err
+	}
+	if pinned.Source != nil {
+		p.child("spec").child("source")["targetRevision"] = pinned.Source.TargetRevision
+	}
+	if pinned.Sources != nil {
+		p.child("spec")["sources"] = pinned.Sources
+	}
+	if pinned.SourceHydrator != nil {
+		p.child("spec").child("sourceHydrator").child("drySource")["targetRevision"] = pinned.SourceHydrator.DrySource.TargetRevision
+	}
+	return nil
+}
 
 // switchSync adds a switch of automated sync, as far as the patch does not decide on that already.
 func (p mergePatch) switchSync(to argo.SyncSwitch) {

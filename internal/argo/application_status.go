@@ -18,11 +18,17 @@ type ApplicationStatus struct {
 	Resources      ResourceSummary        `json:"resources,omitzero"`
 }
 
+// DryCommit returns the commit that a hydrator last hydrated, or nothing.
+func (s *ApplicationStatus) DryCommit() string {
+	var hydrator struct{ LastSuccessfulOperation struct{ DrySHA string } }
+	_ = json.Unmarshal(s.SourceHydrator, &hydrator) // What is absent or malformed is not hydrated.
+	return hydrator.LastSuccessfulOperation.DrySHA
+}
+
 // Health is one of gitops-engine's health codes, with its explanation.
 type Health struct {
-	Status  string `json:"status,omitempty"`
-	Message string `json:"message,omitempty"`
-	// LastTransitionTime is only ever compared with itself.
+	Status             string `json:"status,omitempty"`
+	Message            string `json:"message,omitempty"`
 	LastTransitionTime string `json:"lastTransitionTime,omitempty"`
 }
 

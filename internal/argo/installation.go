@@ -8,7 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
 // LabelSecretType tells Argo CD's Secrets apart: cluster, repository, repo-creds or scm-creds.
@@ -79,4 +82,31 @@ func (i Installation) Project(ctx context.Context, name string) (*AppProject, er
 		return nil, err
 	}
 	return &project, nil
+}
+
+// SyncWindows returns those of a project, and of the global projects that argocd-cm gives it.
+func (i Installation) SyncWindows(ctx context.Context, name string) ([]SyncWindow, error) {
+	project, err := i.Project(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := i.Settings(ctx, SettingsConfigMap)
+	var globals []struct {
+		ProjectName   string               `json:"projectName"`
+		LabelSelector metav1.LabelSelector `json:"labelSelector"`
+	}
+	if err != nil || settings["globalProjects"] == "" || yaml.Unmarshal([]byte(settings["globalProjects"]), &globals) != nil {
+		return project.Spec.SyncWindows, err
+	}
+	windows := slices.Clip(project.Spec.SyncWindows)
+	for _, global := range globals {
+		selector, err := metav1.LabelSelectorAsSelector(&global.LabelSelector)
+		if err != nil || global.ProjectName == name || !selector.Matches(labels.Set(project.Labels)) {
+			continue
+		}
+		if inherited, err := i.Project(ctx, global.ProjectName); err == nil {
+			windows = append(windows, inherited.Spec.SyncWindows...)
+		}
+	}
+	return windows, nil
 }

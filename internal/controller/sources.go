@@ -15,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
+	"github.com/appsetstatus/appsetstatus/internal/source/helm"
 	"github.com/appsetstatus/appsetstatus/internal/source/oci"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -42,7 +43,7 @@ func newPipeline(ctx context.Context, mgr manager.Manager, c *config, installati
 		MaxBytes: c.Limits.GitFetchBytes,
 		Observe:  func(kind string, err error) { metrics.CountRequest("oci-"+kind, err) },
 	})
-	return &pipeline.Pipeline{
+	p := &pipeline.Pipeline{
 		ProgressiveSyncs: c.ProgressiveSyncs,
 		Salvage:          c.OwnerLabel != "",
 		MaxSetBytes:      c.Limits.SetBytes,
@@ -58,7 +59,13 @@ func newPipeline(ctx context.Context, mgr manager.Manager, c *config, installati
 				Render:                   apptemplate.Limits{MaxBytes: c.Limits.ApplicationBytes, Timeout: c.Limits.TemplateTimeout},
 			},
 		},
-	}, nil
+	}
+	charts := helm.NewClient(installation, helm.Options{
+		Timeout: c.Limits.SourceTimeout, MaxBytes: c.Limits.GitFetchBytes, Parse: p.ParseIndex,
+		Observe: func(err error) { metrics.CountRequest("helm-index", err) },
+	})
+	p.Resolvers = pipeline.Resolvers{Git: repositories, OCI: artifacts, Helm: charts}
+	return p, nil
 }
 
 func newServices(c *config, installation argo.Installation, metrics *publish.Metrics) (scm.Service, error) {

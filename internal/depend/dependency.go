@@ -85,3 +85,17 @@ func staleness(other *argo.ApplicationSet, sources []appsetstatus.Source) string
 	}
 	return ""
 }
+
+// Closure returns the sets that go before one, directly or not. Lookup returns nil for a set that does not exist.
+func Closure(direct []Dependency, lookup func(name string) *argo.ApplicationSet) []Dependency {
+	all := slices.Clone(direct)
+	for i := 0; i < len(all); i++ {
+		for _, next := range Of(lookup(all[i].Set)) {
+			next.Everywhere = next.Everywhere || all[i].Everywhere
+			if !slices.Contains(all, next) {
+				all = append(all, next)
+			}
+		}
+	}
+	return all
+}

@@ -18,12 +18,12 @@ type Report struct {
 	unfinished map[string]appsetstatus.Cluster
 }
 
-// Unfinished notes an entry that is not done. The server is empty if it could be on any cluster.
-func (r *Report) Unfinished(name, server string, excused bool) {
+// Unfinished notes an entry that is not done, with the last release that it has finished. The server is empty if it could be on any cluster.
+func (r *Report) Unfinished(name, server string, excused bool, finished int) {
 	if r.unfinished == nil {
 		r.unfinished = map[string]appsetstatus.Cluster{}
 	}
-	r.unfinished[name] = appsetstatus.Cluster{Server: server, WaitsFor: name, Excused: excused}
+	r.unfinished[name] = appsetstatus.Cluster{Server: server, WaitsFor: name, Excused: excused, Finished: finished}
 }
 
 // Finished notes an entry that is done.
@@ -36,6 +36,7 @@ func (r *Report) Clusters(usesClusters bool, versions map[string]string) *appset
 		if known, found := waiting[entry.Server]; found {
 			entry.WaitsFor = min(entry.WaitsFor, known.WaitsFor)
 			entry.Excused = entry.Excused && known.Excused
+			entry.Finished = min(entry.Finished, known.Finished)
 		}
 		waiting[entry.Server] = entry
 	}

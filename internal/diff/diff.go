@@ -34,13 +34,13 @@ type Change struct {
 	SpecChanged bool
 }
 
-// Diff compares a live Application with the desired one, and changes neither. What a pause has done is no difference.
+// Diff compares a live Application with the desired one, and changes neither. A pause or a pin is no difference.
 func (r *Rules) Diff(live, desired *argo.Application) (Change, error) {
 	ignored, err := rulesFor(r.ignored, desired.Name)
 	if err != nil {
 		return Change{}, err
 	}
-	live = live.Resumed()
+	live = live.Resumed().Unpinned()
 	current, wanted := contentOf(live), r.preserve(live, desired)
 	if wanted.equal(current) {
 		return Change{}, nil
@@ -63,9 +63,6 @@ func (r *Rules) Diff(live, desired *argo.Application) (Change, error) {
 	}
 	var change Change
 	change.Patch = change.compareMaps("", before, after)
-	if onlyAddsMark(change, live) {
-		return Change{}, nil
-	}
 	change.SpecChanged = change.Patch["spec"] != nil
 	slices.Sort(change.Fields)
 	return change, nil

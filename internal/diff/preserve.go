@@ -67,12 +67,3 @@ func preserveFinalizers(live, desired []string) []string {
 func containsAll(all, some []string) bool {
 	return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
 }
-
-var markField = argo.FieldPath("metadata.annotations", appsetstatus.AnnotationAutomatedSync)
-
-// onlyAddsMark spares a write to an Application whose automated sync an earlier release or a person turned off, or that
-// an ignore rule keeps on.
-func onlyAddsMark(change Change, live *argo.Application) bool {
-	_, marked := live.Annotations[appsetstatus.AnnotationAutomatedSync]
-	return !marked && slices.Equal(change.Fields, []string{markField})
-}

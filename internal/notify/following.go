@@ -45,7 +45,7 @@ func comparedSources(s *subject) (compared []comparedSource) {
 	facts := readiness.FactsOf(wanted)
 	sources := facts.Sources()
 	if dry := drySourceOf(wanted); dry.RepoURL != "" {
-		sources, commits = []readiness.Source{dry}, dryCommits(s.live, commits)
+		sources, commits = []argo.Reference{dry}, dryCommits(s.live, commits)
 	}
 	for i, source := range sources {
 		compared = append(compared, comparedSource{repository: repositoryOf(source.RepoURL), targetRevision: branchName(source.TargetRevision)})
@@ -56,9 +56,9 @@ func comparedSources(s *subject) (compared []comparedSource) {
 	return compared
 }
 
-func drySourceOf(app *argo.Application) readiness.Source {
+func drySourceOf(app *argo.Application) argo.Reference {
 	var spec struct {
-		SourceHydrator struct{ DrySource readiness.Source }
+		SourceHydrator struct{ DrySource argo.Reference }
 	}
 	_ = json.Unmarshal(app.Spec, &spec) // A malformed spec has no hydrator.
 	return spec.SourceHydrator.DrySource

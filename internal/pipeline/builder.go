@@ -169,6 +169,9 @@ func (a *desiredBuilder) finish() *Desired {
 	} else {
 		desired.Items, desired.byName = foldDuplicates(a.memo.items)
 	}
+	if rollout.AsksForReleases(desired.Rendered) {
+		desired.Strategy = desired.Strategy.WithReleases()
+	}
 	for _, warning := range a.generated.Warnings {
 		desired.Warnings = append(desired.Warnings, warning.Message)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
-	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 // digest is half of a SHA-256 sum. It is no array, since gob would send that byte by byte.
@@ -46,7 +45,7 @@ func newRowHasher(set *argo.ApplicationSet, spec *argo.SetSpec, generatorTemplat
 	// Without the generators, so that editing one element of a list renders one row.
 	withoutGenerators := *spec
 	withoutGenerators.Generators = nil
-	common := appendValue(nil, []any{set.Namespace, set.Annotations[appsetstatus.AnnotationSyncWaves], rollout.Gated(set), apptemplate.KeepsMissing(set), withoutGenerators})
+	common := appendValue(nil, []any{set.Namespace, set.Annotations[appsetstatus.AnnotationSyncWaves], set.Annotations[appsetstatus.AnnotationDependsOn] != "", apptemplate.KeepsMissing(set), withoutGenerators})
 	hasher := rowHasher{halves: map[*generate.Row]rowKey{}}
 	for _, template := range generatorTemplates {
 		hasher.templates = append(hasher.templates, digestOf(slices.Concat(common, template)))

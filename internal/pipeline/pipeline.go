@@ -26,6 +26,7 @@ const DefaultMaxSetBytes = 512 << 20
 type Pipeline struct {
 	// Generator also supplies the installation and the limits of templates.
 	Generator        *generate.Generator
+	Resolvers        Resolvers
 	ProgressiveSyncs bool
 	// Salvage fills in [Item.Salvaged].
 	Salvage bool

@@ -6,6 +6,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
+	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -13,7 +14,7 @@ import (
 type Controls struct {
 	Lanes     rollout.Lanes
 	Tolerance rollout.Tolerance
-	Grants    []appsetstatus.Grant
+	rollout.Orders
 	// Hold, unless its status is empty, stops every write: the set is paused, or one of its controls cannot be read.
 	Hold appsetstatus.State
 }
@@ -66,41 +67,23 @@ func (d *draft) applyHolds(steps []Step) {
 	for i := range steps {
 		step := &steps[i]
 		hold := d.holdOf(step)
-		if hold.Status == "" {
-			d.resumeSync(step)
-			continue
+		if hold.Status != "" {
+			d.cancelWrites(step, hold)
 		}
-		if d.Controls.Hold.Status == "" {
-			step.warn(hold.Message) // Or a forgotten pause would show only once it holds something.
-		}
-		step.Operation = nil
-		step.Refresh = false
-		if step.Action != None {
-			step.hold(hold)
-		}
-		if hold.Reason == appsetstatus.ReasonPaused && d.Set.Owns(step.Live) {
-			d.switchSync(step, step.Live.PauseSwitch())
-		}
+		d.overlay(step, hold)
 	}
 }
 
-// resumeSync undoes a pause. A rollout that has begun meanwhile keeps automated sync off until it writes the Application.
-func (d *draft) resumeSync(step *Step) {
-	if step.Live == nil || step.Action == Delete || step.Action == Abandon {
-		return
+func (d *draft) cancelWrites(step *Step, hold appsetstatus.State) {
+	if d.Controls.Hold.Status == "" {
+		step.warn(hold.Message) // Or a forgotten pause would show only once it holds something.
 	}
-	waits := step.Action == None && !step.State(appsetstatus.ResourcesApplied).IsTrue()
-	if !waits || d.Set.Owns(step.Live) && !d.Strategy.Active() {
-		d.switchSync(step, step.Live.ResumeSwitch())
-	}
-}
-
-// switchSync happens under every policy and whatever else fails, but a switch that was refused waits for its retry.
-func (d *draft) switchSync(step *Step, to *argo.SyncSwitch) {
-	if to == nil || step.Live.Unreadable != "" || step.Live.DeletionTimestamp != nil {
-		return
-	}
-	if d.holdFailedWrite(step); !d.Failures[step.Name].lasts(step, d.Now) {
-		step.SyncSwitch = to
+	step.Operation = nil
+	step.Refresh = false
+	// A pin that waits for the end of the hold is no change that waits.
+	if onlyPins := step.Action == Update && step.Change.Patch == nil && step.State(appsetstatus.ResourcesApplied).IsTrue(); onlyPins {
+		step.Action, step.Change = None, diff.Change{}
+	} else if step.Action != None {
+		step.hold(hold)
 	}
 }

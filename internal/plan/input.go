@@ -41,6 +41,7 @@ type Input struct {
 	// Windows has the sync windows of each project.
 	Windows   map[string][]argo.SyncWindow
 	Upstreams depend.Upstreams
+	Releases
 	// Claims are those of other sets, by the name of the claimed Application.
 	Claims depend.Claims
 	// Search is nil if no other set can have a bearing. No deletion waits for a successor then.

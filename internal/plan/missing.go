@@ -17,7 +17,8 @@ func (d *draft) refuseMissingParameters(step *Step) {
 		return
 	}
 	var written any = step.Rendered
-	if compared := step.Live != nil && step.Valid(); compared {
+	// A release is written later, perhaps when no row has this mistake any more.
+	if compared := step.Live != nil && step.Valid(); compared && (d.Resolved == nil || !d.Policy.CanUpdate()) {
 		written = step.Change.Patch
 	}
 	item := *step.Item

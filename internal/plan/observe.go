@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -32,7 +31,7 @@ type Observation struct {
 
 // AsArgoCDWrites returns the items for an observer. Argo CD knows nothing of our annotations, and writes what was rendered.
 func AsArgoCDWrites(items []*pipeline.Item, strategy rollout.Strategy) []*pipeline.Item {
-	if !strategy.Annotated() {
+	if !strategy.Releases() || strategy.Ordered() && !strategy.SyncWaves() {
 		return items
 	}
 	items = slices.Clone(items)
@@ -112,20 +111,9 @@ func (d *draft) compareWithTakeover(step *Step) {
 		d.Comparison.Different++
 	case step.Action == Delete && !d.incomplete:
 		d.Comparison.Extra++
-	case settled && d.takeoverStopsAutomatedSync(step):
-		step.Differences = []string{"spec.syncPolicy.automated.enabled"}
-		d.Comparison.Different++
 	case settled:
 		d.Comparison.Same++
 	default:
 		d.Comparison.Unknown++
 	}
-}
-
-func (d *draft) takeoverStopsAutomatedSync(step *Step) bool {
-	if !d.Strategy.Annotated() || step.Rendered == nil || !d.Policy.CanUpdate() {
-		return false
-	}
-	prepared, err := d.Strategy.Prepare(step.Rendered)
-	return err == nil && !bytes.Equal(prepared.Spec, step.Rendered.Spec)
 }

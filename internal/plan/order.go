@@ -12,7 +12,7 @@ import (
 func (d *draft) rolloutInput(cache *rollout.Cache) rollout.Input {
 	in := rollout.Input{
 		Now: d.Now, Inherited: d.Set.Status.ApplicationStatus, CanUpdate: d.Policy.CanUpdate(), Cache: cache,
-		Tolerance: d.Controls.Tolerance, Grants: d.Controls.Grants,
+		Tolerance: d.Controls.Tolerance, Orders: d.Controls.Orders, History: d.History, HasDependents: d.HasDependents,
 		Windows: func(project string) []argo.SyncWindow { return d.Windows[project] },
 	}
 	if len(d.Upstreams) > 0 {
@@ -46,10 +46,10 @@ func (d *draft) order(s *Step, decided rollout.MemberDecision) {
 	s.Operation = decided.Operation
 	s.Refresh = decided.Refresh
 	s.Waiting = decided.Waiting
-	s.Unfinished = decided.Unfinished
+	s.Unfinished, s.Finished = decided.Unfinished, decided.Finished
 	s.warn(decided.Warnings...)
 	if decided.HoldWrite && s.Action != None {
-		s.hold(decided.Waiting)
+		s.hold(cmp.Or(decided.Waiting, appsetstatus.Waiting(appsetstatus.ReasonPending, "no release has it yet")))
 	}
 }
 
@@ -61,7 +61,12 @@ func (d *draft) member(step *Step) rollout.Member {
 	member.Wave = step.Wave
 	member.Previous = d.Previous.entry(member.Name).Rollout
 	member.Site = d.siteOf(cmp.Or(step.Rendered, step.Live), step.Cluster, step.Excused != "")
-	member.Placement, member.Changes, member.Hold = step.Placement, step.Change.Fields, d.holdOf(step)
+	member.Placement, member.Hold = step.Placement, d.holdOf(step)
+	if d.Resolved != nil {
+		_, member.Unresolved = d.Resolved.Content(step.Name)
+		_, member.Refused = d.Failures[step.Name]
+		member.Adopted = !d.Set.Owns(step.Live)
+	}
 	if step.Live != nil {
 		member.Ready = d.Health[step.Name]
 		member.PrunesEverything = step.Live.Status.Resources.AllPruned
@@ -123,7 +128,12 @@ func Removal(in Input, action Action) *Plan {
 		return &d.Plan
 	}
 	for i := range d.Unwanted {
-		d.Unwanted[i].Action = action
+		step := &d.Unwanted[i]
+		if step.Action = action; step.Live.IsPinned() && step.Live.StoppedFor() != argo.StopForPause {
+			step.Target, step.SyncSwitch = unpinned, step.Live.ResumeSwitch()
+		} else if step.Live.IsPinned() {
+			step.Target = unpinned
+		}
 	}
 	return &d.Plan
 }

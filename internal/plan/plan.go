@@ -4,6 +4,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ type Planner struct {
 	rollout rollout.Cache
 	// undecided has each step as it was before the rollout decided on it. It is empty without a rollout.
 	undecided map[string]Step
+	// chosen has the Applications whose release has another spec than the template.
+	chosen map[string]chosen
 	// incomplete is that of the last whole plan.
 	incomplete bool
 }
@@ -76,8 +79,13 @@ func (p *Planner) Make(in Input) *Plan {
 		d.holdUnsafeWrite(&d.Wanted[i])
 	}
 	p.incomplete, p.undecided = d.incomplete, map[string]Step{}
-	p.keepUndecided(d)
-	d.obey(d.Strategy.Decide(d.rolloutInput(&p.rollout)))
+	maps.DeleteFunc(p.chosen, func(name string, _ chosen) bool { return d.Choices == nil || d.Choices.byName[name] == nil })
+	if d.Choices != nil {
+		d.obeyChoices()
+	} else {
+		p.keepUndecided(d)
+		d.obey(d.Strategy.Decide(d.rolloutInput(&p.rollout)))
+	}
 	d.refreshForStamp()
 	d.applyHolds(d.Wanted)
 	d.makeClaims()

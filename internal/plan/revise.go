@@ -35,23 +35,32 @@ func (p *Planner) Revise(in Input) *Plan {
 	for i := range d.Wanted {
 		d.holdUnsafeWrite(&d.Wanted[i])
 	}
+	if d.Choices != nil {
+		d.obeyChoices()
+	} else if !p.reviseSyncs(d) {
+		return nil
+	}
+	d.refreshForStamp()
+	d.applyHolds(d.Wanted)
+	return &d.Plan
+}
+
+func (p *Planner) reviseSyncs(d *draft) bool {
 	p.keepUndecided(d)
 	decision, known := d.Strategy.Revise(d.rolloutInput(&p.rollout))
 	if !known {
-		return nil
+		return false
 	}
 	d.obey(decision)
 	for _, other := range decision.Others {
 		step, named := p.undecided[other.Name]
 		if !named {
-			return nil
+			return false
 		}
 		d.order(&step, other.MemberDecision)
 		d.Wanted = append(d.Wanted, step)
 	}
-	d.refreshForStamp()
-	d.applyHolds(d.Wanted)
-	return &d.Plan
+	return true
 }
 
 func (p *Planner) keepUndecided(d *draft) {

@@ -10,6 +10,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 // Action is the write that would bring an Application in line.
@@ -43,8 +44,10 @@ type Step struct {
 	// Operation starts a sync, and Refresh a comparison, with the write or without one.
 	Operation json.RawMessage
 	Refresh   bool
-	// SyncSwitch, unless nil, turns automated sync off for a pause or on after one, with the write or without one.
+	// SyncSwitch, unless nil, turns automated sync off or on again, with the write or without one.
 	SyncSwitch *argo.SyncSwitch
+	// Target, unless nil, has the pins of a write. It may ask for one by itself.
+	Target *rollout.Target
 	// Overwrites says that the write adopts an Application that somebody else made, and changes it.
 	Overwrites bool
 	// KeepResources deletes the Application without its resources.
@@ -56,10 +59,14 @@ type Step struct {
 	// Cluster is zero if it is not known. Unfinished says that what depends on it must wait, even if it reads ready.
 	Cluster    argo.Target
 	Unfinished bool
+	// Finished is the newest release that it has finished, or 0.
+	Finished int
 	// Moved says that it names a predecessor, so that finding an Application of its name is no surprise.
 	Moved bool
 
 	failedLately bool
+	// standstill keeps the Application at the release that it has.
+	standstill *rollout.Target
 	// claim is nil unless it takes over from an Application.
 	claim *appsetstatus.Claim
 }
@@ -105,7 +112,7 @@ func (s *Step) writes() bool {
 	if s.Action != None {
 		return !s.Action.Removes()
 	}
-	if s.SyncSwitch != nil {
+	if s.SyncSwitch != nil || s.Live != nil && s.Target != nil && s.Target.Repins {
 		return true
 	}
 	nudges := s.Refresh || s.Operation != nil

@@ -24,7 +24,11 @@ var mayHideAHold = []appsetstatus.Reason{
 // migrate returns what an earlier release stored as this one would have stored it.
 func migrate(status appsetstatus.Status) appsetstatus.Status {
 	isOld := func(entry appsetstatus.Entry) bool { return entry.Deletion != nil && entry.Deletion.Released }
-	if status.Controller != nil && !slices.ContainsFunc(status.Applications, isOld) {
+	// Before there were releases, a soak had another digest, beside one of the spec.
+	soakIsOld := func(entry appsetstatus.Entry) bool {
+		return entry.Rollout != nil && entry.Rollout.Soak != nil && entry.Rollout.Spec != ""
+	}
+	if status.Controller != nil && !slices.ContainsFunc(status.Applications, isOld) && !slices.ContainsFunc(status.Applications, soakIsOld) {
 		return status
 	}
 	status.Applications = slices.Clone(status.Applications)
@@ -34,6 +38,10 @@ func migrate(status appsetstatus.Status) appsetstatus.Status {
 			entry.Deletion = deletionInMessages(entry, status.HeldDeletions)
 			entry.Adopted = entry.Adopted || slices.Contains(entry.Warnings, firstAdopted)
 			entry.Overdue = entry.Overdue || slices.Contains(entry.Warnings, firstOverdue)
+		}
+		if soakIsOld(*entry) {
+			entry.Rollout = entry.Rollout.DeepCopy()
+			entry.Rollout.Soak.Of = ""
 		}
 		if isOld(*entry) {
 			// A deletion that was under way goes on. One that a pause held may never have met a limit.

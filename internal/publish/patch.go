@@ -65,14 +65,15 @@ func changedFields(stored, wanted argo.SetStatus) (map[string]json.RawMessage, e
 		}
 		old, oldErr := json.Marshal(before[name])
 		patch, err := json.Marshal(after[name])
-		if err == nil && old[0] == '{' && patch[0] == '{' {
+		merges := err == nil && old[0] == '{' && patch[0] == '{'
+		if merges {
 			// A merge patch merges objects, so a key that is gone must be named.
 			patch, err = jsonpatch.CreateMergePatch(old, patch)
 		}
 		if err := errors.Join(oldErr, err); err != nil {
 			return nil, fmt.Errorf("encoding status.%s: %w", name, err)
 		}
-		if !bytes.Equal(old, patch) && string(patch) != "{}" {
+		if !bytes.Equal(old, patch) && (!merges || string(patch) != "{}") {
 			changes[name] = patch
 		}
 	}
@@ -89,6 +90,7 @@ func statusFields(s *argo.SetStatus) map[string]any {
 		"applications": nilIfEmpty(s.Applications), "warnings": nilIfEmpty(s.Warnings), "heldDeletions": s.HeldDeletions,
 		"sources": nilIfEmpty(s.Sources), "waves": nilIfEmpty(s.Waves), "revision": s.Revision, "comparison": s.Comparison, "controller": s.Controller,
 		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims), "lastDeletions": nilIfEmpty(s.LastDeletions),
+		"releases": nilIfEmpty(s.Releases), "unresolved": nilIfEmpty(s.Unresolved),
 		"conditions": storedConditions(s.Conditions), "health": s.Health, "resources": nilIfEmpty(s.Resources),
 		"resourcesCount": s.ResourcesCount, "applicationStatus": nilIfEmpty(s.ApplicationStatus),
 	}

@@ -59,6 +59,8 @@ type Publisher struct {
 	unverified *appsetstatus.Status
 	reports    reports
 	sharder    sharder
+	// releases is nil until they were read.
+	releases *storedReleases
 	// announced is the status that Events have told of.
 	announced appsetstatus.Status
 	// lastPatch identifies the last patch of the status and the version that it led to.

@@ -86,19 +86,22 @@ func (p *Publisher) shardReports(shards []appsetstatus.Shard) []*report {
 	return reports
 }
 
-func (p *Publisher) newReport(suffix string) *report {
+func (p *Publisher) newReport(suffix string) *report { return &report{ObjectMeta: p.ownedMeta(suffix)} }
+
+// ownedMeta is that of an object that belongs to the set.
+func (p *Publisher) ownedMeta(suffix string) metav1.ObjectMeta {
 	prefix := p.set.Name
-	if room := validation.DNS1123SubdomainMaxLength - len("-shard-1000000"); len(prefix) > room {
+	if room := validation.DNS1123SubdomainMaxLength - max(len("-shard-1000000"), len(suffix)+1); len(prefix) > room {
 		sum := sha256.Sum256([]byte(prefix))
 		prefix = fmt.Sprintf("%s-%x", strings.TrimRight(prefix[:room-17], ".-"), sum[:8])
 	}
 	owner := p.set.OwnerReference()
 	owner.BlockOwnerDeletion = nil // It would take the right to update the set's finalizers, which an observer lacks.
-	return &report{ObjectMeta: metav1.ObjectMeta{
+	return metav1.ObjectMeta{
 		Namespace: p.set.Namespace, Name: prefix + "-" + suffix,
 		Labels:          map[string]string{appsetstatus.LabelSetUID: string(p.set.UID)},
 		OwnerReferences: []metav1.OwnerReference{owner},
-	}}
+	}
 }
 
 func (r *reports) changed(wanted []*report) (changed []*report) {

@@ -3,6 +3,7 @@ package readiness
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -90,9 +91,25 @@ func (f *Facts) ComparedBeforeSyncEnded() bool {
 	return f.LastSync != nil && f.ComparedAt < Seconds(f.LastSync.FinishedAt)
 }
 
+// SyncIsDue reports whether the Application has a change that no sync was tried for. Resources that may not be pruned
+// are none, since Argo CD starts no sync for them.
+func (f *Facts) SyncIsDue(app *argo.Application) bool {
+	onlyLeftovers := app.Status.Resources.Leftover != "" && !prunesAutomatically(app)
+	return app.Status.Sync.Status == "OutOfSync" && f.LastSyncTarget != PresentTarget && !onlyLeftovers
+}
+
+// LastBreak returns when the Application was last synced or changed its health, by Argo CD's clock.
+func (f *Facts) LastBreak(app *argo.Application) time.Time {
+	changed, _ := time.Parse(time.RFC3339, app.Status.Health.LastTransitionTime)
+	if f.LastSync != nil && f.LastSync.FinishedAt != nil && f.LastSync.FinishedAt.After(changed) {
+		return f.LastSync.FinishedAt.Time
+	}
+	return changed
+}
+
 // Sources decodes the sources that take effect, in the order of Revisions.
-func (f *Facts) Sources() []Source {
-	sources := make([]Source, 1)
+func (f *Facts) Sources() []argo.Reference {
+	sources := make([]argo.Reference, 1)
 	// The API server has checked the types.
 	if f.spec.Sources != nil {
 		_ = json.Unmarshal(f.spec.Sources, &sources)

@@ -77,7 +77,9 @@ func (r Rule) Judge(app *argo.Application) appsetstatus.State {
 // verdict judges an Application whose status is about the present.
 func (r Rule) verdict(app *argo.Application, facts *Facts) appsetstatus.State {
 	superseded := facts.LastSyncTarget == OtherSources || facts.LastSyncTarget == OtherRevisions
-	if last := facts.LastSync; last != nil && last.Phase != "Succeeded" && !superseded {
+	// A failed sync counts until a later one succeeds, except while the Application waits for that one anyway.
+	awaitsSync := superseded && r.When == Synced && app.Status.Sync.Status != "Synced"
+	if last := facts.LastSync; last != nil && last.Phase != "Succeeded" && !awaitsSync {
 		return failed(appsetstatus.ReasonSyncFailed, syncFailure(last))
 	}
 	if condition := findCondition(app, isError); condition != nil {

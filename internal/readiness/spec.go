@@ -11,13 +11,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-// Source is the part of a source that decides its revision.
-type Source struct {
-	RepoURL        string `json:"repoURL"`
-	Chart          string `json:"chart"`
-	TargetRevision string `json:"targetRevision"`
-}
-
 // spec has the fields of an Application's spec that Argo CD repeats in its status. Decoding it is most of what
 // a verdict costs, and jsonv2 reads its input only once.
 type spec struct {

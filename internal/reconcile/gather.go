@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,8 +34,8 @@ type gatherer struct {
 type gathered struct {
 	plan.Input
 	validator *pipeline.Validator
-	// hasDependents says that another set depends on this one.
-	hasDependents bool
+	// retryAt, unless zero, is when to try again what could not be gathered.
+	retryAt time.Time
 }
 
 // begin takes up a pass's settings. A new reading of the sources gives whatever failed another try.
@@ -46,7 +47,7 @@ func (g *gatherer) begin(ctx context.Context, pass passInput) {
 	}
 }
 
-// wholeSet returns all that the plans of both modes depend on.
+// wholeSet returns all that the plans of both modes depend on, but for the diffs.
 func (g *gatherer) wholeSet(ctx context.Context, pass passInput) (gathered, error) {
 	if err := g.loadPredecessors(ctx, pass); err != nil {
 		return gathered{}, err
@@ -60,7 +61,6 @@ func (g *gatherer) wholeSet(ctx context.Context, pass passInput) (gathered, erro
 	in.Previous.Doubted = pass.previous.Doubted
 	g.judge.Retain(in.Live)
 	g.diffs.Retain(in.Live)
-	g.compare(ctx, &in.Input)
 	return in, nil
 }
 
@@ -71,16 +71,22 @@ func (g *gatherer) part(ctx context.Context, pass passInput, part *scope) (gathe
 	in.Live, in.Windows = map[string]*argo.Application{}, part.last.windows
 	in.Previous = plan.RecallNone(&pass.previous.Status, pass.set.Generation)
 	for _, name := range slices.Sorted(maps.Keys(part.names)) {
-		item, live := pass.rendering.Item(name), cmp.Or(part.names[name], part.last.owned.Applications[name])
-		if item == nil || live == nil && g.Applications.Get(pass.set.Namespace, name) != nil {
+		if !g.addToPart(ctx, pass, part, &in, name) {
 			return in, false
 		}
-		in.Items = append(in.Items, in.validator.Validate(ctx, item))
-		in.Live[name] = live
-		in.Previous.Entries[name] = pass.previous.Status.Entry(name)
 	}
-	g.compare(ctx, &in.Input)
 	return in, true
+}
+
+func (g *gatherer) addToPart(ctx context.Context, pass passInput, part *scope, in *gathered, name string) bool {
+	item, live := pass.rendering.Item(name), cmp.Or(part.names[name], part.last.owned.Applications[name])
+	if item == nil || live == nil && g.Applications.Get(pass.set.Namespace, name) != nil {
+		return false
+	}
+	in.Items = append(in.Items, in.validator.Validate(ctx, item))
+	in.Live[name] = live
+	in.Previous.Entries[name] = pass.previous.Status.Entry(name)
+	return true
 }
 
 // common has what concerns no single Application.
@@ -132,11 +138,8 @@ func (g *gatherer) addRolloutFacts(ctx context.Context, in *plan.Input) {
 }
 
 func (g *gatherer) windows(ctx context.Context, name string) []argo.SyncWindow {
-	project, err := g.Pipeline.Generator.Installation.Project(ctx, name)
-	if err != nil {
-		return nil // Validation has just read it from the same cache.
-	}
-	return project.Spec.SyncWindows
+	windows, _ := g.Pipeline.Generator.Installation.SyncWindows(ctx, name) // Validation has just read it from the same cache.
+	return windows
 }
 
 // loadPredecessors is for the sets that this one may take Applications over from, which another shard may serve.

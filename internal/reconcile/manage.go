@@ -41,6 +41,9 @@ type manager struct {
 	// refreshed has the Applications that were asked for a comparison since the set got refreshedFor as its stamp.
 	refreshed    map[string]bool
 	refreshedFor *appsetstatus.Revision
+	// inUse has the releases that the last plan needed, and unseen the revisions that the sources were last asked for.
+	inUse  []int
+	unseen []string
 }
 
 func (m *manager) stamp(pass passInput) plan.Stamp {
@@ -93,7 +96,13 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	if err != nil {
 		return applyResult{}, err
 	}
-	if err := m.addControls(ctx, pass, &in); err != nil {
+	m.addControls(ctx, pass, &in)
+	if pass.rendering.Strategy.Releases() {
+		if err := m.addReleases(ctx, pass, &in); err != nil {
+			return applyResult{}, err
+		}
+	}
+	if err := m.relations.addTo(ctx, pass, &in); err != nil {
 		return applyResult{}, err
 	}
 	if err := m.search.addTo(ctx, pass, &in.Input); err != nil {
@@ -101,6 +110,12 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	}
 	maps.DeleteFunc(m.created, func(name string, _ bool) bool { return in.Previous.Entries[name] != nil || in.Live[name] == nil })
 	in.Previous.Created = m.created
+	if pass.rendering.Strategy.Releases() {
+		in.Choices = m.planner.Choose(in.Input)
+	}
+	if err := m.compare(ctx, &in); err != nil {
+		return applyResult{}, err
+	}
 	made := m.planner.Make(in.Input)
 	m.search.remember(made)
 	// Any of them may have the later commit.
@@ -114,7 +129,23 @@ func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (a
 	if applied.gathered, ok = m.gatherer.part(ctx, pass, part); !ok {
 		return applied, false, nil
 	}
-	if err := m.addControls(ctx, pass, &applied.gathered); err != nil || applied.hasDependents != part.last.hasDependents {
+	in := &applied.gathered
+	m.addControls(ctx, pass, in)
+	in.Resolved, in.History = pass.rendering.Resolved, part.last.history
+	if err := m.relations.addTo(ctx, pass, in); err != nil || in.HasDependents != part.last.hasDependents {
+		return applied, false, err
+	}
+	if pass.rendering.Strategy.Releases() {
+		if in.Choices = m.planner.ChooseAgain(in.Input); in.Choices == nil {
+			return applied, false, nil
+		}
+		for _, other := range in.Choices.Others {
+			if !m.gatherer.addToPart(ctx, pass, part, in, other.Name) {
+				return applied, false, nil
+			}
+		}
+	}
+	if err := m.compare(ctx, in); err != nil {
 		return applied, false, err
 	}
 	if applied.plan = m.planner.Revise(applied.Input); applied.plan == nil || m.gatherer.judge.Failed() {
@@ -125,10 +156,21 @@ func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (a
 }
 
 // addControls adds what only the plans of a manager depend on.
-func (m *manager) addControls(ctx context.Context, pass passInput, in *gathered) error {
+func (m *manager) addControls(ctx context.Context, pass passInput, in *gathered) {
 	in.Controls, in.Halt, in.Stamp = pass.settings.Controls, m.HaltOnError, m.stamp(pass)
 	m.gatherer.addRolloutFacts(ctx, &in.Input)
-	return m.relations.addTo(ctx, pass, in)
+}
+
+// compare adds the diffs, with what each Application's release has if the set has releases.
+func (m *manager) compare(ctx context.Context, in *gathered) error {
+	if in.Choices != nil {
+		in.Items = m.planner.Want(in.Items, in.Choices)
+		if err := m.noteChoices(ctx, in); err != nil {
+			return err
+		}
+	}
+	m.gatherer.compare(ctx, &in.Input)
+	return nil
 }
 
 func (m *manager) write(ctx context.Context, pass passInput, steps []*plan.Step) ([]apply.Result, error) {

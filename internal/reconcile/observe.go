@@ -25,6 +25,7 @@ func (o *observer) apply(ctx context.Context, pass passInput) (applyResult, erro
 	if err != nil {
 		return applyResult{}, err
 	}
+	o.gatherer.compare(ctx, &in.Input)
 	observed := plan.Observe(in.Input, o.waits, o.StallAfter)
 	if o.dryRun(ctx, pass.set, observed.Writes()) {
 		in.Failures = o.gatherer.ledger.Failures()

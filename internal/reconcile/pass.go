@@ -201,7 +201,7 @@ func (s *setReconciler) planAll(ctx context.Context, pass passInput) (passResult
 	if s.triggers.waitsForName.Store(waitsForName); waitsForName {
 		state.replanAt = schedule.Earliest(state.replanAt, pass.now.Add(nameRetry))
 	}
-	state.revisable = applied.Destinations != nil && applied.plan.Revisable() && !waitsForName && !s.reporter.judge.Failed()
+	state.revisable = applied.Destinations != nil && applied.retryAt.IsZero() && applied.plan.Revisable() && !waitsForName && !s.reporter.judge.Failed()
 	return s.reporter.report(ctx, pass, state, appsetstatus.Input{Outcomes: outcomes}), nil
 }
 

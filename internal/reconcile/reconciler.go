@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -133,7 +134,14 @@ func (r *Reconciler) newSetReconciler(set *argo.ApplicationSet) *setReconciler {
 	key, o := client.ObjectKeyFromObject(set), r.options
 	s := &setReconciler{
 		Options: o, uid: set.UID, publisher: publish.New(o.Publishing), relations: &relations{Options: o, interests: &r.interests},
-		renderer: rendering.New(rendering.Options{Pipeline: o.Pipeline, Clock: o.Clock, Lifetime: o.Lifetime, Go: o.Go, Done: func() { o.Enqueue(key) }}),
+		renderer: rendering.New(rendering.Options{
+			Pipeline: o.Pipeline, Clock: o.Clock, Lifetime: o.Lifetime, Go: o.Go, Done: func() { o.Enqueue(key) },
+			HasPins: func(set *argo.ApplicationSet) bool {
+				return !o.Publishing.Observing && slices.ContainsFunc(o.Applications.OwnedBy(set), func(app *argo.Application) bool {
+					return app.IsPinned() || app.StoppedFor() == argo.StopForRollout
+				})
+			},
+		}),
 	}
 	s.gatherer = &gatherer{
 		Options: o, renderer: s.renderer, judge: judge.New(o.Pipeline.Generator.Installation, set.Namespace), ledger: apply.NewLedger(),

@@ -15,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/judge"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 )
@@ -106,15 +107,16 @@ func (r *relations) addTo(ctx context.Context, pass passInput, in *gathered) err
 	if err != nil {
 		return fmt.Errorf("reading the other sets: %w", err)
 	}
-	in.hasDependents, in.Dependents = len(dependents.Items) > 0, map[string]string{}
+	in.HasDependents, in.Dependents = len(dependents.Items) > 0, map[string]string{}
 	for i := 0; i < len(dependents.Items) && mayDelete; i++ {
 		err = errors.Join(err, r.addDependent(ctx, &dependents.Items[i], &in.Input))
 	}
 	kept := map[string]*upstreamMemory{}
-	for _, dependency := range pass.settings.DependsOn {
-		kept[dependency.Set] = cmp.Or(r.upstreams[dependency.Set], &upstreamMemory{judge: judge.New(r.Pipeline.Generator.Installation, pass.set.Namespace)})
+	own := depend.Own{Sources: pass.rendering.Sources, Heads: cmp.Or(in.Resolved, &pipeline.Resolved{}).Heads, History: in.History}
+	for _, dependency := range depend.Closure(pass.settings.DependsOn, func(name string) *argo.ApplicationSet { return r.otherSet(ctx, pass.set, name) }) {
+		kept[dependency.Set] = cmp.Or(kept[dependency.Set], r.upstreams[dependency.Set], &upstreamMemory{judge: judge.New(r.Pipeline.Generator.Installation, pass.set.Namespace)})
 		err = errors.Join(err, r.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: dependency.Set}))
-		in.Upstreams = append(in.Upstreams, r.upstream(ctx, pass, dependency, kept[dependency.Set], in.Destinations))
+		in.Upstreams = append(in.Upstreams, r.upstream(ctx, pass, dependency, kept[dependency.Set], own, in.Destinations))
 	}
 	r.upstreams = kept
 	return err
@@ -143,10 +145,10 @@ func (r *relations) addDependent(ctx context.Context, dependent *argo.Applicatio
 
 // upstream judges the Applications of a set that this one depends on, by that set's own rules.
 func (r *relations) upstream(
-	ctx context.Context, pass passInput, dependency depend.Dependency, memory *upstreamMemory, destinations *argo.Destinations,
+	ctx context.Context, pass passInput, dependency depend.Dependency, memory *upstreamMemory, own depend.Own, destinations *argo.Destinations,
 ) *depend.Upstream {
 	set := r.otherSet(ctx, pass.set, dependency.Set)
-	upstream := depend.NewUpstream(dependency, set, pass.rendering.Sources)
+	upstream := depend.NewUpstream(dependency, set, own)
 	if set == nil {
 		return upstream
 	}
@@ -156,12 +158,16 @@ func (r *relations) upstream(
 		memory.decoded = make(map[string]depend.Decoded, len(apps))
 	}
 	memory.judge.Prepare(ctx, annotations.Read(set.Annotations, plan.Limit{}), set.Status.Revision, pass.now)
+	retained := map[string]bool{}
+	for i := range set.Status.Applications {
+		retained[set.Status.Applications[i].Name] = set.Status.Applications[i].Retained()
+	}
 	for _, app := range apps {
 		if memory.decoded[app.Name].Application != app {
 			memory.decoded[app.Name] = depend.Decode(app)
 		}
-		if app.DeletionTimestamp == nil {
-			upstream.Add(memory.decoded[app.Name], destinations, memory.judge.Application(ctx, app, originIn(set, app)).IsTrue())
+		if app.DeletionTimestamp == nil && !retained[app.Name] {
+			upstream.Add(memory.decoded[app.Name], destinations, memory.judge.Application(ctx, app, originIn(set, app)).IsTrue(), pass.now)
 		}
 	}
 	return upstream

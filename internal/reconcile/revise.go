@@ -13,6 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/rendering"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
@@ -32,6 +33,7 @@ type planState struct {
 	controls  plan.Controls
 	validator *pipeline.Validator
 	windows   map[string][]argo.SyncWindow
+	history   release.History
 	// setVersion is that which the last pass left the set at.
 	setVersion string
 	// plannedAt is when a plan last went over every Application. Time alone changes the plan at replanAt, and the status
@@ -64,6 +66,8 @@ func (last *planState) whyNotRevise(pass passInput, changes changes) string {
 		return "the set was edited"
 	case last.revision != pass.revision || !reflect.DeepEqual(last.controls, pass.settings.Controls):
 		return "the set's stamp or controls changed"
+	case last.rendering.Resolved != pass.rendering.Resolved:
+		return "there may be a new release"
 	}
 	return ""
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/judge"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
@@ -52,14 +54,15 @@ func (r *reporter) outcomes(ctx context.Context, applied applyResult, state *pla
 		if r.OwnerLabel != "" {
 			outcome.Owner = step.Label(r.OwnerLabel, step.Live, applied.Set)
 		}
-		switch {
-		case !outcome.State(appsetstatus.ResourcesApplied).IsTrue():
-		case step.Waiting.Status != "":
-			outcome.Record(appsetstatus.Ready, step.Waiting)
-		default:
-			outcome.Record(appsetstatus.Ready, r.judge.Application(ctx, app, step.Origin))
+		if outcome.State(appsetstatus.ResourcesApplied).IsTrue() {
+			// Bad health is never hidden behind a wait.
+			health := r.judge.Application(ctx, app, step.Origin)
+			if onTrial := app != nil && app.Annotations[appsetstatus.AnnotationComparing] != ""; !health.IsFalse() || onTrial {
+				health = cmp.Or(step.Waiting, health)
+			}
+			outcome.Record(appsetstatus.Ready, health)
 		}
-		if wanted := len(outcomes) < len(applied.plan.Wanted); wanted && applied.hasDependents {
+		if wanted := len(outcomes) < len(applied.plan.Wanted); wanted && applied.HasDependents {
 			noteProgress(&state.report, step, outcome)
 		}
 		outcomes = append(outcomes, outcome)
@@ -77,7 +80,7 @@ func noteProgress(report *depend.Report, step *plan.Step, outcome appsetstatus.O
 	if outcome.State(appsetstatus.ParametersGenerated).IsFalse() {
 		server = "" // The generator may have had a row for any cluster.
 	}
-	report.Unfinished(cmp.Or(step.Name, step.Origin), server, step.Excused != "")
+	report.Unfinished(cmp.Or(step.Name, step.Origin), server, step.Excused != "", step.Finished)
 }
 
 // rejudge returns the health that has changed, and reports whether the status would show any difference.
@@ -103,8 +106,9 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 	}
 	made := applied.plan
 	state.set, state.rendering, state.revision, state.controls = pass.set, pass.rendering.Rendering, pass.revision, pass.settings.Controls
-	state.validator, state.windows, state.hasDependents = applied.validator, applied.Windows, applied.hasDependents
-	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, r.ledger.RetryAt(pass.now))
+	state.validator, state.windows, state.hasDependents = applied.validator, applied.Windows, applied.HasDependents
+	state.history = applied.History
+	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, applied.retryAt, r.ledger.RetryAt(pass.now))
 	state.written = nil
 	var deleted []*plan.Step
 	for _, result := range applied.results {
@@ -119,9 +123,13 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 	state.fields = appsetstatus.Status{
 		HeldDeletions: made.Held, LastDeletions: made.LastDeletions(deleted, applied.Guard.Limit, pass.now),
 		Waves: made.Rollout.Waves, Comparison: made.Comparison, Sources: pass.rendering.Sources, Claims: made.OwnClaims,
+		Releases: releasesShown(&applied.Input),
 	}
-	if applied.hasDependents {
+	resolved := cmp.Or(pass.rendering.Resolved, &pipeline.Resolved{})
+	state.fields.Unresolved = resolved.Unresolved
+	if applied.HasDependents {
 		state.fields.Clusters = state.report.Clusters(pass.rendering.UsesClusters, pass.rendering.Clusters)
+		state.fields.Clusters.Heads = release.FirstHeads(resolved.Heads)
 	}
 	if !r.Publishing.Observing {
 		state.conditions = &publish.ArgoConditions{
@@ -165,6 +173,7 @@ func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) 
 	finish := func(status appsetstatus.Status) appsetstatus.Status {
 		status.LastDeletions, status.Waves, status.Comparison = in.fields.LastDeletions, in.fields.Waves, in.fields.Comparison
 		status.Sources, status.Clusters, status.Claims = in.fields.Sources, in.fields.Clusters, in.fields.Claims
+		status.Releases, status.Unresolved = in.fields.Releases, in.fields.Unresolved
 		if in.fields.Warnings != nil {
 			status.Warnings = in.fields.Warnings
 		}

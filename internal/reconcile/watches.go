@@ -89,7 +89,7 @@ func (r *Reconciler) ConfigMapChanged(before, after *corev1.ConfigMap) {
 // ProjectChanged handles an AppProject.
 func (r *Reconciler) ProjectChanged(before, after *argo.AppProject) {
 	// Projects change for many reasons that do not concern us, such as a new token.
-	if before != nil && after != nil && reflect.DeepEqual(before.Spec, after.Spec) {
+	if before != nil && after != nil && reflect.DeepEqual(before.Spec, after.Spec) && maps.Equal(before.Labels, after.Labels) {
 		return
 	}
 	for key, s := range r.all() {
@@ -125,6 +125,9 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 		key := client.ObjectKey{Namespace: app.Namespace, Name: argo.OwnerName(app)}
 		if s := r.find(key); s != nil {
 			s.triggers.noticeApplication(app.Name, after)
+			if app == after && asksForNewCommits(before, after) {
+				s.renderer.RefreshSources()
+			}
 			r.options.Enqueue(key)
 		}
 		r.wakeInterested(key)
@@ -143,6 +146,12 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 			r.replan(key, s, "a wanted name may be free")
 		}
 	}
+}
+
+// asksForNewCommits reports whether somebody has refreshed a pinned Application, for which Argo CD would find nothing.
+func asksForNewCommits(before, after *argo.Application) bool {
+	return before != nil && before.Annotations[argo.AnnotationRefresh] == "" && after.Annotations[argo.AnnotationRefresh] != "" &&
+		after.Annotations[appsetstatus.AnnotationPins] != ""
 }
 
 // ApplicationsListed has each set plan anew when the next of its Applications is noticed.

@@ -1,10 +1,10 @@
 package rendering
 
 import (
+	"cmp"
 	"context"
 	"time"
 
-	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
@@ -28,10 +28,7 @@ func (r *Renderer) startIfDue() {
 	if r.queued == nil {
 		return
 	}
-	var previous *pipeline.Desired
-	if r.latest != nil {
-		previous = r.latest.Desired
-	}
+	previous := cmp.Or(r.latest, &Rendering{})
 	ctx, cancel := context.WithCancel(r.options.Lifetime)
 	started := &job{request: *r.queued, cancel: cancel}
 	r.running = started
@@ -41,7 +38,13 @@ func (r *Renderer) startIfDue() {
 		defer cancel()
 		// An error leaves no versions, and so no evidence for a deletion.
 		result.Clusters, _ = r.options.Pipeline.Generator.Installation.ClusterVersions(ctx)
-		result.Desired = r.options.Pipeline.Render(ctx, result.Set, started.readAfter, previous)
+		result.Desired = r.options.Pipeline.Render(ctx, result.Set, started.readAfter, previous.Desired)
+		if result.Strategy = result.Desired.Strategy; (result.Incomplete() || result.Strategy.Invalid()) && r.options.HasPins(result.Set) {
+			result.Strategy = result.Strategy.WithReleases()
+		}
+		if result.Strategy.Releases() {
+			result.Resolved = r.options.Pipeline.Resolve(ctx, result.Set, result.Desired, started.readAfter, previous.Resolved)
+		}
 		// One that was cut short would read as a failure.
 		if ctx.Err() == nil && r.finish(started, result) {
 			r.options.Done()
@@ -61,7 +64,7 @@ func (r *Renderer) finish(ended *job, result *Rendering) bool {
 	r.busySince = time.Time{}
 	r.latest = result
 	r.used = false
-	r.poller.schedule(result, !ended.readAfter.IsZero())
+	r.poller.schedule(result, r.options.Pipeline.Generator.Options.PollInterval, !ended.readAfter.IsZero())
 	if ended.clustersChanged && result.UsesClusters {
 		r.queueFromCache()
 	}

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
@@ -30,18 +31,29 @@ func (p *poller) failing() bool { return p.backoff > 0 }
 // readAfter lets another set's answer do if it is recent: a thousand sets on one repository then poll it as one.
 func (p *poller) readAfter(now time.Time) time.Time { return now.Add(-p.interval / 2) }
 
-func (p *poller) schedule(result *Rendering, askedSources bool) {
+func (p *poller) schedule(result *Rendering, pollInterval time.Duration, askedSources bool) {
 	now := result.endedAt
 	downSince := schedule.Earliest(p.downSince, now)
 	p.backoff = 0
 	p.downSince = time.Time{}
-	if reason, failed := result.SourceFailure(); reason.Transient() {
+	reason, failed := result.SourceFailure()
+	pollAfter := result.PollAfter
+	if result.Resolved.Moves() {
+		pollInterval = cmp.Or(pollInterval, generate.DefaultPollInterval)
+		pollAfter = min(cmp.Or(pollAfter, pollInterval), pollInterval)
+		for _, unresolved := range result.Resolved.Unresolved {
+			if !reason.Transient() {
+				reason, failed = unresolved.Reason, true
+			}
+		}
+	}
+	if reason.Transient() {
 		p.backoff = min(max(now.Sub(downSince)/4, firstSourceRetry), lastSourceRetry)
 		p.downSince = downSince
 	} else if failed {
 		p.backoff = lastSourceRetry
 	}
-	p.interval = cmp.Or(min(p.backoff, result.PollAfter), p.backoff, result.PollAfter)
+	p.interval = cmp.Or(min(p.backoff, pollAfter), p.backoff, pollAfter)
 	if p.interval == 0 {
 		p.dueAt = time.Time{}
 		return

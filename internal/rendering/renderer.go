@@ -30,6 +30,8 @@ type Options struct {
 	Lifetime context.Context
 	// Go runs a rendering in the background.
 	Go func(run func())
+	// HasPins reports whether a release has pinned any of the set's Applications.
+	HasPins func(*argo.ApplicationSet) bool
 	// Done is called when a rendering has ended.
 	Done func()
 }
@@ -37,6 +39,10 @@ type Options struct {
 // Rendering is the result of one run. It never changes.
 type Rendering struct {
 	*pipeline.Desired
+	// Strategy is that of Desired, unless a failure may hide what asks for releases.
+	Strategy rollout.Strategy
+	// Resolved is nil unless the set has releases.
+	Resolved *pipeline.Resolved
 	// Set is the version that it was made from.
 	Set *argo.ApplicationSet
 	// Clusters has the versions of the cluster Secrets at its start.

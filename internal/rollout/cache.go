@@ -16,25 +16,27 @@ type Cache struct {
 }
 
 // load takes the members for a new decision, and decodes only the Applications that have changed.
-func (c *Cache) load(s Strategy, given []Member) {
+func (c *Cache) load(s Strategy, in *Input) {
+	given := in.Members
 	members, byName := make([]member, 0, len(given)), make(map[string]int, len(given))
 	for i := range given {
 		if given[i].takesPart() {
 			byName[given[i].Name] = len(members)
-			members = append(members, newMember(s, &given[i], i, c.find(given[i].Name)))
+			members = append(members, newMember(s, in, i, c.find(given[i].Name)))
 		}
 	}
 	*c = Cache{members: members, byName: byName}
 }
 
 // replace reports false if the members would not be the same ones.
-func (c *Cache) replace(s Strategy, given []Member) bool {
+func (c *Cache) replace(s Strategy, in *Input) bool {
+	given := in.Members
 	for i := range given {
 		last := c.find(given[i].Name)
 		if last == nil || !given[i].takesPart() {
 			return false
 		}
-		next := newMember(s, &given[i], i, last)
+		next := newMember(s, in, i, last)
 		if !samePlace(s, last, &next) {
 			c.order = nil
 		}
@@ -56,8 +58,8 @@ func (c *Cache) find(name string) *member {
 
 func (m *Member) takesPart() bool { return m.Rendered != nil || m.Failed }
 
-func newMember(s Strategy, given *Member, index int, last *member) member {
-	m := member{Member: *given, given: index}
+func newMember(s Strategy, in *Input, index int, last *member) member {
+	m := member{Member: in.Members[index], given: index}
 	if last != nil && last.Rendered == m.Rendered {
 		m.template = last.template
 	} else {
@@ -67,6 +69,9 @@ func newMember(s Strategy, given *Member, index int, last *member) member {
 		m.observed = last.observed
 	} else {
 		m.observed = observe(m.Live)
+	}
+	if s.releases {
+		m.standing = m.stand(s, in, last)
 	}
 	m.place(s)
 	return m

@@ -27,7 +27,7 @@ func readTemplate(rendered *argo.Application) *template {
 	}
 	wave, err := waveOf(rendered)
 	// Prepare reports what is malformed.
-	policy, _ := syncPolicyOf(rendered)
+	policy, _ := syncPolicyOf(rendered.Spec)
 	gating, _ := gatingOf(rendered)
 	return &template{policy, gating, wave, err == nil, readiness.HasOperation(rendered)}
 }
@@ -39,17 +39,14 @@ type observed struct {
 	// targetDigest is of the spec with the revisions.
 	specDigest, targetDigest string
 	// heads has the sources that a commit can move.
-	heads       []Head
+	heads       []head
 	headsDigest string
 	// deployed has the revisions that it runs, as far as that is known.
 	deployed string
 }
 
-// Head is the revision that a branch, tag or version range was last seen at.
-type Head struct{ source, revision string }
-
-// HeadsOf returns those of an Application's sources that a commit can move.
-func HeadsOf(app *argo.Application) []Head { return observe(app).heads }
+// head is the revision that a branch, tag or version range was last seen at.
+type head struct{ source, revision string }
 
 func observe(app *argo.Application) *observed {
 	if app == nil {
@@ -57,7 +54,7 @@ func observe(app *argo.Application) *observed {
 	}
 	o := &observed{Facts: readiness.FactsOf(app), specDigest: digest(string(app.Spec))}
 	o.Revisions = append([]string{}, o.Revisions...) // status.applicationStatus needs a list, even an empty one.
-	o.livePolicy, _ = syncPolicyOf(app)              // The API server has checked it.
+	o.livePolicy, _ = syncPolicyOf(app.Spec)         // The API server has checked it.
 	o.targetDigest = digest(append([]string{o.specDigest}, o.Revisions...)...)
 	o.deployed = strings.Join(deployedRevisions(app, o), ",")
 	if !o.Current || o.ComparisonFailed {
@@ -65,7 +62,7 @@ func observe(app *argo.Application) *observed {
 	}
 	for i, source := range o.Sources() {
 		if i < len(o.Revisions) && source.TargetRevision != o.Revisions[i] {
-			o.heads = append(o.heads, Head{sourceKey(source), o.Revisions[i]})
+			o.heads = append(o.heads, head{sourceKey(source), o.Revisions[i]})
 		}
 	}
 	o.headsDigest = digestHeads(o.heads)
@@ -85,11 +82,11 @@ func deployedRevisions(app *argo.Application, o *observed) []string {
 }
 
 // sourceKey is equal for sources that must resolve to one revision. Spellings that it tells apart only cost a refresh.
-func sourceKey(s readiness.Source) string {
+func sourceKey(s argo.Reference) string {
 	return repo.Normalize(s.RepoURL) + "\x00" + s.Chart + "\x00" + cmp.Or(s.TargetRevision, "HEAD")
 }
 
-func digestHeads(heads []Head) string {
+func digestHeads(heads []head) string {
 	parts := make([]string, len(heads))
 	for i, h := range heads {
 		parts[i] = h.source + "\x00" + h.revision

@@ -11,7 +11,11 @@ import (
 type lane struct {
 	*lineup
 
-	closed gate
+	// closed is about the newest release, where there are releases. Unfinished says of each whether an earlier group has
+	// yet to finish it, and blocked that none may go on.
+	closed     gate
+	unfinished []bool
+	blocked    bool
 	// An excused member matters only to its own cluster, so these two are by cluster.
 	closedOn map[string]gate
 	excused  map[string][]*member
@@ -65,13 +69,18 @@ func (d *decider) leave(l *lane, g *group) []*member {
 			leaders = append(leaders, m)
 		}
 	}
-	if len(unfinished) <= d.Tolerance.of(counted) && !slices.ContainsFunc(unfinished, (*member).heldOnPurpose) {
+	if d.tolerates(unfinished, counted) {
 		return leaders
 	}
 	if l.closed.open() {
 		l.closed = d.behind(g, unfinished)
 	}
 	return append(leaders, unfinished...)
+}
+
+// tolerates reports whether the next group may go on without some members of one that has a size.
+func (d *decider) tolerates(unfinished []*member, size int) bool {
+	return len(unfinished) <= d.Tolerance.of(size) && !slices.ContainsFunc(unfinished, (*member).heldOnPurpose)
 }
 
 func (d *decider) leaveExcused(l *lane, g *group, m *member) {
@@ -92,6 +101,8 @@ func (d *decider) behind(g *group, unfinished []*member) gate {
 	closed := behindOrder("waits for " + d.groupName(g.number) + ": " + list(unfinished, (*member).why))
 	if !slices.ContainsFunc(unfinished, func(m *member) bool { return !m.soaking() }) {
 		closed.Reason = appsetstatus.ReasonSoaking
+	} else if !slices.ContainsFunc(unfinished, func(m *member) bool { return !m.soaking() && !m.awaitsGate() && !m.gateFailed() }) {
+		closed.Reason = appsetstatus.ReasonWaitingForGate
 	}
 	closed.blocker = unfinished[0].Name
 	return closed

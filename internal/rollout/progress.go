@@ -60,14 +60,14 @@ func (d *decider) entry(m *member) argo.RolloutEntry {
 	if m.group != nil {
 		entry.Step = strconv.Itoa(*m.group)
 	}
-	entry.Status, entry.Message = m.progress()
+	entry.Status, entry.Message = m.stepStatus()
 	if old := m.inherited; old != nil && old.Status == entry.Status && !old.LastTransitionTime.IsZero() {
 		entry.LastTransitionTime = old.LastTransitionTime
 	}
 	return entry
 }
 
-func (m *member) progress() (status, message string) {
+func (m *member) stepStatus() (status, message string) {
 	unchanged := m.Current && !m.outdated && !m.phase.needsSync()
 	// As in Argo CD, Healthy outlasts later drift and degradation. The order does not rely on it.
 	staysHealthy := m.wasHealthy() && m.decision.Rollout.Synced != ""

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"iter"
@@ -20,13 +19,14 @@ import (
 
 // Strategy puts the Applications of a set in ordered groups. The zero value orders nothing.
 type Strategy struct {
-	waves bool
-	// flat stands with waves for a set that has no order of its own, but needs its syncs held: all are in one group.
-	flat    bool
-	steps   []step
-	reverse bool
-	// ignoresSyncPolicy says that an update may leave the live automated sync on.
-	ignoresSyncPolicy bool
+	waves    bool
+	steps    []step
+	reverse  bool
+	releases bool
+	// invalid says that what the set asks for cannot be read.
+	invalid bool
+	// ignoresSource has the ignore rules that may reach into a source.
+	ignoresSource []argo.IgnoreDifference
 	// stepless says that the set has a rollingSync without steps, which Argo CD reports as rolled out.
 	stepless bool
 	// stepsError says why the steps could not be read.
@@ -37,17 +37,16 @@ type Strategy struct {
 // NewStrategy reads a set's annotation and spec.strategy. Its error has the reason InvalidSettings.
 func NewStrategy(set *argo.ApplicationSet, spec *argo.SetSpec, progressiveSyncs bool) (Strategy, error) {
 	s, err := newOrder(set, spec, progressiveSyncs)
-	if err == nil && !s.Active() && Gated(set) {
-		s.waves, s.flat = true, true
-	}
-	s.ignoresSyncPolicy = slices.ContainsFunc(spec.IgnoreApplicationDifferences, mayIgnoreSyncPolicy)
+	s.invalid = err != nil
+	s.releases = s.waves || err == nil && set.Annotations[appsetstatus.AnnotationDependsOn] != ""
+	s.ignoresSource = slices.DeleteFunc(slices.Clone(spec.IgnoreApplicationDifferences), sparesSources)
 	return s, err
 }
 
-// Gated reports whether a set needs its syncs held even if it has no order. For an approval the spec's text counts,
-// and not what it renders to, so that a source that fails cannot turn automated sync back on.
-func Gated(set *argo.ApplicationSet) bool {
-	return set.Annotations[appsetstatus.AnnotationDependsOn] != "" || bytes.Contains(set.Spec, []byte(appsetstatus.AnnotationApproval))
+// WithReleases returns the strategy of a set whose template asks for releases.
+func (s Strategy) WithReleases() Strategy {
+	s.releases = true
+	return s
 }
 
 // SameStrategy reports whether the annotations of two versions of a set give it the same strategy.
@@ -104,24 +103,31 @@ func invalidSettings(format string, args ...any) error {
 	return appsetstatus.Errorf(appsetstatus.ReasonInvalidSettings, format, args...)
 }
 
-// mayIgnoreSyncPolicy errs toward yes: a jq path can reach a field without naming it.
-func mayIgnoreSyncPolicy(rule argo.IgnoreDifference) bool {
-	return len(rule.JQPathExpressions) > 0 || slices.ContainsFunc(rule.JSONPointers, func(pointer string) bool {
-		return strings.HasPrefix("/spec/syncPolicy/automated/enabled", pointer)
-	})
+// sparesSources takes a jq path at its word.
+func sparesSources(rule argo.IgnoreDifference) bool {
+	return !slices.ContainsFunc(rule.JQPathExpressions, func(path string) bool { return strings.Contains(path, "source") }) &&
+		!slices.ContainsFunc(rule.JSONPointers, func(pointer string) bool { return pointer == "/spec" || strings.HasPrefix(pointer, "/spec/source") })
 }
 
-// Active reports whether the rollout starts the set's syncs.
-func (s Strategy) Active() bool { return s.waves || s.rolling() }
+// IgnoresSourceOf reports whether an ignore rule lets others change what an Application deploys.
+func (s Strategy) IgnoresSourceOf(name string) bool {
+	return slices.ContainsFunc(s.ignoresSource, func(rule argo.IgnoreDifference) bool { return rule.Name == "" || rule.Name == name })
+}
 
-// Annotated reports whether the strategy comes from annotations, of which Argo CD's controller knows nothing.
-func (s Strategy) Annotated() bool { return s.waves }
+// Active reports whether the rollout decides when a change goes out.
+func (s Strategy) Active() bool { return s.releases || s.rolling() }
+
+// Releases reports whether the set's Applications are pinned to releases.
+func (s Strategy) Releases() bool { return s.releases }
+
+// Invalid reports whether the set asks for an order that cannot be understood.
+func (s Strategy) Invalid() bool { return s.invalid }
 
 // SyncWaves reports whether the order comes from sync waves.
-func (s Strategy) SyncWaves() bool { return s.waves && !s.flat }
+func (s Strategy) SyncWaves() bool { return s.waves }
 
 // Ordered reports whether the set has groups: waves or RollingSync steps.
-func (s Strategy) Ordered() bool { return s.Active() && !s.flat }
+func (s Strategy) Ordered() bool { return s.waves || s.rolling() }
 
 // ReverseDeletion reports whether deletions are ordered, for which the set needs a finalizer.
 func (s Strategy) ReverseDeletion() bool { return s.reverse }
@@ -133,8 +139,8 @@ func (s Strategy) rolling() bool { return len(s.steps) > 0 }
 
 // groupName is how messages call a group.
 func (s Strategy) groupName(number int) string {
-	if s.flat {
-		return "this Application"
+	if !s.Ordered() {
+		return "the set"
 	}
 	if s.waves {
 		return "wave " + strconv.Itoa(number)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/release"
 )
 
 // Input is the state of a set at one moment. Decide changes nothing in it but the cache.
@@ -15,18 +16,65 @@ type Input struct {
 	// Inherited is status.applicationStatus, which may be cut. It keeps transition times and continues a rollout that
 	// Argo CD began; it never opens a group.
 	Inherited []argo.RolloutEntry
-	// CanUpdate says whether the policy allows updates. Without them RollingSync syncs nothing, as in Argo CD. Waves
-	// still sync, since they stand in for the automated sync that such a policy does not stop.
+	// CanUpdate says whether the policy allows updates. Without them RollingSync syncs nothing, as in Argo CD. Pins still
+	// move, since such a policy does not stop commits.
 	CanUpdate bool
 	Tolerance Tolerance
-	Grants    []appsetstatus.Grant
+	// History must be the same in a revision as in the decision before it.
+	History release.History
+	Orders
 	// Upstream is nil unless the set depends on others. It returns what an Application must wait for in those before it
-	// goes out to a cluster with its sources at the given heads, or nothing.
-	Upstream func(argo.Target, []Head) string
+	// goes out to a cluster with a version of a release, or nothing.
+	Upstream func(argo.Target, *release.Release, *release.Version) string
+	// HasDependents says that another set depends on this one.
+	HasDependents bool
 	// Windows, unless nil, returns the sync windows of a project.
 	Windows func(project string) []argo.SyncWindow
 	// Cache is optional for Decide. Keep one per set: without it every call decodes every Application.
 	Cache *Cache
+}
+
+// Orders are what people and checks have said of the releases.
+type Orders struct {
+	Grants []appsetstatus.Grant
+	// Verdicts are in the order in which they were given.
+	Verdicts []Verdict
+	// Promoted is the release that skips soaks and gates, and RolledBack the one that all go back to. Either may be 0.
+	Promoted, RolledBack int
+	// RollbackCause says who rolled back, and why.
+	RollbackCause string
+}
+
+// Verdict is that of a gate on a release.
+type Verdict struct {
+	appsetstatus.Gate
+	Release int
+	// Place, unless nil, is the only one that it is about.
+	Place *Place
+}
+
+// Place is a group in a lane.
+type Place struct {
+	Lane string
+	Wave int
+}
+
+// Analysis is a gate that waits for an AnalysisRun.
+type Analysis struct {
+	Place
+	Template string
+	Release  int
+}
+
+// Target is what an Application is to be, in a set with releases.
+type Target struct {
+	// Spec has no pin in it.
+	Spec    json.RawMessage
+	Pinning argo.Pinning
+	// Stop, unless empty, is why automated sync must be off.
+	Stop argo.SyncStop
+	// Repins says that the live Application has another pinning.
+	Repins bool
 }
 
 // Member is one wanted Application. One that is neither rendered nor failed takes no part.
@@ -40,8 +88,12 @@ type Member struct {
 	// Failed says that it failed to generate, render, validate or be written. It is neither synced nor refreshed, so
 	// a failed write must stop counting once no other write is left to retry.
 	Failed bool
-	// Outdated says that the live spec differs from the prepared one, after the ignore rules.
+	// Outdated says that the live spec differs from the prepared one, after the ignore rules. Releases do not read it.
 	Outdated bool
+	// Only releases read these. Adopted says that Live is not yet the set's, and Refused that its last write failed.
+	Adopted, Refused bool
+	// Unresolved, unless its status is empty, is why it has no part in the newest release.
+	Unresolved appsetstatus.State
 	// PrunesEverything says that status.resources of Live is not empty and that each item has requiresPruning.
 	PrunesEverything bool
 	// Ready is the verdict on Live, by the freshness rule or the Lua hook.
@@ -50,8 +102,6 @@ type Member struct {
 
 	Site
 	Placement argo.Placement
-	// Changes has the fields in which the live Application differs from the prepared one.
-	Changes []string
 	// Hold, unless its status is empty, is why it may not go out whatever the order says, such as a pause.
 	Hold appsetstatus.State
 	// Wave is the sync wave or the step of one that failed to render, where that could be rendered alone.
@@ -79,6 +129,12 @@ type Decision struct {
 	ApplicationStatus    []argo.RolloutEntry
 	RolloutProgressing   *appsetstatus.State
 	InvalidRolloutConfig *appsetstatus.State
+	// InUse has the releases that must be kept, newest first. Finished is the newest that all have finished, or 0.
+	InUse    []int
+	Finished int
+	// Deployed is the newest release that has changed what any Application deploys.
+	Deployed int
+	Analyses []Analysis
 	// RequeueAfter, unless zero, is when to decide again although nothing has changed.
 	RequeueAfter time.Duration
 }
@@ -93,14 +149,19 @@ type Other struct {
 type MemberDecision struct {
 	// HoldWrite forbids creating or updating it.
 	HoldWrite bool
+	// Target is what it is to be, and Standstill what it is to be if its spec cannot be written. Both are nil in a set
+	// without releases, and may be for one that does not exist.
+	Target, Standstill *Target
 	// Operation, unless nil, starts a sync when it is written as the Application's operation.
 	Operation json.RawMessage
 	// Refresh asks for the annotation argocd.argoproj.io/refresh: normal.
 	Refresh bool
-	// Waiting, unless its status is empty, replaces the Ready state.
+	// Waiting, unless its status is empty, replaces a Ready state that is no failure.
 	Waiting  appsetstatus.State
 	Rollout  *appsetstatus.Rollout
 	Warnings []string
 	// Unfinished says that what comes after it must wait, even if it reads ready.
 	Unfinished bool
+	// Finished is the newest release that it has finished, or 0.
+	Finished int
 }

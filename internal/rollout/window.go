@@ -20,8 +20,8 @@ type window struct {
 	err    error
 }
 
-// window returns the gate of a member whose project would refuse an automated sync now. Argo CD would accept the
-// request and fail it, and the release would then count as tried.
+// window returns the gate of a member whose project would refuse an automated sync now. Argo CD would accept a
+// request for one, and fail it.
 func (d *decider) window(m *member) gate {
 	project := m.Placement.Project
 	windows, known := d.windows[project]

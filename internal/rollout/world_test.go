@@ -15,7 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
 )
 
-var branches = [...]readiness.Source{
+var branches = [...]argo.Reference{
 	{RepoURL: "https://git.example.com/shop.git", TargetRevision: "main"},
 	{RepoURL: "https://git.example.com/shop.git", TargetRevision: "stable"},
 	{RepoURL: "https://git.example.com/platform.git", TargetRevision: "main"},

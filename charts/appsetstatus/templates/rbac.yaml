@@ -19,6 +19,11 @@
 - apiGroups: [appsetstatus.io]
   resources: [applicationsetreports]
   verbs: [list, watch, create, patch, delete]
+{{- if $manage }}
+- apiGroups: [appsetstatus.io]
+  resources: [applicationsetreleases]
+  verbs: [list, create, patch, delete]
+{{- end }}
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

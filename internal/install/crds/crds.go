@@ -74,11 +74,15 @@ func Install(ctx context.Context, config *rest.Config, mode Mode) ([]Change, err
 func wantedIn(mode Mode) ([]*definition, error) {
 	switch mode {
 	case Manage:
-		return append(minimalDefinitions(), reportDefinition()), nil
+		return allDefinitions(), nil
 	case Observe:
 		return []*definition{reportDefinition()}, nil
 	}
 	return nil, fmt.Errorf("unknown mode %q: want %s or %s", mode, Manage, Observe)
+}
+
+func allDefinitions() []*definition {
+	return append(append(minimalDefinitions(), reportDefinition()), managerDefinitions()...)
 }
 
 // install creates wanted or brings it up to date. A CRD of Argo CD's gets at most the additions.
@@ -91,7 +95,7 @@ func (c *cluster) install(ctx context.Context, wanted *definition) (Action, erro
 		if live.DeletionTimestamp != nil {
 			return errTerminating
 		}
-		if live.Name != reportName && !isMinimal(live) {
+		if !isOwn(live) && !isMinimal(live) {
 			action = Extended
 			return extend(live)
 		}
@@ -107,14 +111,14 @@ func (c *cluster) install(ctx context.Context, wanted *definition) (Action, erro
 	return action, err
 }
 
-// Uninstall undoes [Install] in either mode. The only objects that it deletes are reports.
+// Uninstall undoes [Install] in either mode. The only objects that it deletes are of our own kinds.
 func Uninstall(ctx context.Context, config *rest.Config) ([]Change, error) {
 	c, err := connect(config)
 	if err != nil {
 		return nil, err
 	}
 	var changes []Change
-	for _, crd := range append(minimalDefinitions(), reportDefinition()) {
+	for _, crd := range allDefinitions() {
 		action, err := c.uninstall(ctx, crd.Name)
 		if apierrors.IsNotFound(err) {
 			continue
@@ -132,7 +136,7 @@ func (c *cluster) uninstall(ctx context.Context, name string) (Action, error) {
 	if err != nil {
 		return "", err
 	}
-	if name == reportName {
+	if isOwn(live) {
 		return Deleted, c.delete(ctx, live)
 	}
 	if !isMinimal(live) {

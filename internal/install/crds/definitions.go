@@ -1,7 +1,8 @@
 package crds
 
 import (
-	_ "embed"
+	"embed"
+	"errors"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
@@ -29,14 +31,24 @@ const (
 	minimalMark = "A minimal definition by appsetstatus, for a cluster without Argo CD's."
 )
 
-//go:embed generated/appsetstatus.io_applicationsetreports.yaml
-var reportYAML []byte
+//go:embed generated/*.yaml
+var generated embed.FS
 
-func reportDefinition() *definition {
+func reportDefinition() *definition { return ownDefinition("applicationsetreports") }
+
+// managerDefinitions are those of our own that only a manager needs.
+func managerDefinitions() []*definition {
+	return []*definition{ownDefinition("applicationsetreleases")}
+}
+
+func ownDefinition(plural string) *definition {
 	var crd definition
-	utilruntime.Must(yaml.UnmarshalStrict(reportYAML, &crd))
+	content, err := generated.ReadFile("generated/appsetstatus.io_" + plural + ".yaml")
+	utilruntime.Must(errors.Join(err, yaml.UnmarshalStrict(content, &crd)))
 	return &crd
 }
+
+func isOwn(crd *definition) bool { return crd.Spec.Group == appsetstatus.GroupVersion.Group }
 
 // minimalDefinitions stand in for Argo CD's CRDs where those are absent. They validate and prune nothing.
 func minimalDefinitions() []*definition {

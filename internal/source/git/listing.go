@@ -17,6 +17,8 @@ import (
 const (
 	peeledSuffix = "^{}"
 	refOverhead  = 64
+	// defaultBranchKey is no possible ref. A listing has the ref that HEAD points to under it.
+	defaultBranchKey = "default branch" + peeledSuffix
 )
 
 var (
@@ -41,7 +43,7 @@ func (c *Client) list(ctx context.Context, remote *remote, after time.Time) (lis
 	return cache.Get(ctx, c.cache, key, fresh, func(ctx context.Context) (refs listing, bytes int64, err error) {
 		err = c.runRemote(ctx, "list", remote, "", func(ctx context.Context, git gitcmd.Command) error {
 			// Version 0 of the protocol lists all refs in one request, and version 2 in two.
-			output, err := git.Output(ctx, "-c", "protocol.version=0", "ls-remote", origin)
+			output, err := git.Output(ctx, "-c", "protocol.version=0", "ls-remote", "--symref", origin)
 			if err != nil {
 				return err
 			}
@@ -58,7 +60,11 @@ func parseListing(output string) (listing, error) {
 	refs := listing{}
 	for line := range strings.Lines(output) {
 		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		switch {
+		switch target, symbolic := strings.CutPrefix(hash, "ref: "); {
+		case symbolic:
+			if name == "HEAD" {
+				refs[defaultBranchKey] = target
+			}
 		case len(hash) == sha256Digits:
 			return nil, sourceerr.Invalid("repositories with SHA-256 object names are not supported")
 		case !fullHash.MatchString(hash):
@@ -75,14 +81,16 @@ type tip struct {
 	object, commit string
 }
 
-// find looks a revision up as a range of the tags' versions, and then as a full ref, a branch and a tag.
-func (l listing) find(revision string) (tip, bool) {
+func (l listing) find(revision string) (tip, bool) { return l.tip(l.refOf(revision)) }
+
+// refOf looks a revision up as a range of the tags' versions, and then as a full ref, a branch and a tag.
+func (l listing) refOf(revision string) string {
 	for _, name := range []string{l.newestTag(revision), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
-		if found, ok := l.tip(name); ok {
-			return found, true
+		if _, ok := l.tip(name); ok {
+			return name
 		}
 	}
-	return tip{}, false
+	return ""
 }
 
 func (l listing) tip(name string) (tip, bool) {

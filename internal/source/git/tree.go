@@ -14,6 +14,8 @@ type Reader interface {
 // Request names a revision of a repository, and who asks for it.
 type Request struct {
 	URL string
+	// Chart is the name of one in a Helm repository or a registry.
+	Chart string
 	// Revision is a branch, a tag, a full ref or a commit; empty and HEAD are the default branch.
 	Revision string
 	// Project selects credentials and signature policies. It is empty when the set's project is templated.

@@ -24,7 +24,7 @@ type access struct {
 }
 
 func (c *Client) accessFor(ctx context.Context, request git.Request) (access, error) {
-	address := Address(request.URL)
+	address := Address(request.URL + "/" + request.Chart)
 	if _, err := parseRepository(address); err != nil {
 		return access{}, err
 	}
@@ -34,6 +34,9 @@ func (c *Client) accessFor(ctx context.Context, request git.Request) (access, er
 	}
 	at := urlOf(address)
 	own, lender := secrets.Find(at)
+	if own == nil && request.Chart != "" {
+		own, lender = secrets.Find(urlOf(Address(request.URL))) // A Helm repository's Secret names the path above its charts.
+	}
 	if project := own.Text("project"); lender != nil && project != "" && project != lender.Text("project") {
 		own = nil // A project's Secret must not even switch off TLS checks for the platform's credential.
 	}

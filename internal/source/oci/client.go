@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -72,25 +73,44 @@ func (c *Client) Open(ctx context.Context, request git.Request) (git.Tree, error
 	return tree, nil
 }
 
-func (c *Client) open(ctx context.Context, request git.Request) (git.Tree, error) {
+// Resolve implements git.Resolver. It gives a version for a range, and a digest for a tag.
+func (c *Client) Resolve(ctx context.Context, request git.Request) (git.Resolution, error) {
+	_, found, err := c.resolve(ctx, request)
+	if err != nil {
+		return found, sourceerr.Wrap(fmt.Sprintf("%q at %q", redact.URL(strings.TrimSuffix(request.URL+"/"+request.Chart, "/")), request.Revision), err)
+	}
+	return found, nil
+}
+
+func (c *Client) resolve(ctx context.Context, request git.Request) (access, git.Resolution, error) {
 	if request.Revision == "" {
-		return nil, sourceerr.Invalid("revision is missing; give a tag, a digest or a range of versions")
+		return access{}, git.Resolution{}, sourceerr.Invalid("revision is missing; give a tag, a digest or a range of versions")
 	}
 	access, err := c.accessFor(ctx, request)
 	if err != nil {
-		return nil, err
+		return access, git.Resolution{}, err
 	}
-	fresh := cache.Recent(request.ListedAfter, maxDigestAge)
-	digest, err := cache.Get(ctx, c.digests, access.key(request.Revision), fresh, func(ctx context.Context) (digest string, _ int64, _ error) {
+	resolve := (*session).resolve
+	if request.Chart != "" {
+		resolve = (*session).resolveChart
+	}
+	key, fresh := access.key(request.Chart+" "+request.Revision), cache.Recent(request.ListedAfter, maxDigestAge)
+	found, err := cache.Get(ctx, c.digests, key, fresh, func(ctx context.Context) (found git.Resolution, _ int64, _ error) {
 		err := c.withSession(ctx, "resolve", access, func(ctx context.Context, s *session) (err error) {
-			digest, err = s.resolve(ctx, request.Revision)
+			found, err = resolve(s, ctx, request.Revision)
 			return err
 		})
-		return digest, int64(len(digest)), err
+		return found, int64(len(found.Pin) + len(found.Revision)), err
 	})
+	return access, found, err
+}
+
+func (c *Client) open(ctx context.Context, request git.Request) (git.Tree, error) {
+	access, found, err := c.resolve(ctx, request)
 	if err != nil {
 		return nil, err
 	}
+	digest, fresh := found.Revision, cache.Recent(request.ListedAfter, maxDigestAge)
 	fresh.ValueAfter = time.Time{} // What a digest names never changes.
 	return cache.Get(ctx, c.artifacts, access.key(digest), fresh, func(ctx context.Context) (pulled git.Tree, _ int64, _ error) {
 		limit := &sizeLimit{max: c.options.MaxBytes}

@@ -56,30 +56,46 @@ func connect(ctx context.Context, a access) (*session, error) {
 
 func (s *session) close() { s.transport.next.CloseIdleConnections() }
 
-// resolve returns the digest that a revision names. A tag wins over a range of the same spelling, such as 1.x.
-func (s *session) resolve(ctx context.Context, revision string) (string, error) {
+// resolve finds the digest that a revision names. A tag wins over a range of the same spelling, such as 1.x.
+func (s *session) resolve(ctx context.Context, revision string) (git.Resolution, error) {
 	if digestPattern.MatchString(revision) {
-		return s.digestOf(ctx, s.repository.Digest(revision))
+		digest, err := s.digestOf(ctx, s.repository.Digest(revision))
+		return git.Resolution{Pin: digest, Revision: digest}, err
 	}
 	versions, isRange := parseRange(revision)
 	if tag := tagOf(revision); tagPattern.MatchString(tag) {
 		digest, err := s.digestOf(ctx, s.repository.Tag(tag))
 		if !isRange || !isNotFound(err) {
-			return digest, err
+			return git.Resolution{Pin: digest, Revision: digest}, err
 		}
 	}
 	if !isRange {
-		return "", sourceerr.Invalid("the revision is not a tag, a digest or a range of versions")
+		return git.Resolution{}, sourceerr.Invalid("the revision is not a tag, a digest or a range of versions")
 	}
 	tags, err := s.puller.List(ctx, s.repository)
 	if err != nil {
-		return "", err
+		return git.Resolution{}, err
 	}
 	newest := newestTag(versions, tags)
 	if newest == "" {
-		return "", sourceerr.Unavailable("no tag is in the range")
+		return git.Resolution{}, sourceerr.Unavailable("no tag is in the range")
 	}
-	return s.digestOf(ctx, s.repository.Tag(newest))
+	digest, err := s.digestOf(ctx, s.repository.Tag(newest))
+	return git.Resolution{Pin: newest, Revision: digest}, err
+}
+
+// resolveChart finds the newest version in a range.
+func (s *session) resolveChart(ctx context.Context, revision string) (git.Resolution, error) {
+	versions, isRange := parseRange(revision)
+	if !isRange {
+		return git.Resolution{}, sourceerr.Invalid("the revision is neither a version nor a range of versions")
+	}
+	tags, err := s.puller.List(ctx, s.repository)
+	version := strings.ReplaceAll(newestTag(versions, tags), "_", "+")
+	if err == nil && version == "" {
+		err = sourceerr.Unavailable("no tag is in the range")
+	}
+	return git.Resolution{Pin: version, Revision: version}, err
 }
 
 // digestOf asks with HEAD, which registries do not count as a pull, and with GET if that reply lacks a header.

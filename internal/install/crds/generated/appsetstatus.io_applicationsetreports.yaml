@@ -165,19 +165,58 @@ spec:
                               description: Whether it has gone out, after which the
                                 approval lets nothing else out.
                               type: boolean
+                            number:
+                              description: The number of the release.
+                              type: integer
                             release:
                               description: A digest of the Application's name, spec
                                 and revisions, which a grant names.
                               type: string
                             revisions:
                               description: Each source, with the revision that would
-                                be synced where that is known.
+                                be synced.
                               items:
                                 type: string
                               type: array
                           required:
                           - release
                           type: object
+                        compared:
+                          description: The release that Argo CD last found to differ
+                            from what is deployed.
+                          type: integer
+                        deployed:
+                          description: The last release that really changed what it
+                            deploys.
+                          type: integer
+                        finished:
+                          description: The earlier values of release that it had finished
+                            when it moved on.
+                          items:
+                            type: integer
+                          type: array
+                        gates:
+                          description: The verdicts on what it deploys, if its template
+                            asks for gates.
+                          items:
+                            description: Gate is the verdict of one check.
+                            properties:
+                              message:
+                                type: string
+                              name:
+                                type: string
+                              url:
+                                description: Where to read more.
+                                type: string
+                              verdict:
+                                description: GateVerdict says whether a check lets
+                                  a release go on.
+                                type: string
+                            required:
+                            - name
+                            - verdict
+                            type: object
+                          type: array
                         lane:
                           description: Its cluster or label value, in a set with lanes.
                           type: string
@@ -197,16 +236,25 @@ spec:
                           - after
                           - revisions
                           type: object
+                        release:
+                          description: The last release that gave it another spec
+                            or pin, in a set with releases.
+                          type: integer
                         revision:
                           description: The revisions of its sources that are deployed,
                             separated by commas.
+                          type: string
+                        since:
+                          description: When it was given its release. It is absent
+                            once it has finished that.
+                          format: date-time
                           type: string
                         soak:
                           description: Present while it is ready, if its template
                             asks for a soak.
                           properties:
                             of:
-                              description: A digest of the spec, the revisions and
+                              description: A digest of the spec, the last sync and
                                 the health that it has had all that time.
                               type: string
                             since:
@@ -225,9 +273,9 @@ spec:
                           format: date-time
                           type: string
                         synced:
-                          description: A digest of the spec and revisions, once it
-                            was Synced at them. It tells drift from a change to roll
-                            out.
+                          description: A digest of what it was last synced to. It
+                            tells a change from drift, and from a release that changed
+                            nothing.
                           type: string
                         waitsFor:
                           description: The first Application of this set that it waits
@@ -372,19 +420,58 @@ spec:
                               description: Whether it has gone out, after which the
                                 approval lets nothing else out.
                               type: boolean
+                            number:
+                              description: The number of the release.
+                              type: integer
                             release:
                               description: A digest of the Application's name, spec
                                 and revisions, which a grant names.
                               type: string
                             revisions:
                               description: Each source, with the revision that would
-                                be synced where that is known.
+                                be synced.
                               items:
                                 type: string
                               type: array
                           required:
                           - release
                           type: object
+                        compared:
+                          description: The release that Argo CD last found to differ
+                            from what is deployed.
+                          type: integer
+                        deployed:
+                          description: The last release that really changed what it
+                            deploys.
+                          type: integer
+                        finished:
+                          description: The earlier values of release that it had finished
+                            when it moved on.
+                          items:
+                            type: integer
+                          type: array
+                        gates:
+                          description: The verdicts on what it deploys, if its template
+                            asks for gates.
+                          items:
+                            description: Gate is the verdict of one check.
+                            properties:
+                              message:
+                                type: string
+                              name:
+                                type: string
+                              url:
+                                description: Where to read more.
+                                type: string
+                              verdict:
+                                description: GateVerdict says whether a check lets
+                                  a release go on.
+                                type: string
+                            required:
+                            - name
+                            - verdict
+                            type: object
+                          type: array
                         lane:
                           description: Its cluster or label value, in a set with lanes.
                           type: string
@@ -404,16 +491,25 @@ spec:
                           - after
                           - revisions
                           type: object
+                        release:
+                          description: The last release that gave it another spec
+                            or pin, in a set with releases.
+                          type: integer
                         revision:
                           description: The revisions of its sources that are deployed,
                             separated by commas.
+                          type: string
+                        since:
+                          description: When it was given its release. It is absent
+                            once it has finished that.
+                          format: date-time
                           type: string
                         soak:
                           description: Present while it is ready, if its template
                             asks for a soak.
                           properties:
                             of:
-                              description: A digest of the spec, the revisions and
+                              description: A digest of the spec, the last sync and
                                 the health that it has had all that time.
                               type: string
                             since:
@@ -432,9 +528,9 @@ spec:
                           format: date-time
                           type: string
                         synced:
-                          description: A digest of the spec and revisions, once it
-                            was Synced at them. It tells drift from a change to roll
-                            out.
+                          description: A digest of what it was last synced to. It
+                            tells a change from drift, and from a release that changed
+                            nothing.
                           type: string
                         waitsFor:
                           description: The first Application of this set that it waits
@@ -486,6 +582,41 @@ spec:
               clusters:
                 description: Present while another set depends on this one.
                 properties:
+                  heads:
+                    description: Where its first sources are now, in a set with releases.
+                    items:
+                      description: Head is where a branch, a tag or a range of versions
+                        was found.
+                      properties:
+                        author:
+                          type: string
+                        chart:
+                          type: string
+                        default:
+                          type: boolean
+                        follows:
+                          description: The branch, tag or range, as the template has
+                            it.
+                          type: string
+                        ref:
+                          description: The full name of the Git ref, and whether it
+                            is the default branch.
+                          type: string
+                        revision:
+                          description: The commit, version or digest.
+                          type: string
+                        subject:
+                          description: The first line of the commit's message, and
+                            who wrote it.
+                          type: string
+                        url:
+                          description: The address, without credentials.
+                          type: string
+                      required:
+                      - revision
+                      - url
+                      type: object
+                    type: array
                   seen:
                     description: The resource version of the newest cluster Secret
                       that its generators saw. It is absent if they use no clusters.
@@ -503,6 +634,10 @@ spec:
                         excused:
                           description: Whether all of those are excused.
                           type: boolean
+                        finished:
+                          description: The newest release that all of those have finished,
+                            or gone beyond.
+                          type: integer
                         server:
                           type: string
                         waitsFor:
@@ -671,6 +806,59 @@ spec:
                   -1 until one was seen.
                 format: int64
                 type: integer
+              releases:
+                description: The newest release, and those that the groups run or
+                  wait for, newest first.
+                items:
+                  description: Release sums up a numbered, unchanging snapshot of
+                    a set's Applications.
+                  properties:
+                    createdAt:
+                      format: date-time
+                      type: string
+                    heads:
+                      description: Where its first sources were. Those that had moved
+                        since the release before come first.
+                      items:
+                        description: Head is where a branch, a tag or a range of versions
+                          was found.
+                        properties:
+                          author:
+                            type: string
+                          chart:
+                            type: string
+                          default:
+                            type: boolean
+                          follows:
+                            description: The branch, tag or range, as the template
+                              has it.
+                            type: string
+                          ref:
+                            description: The full name of the Git ref, and whether
+                              it is the default branch.
+                            type: string
+                          revision:
+                            description: The commit, version or digest.
+                            type: string
+                          subject:
+                            description: The first line of the commit's message, and
+                              who wrote it.
+                            type: string
+                          url:
+                            description: The address, without credentials.
+                            type: string
+                        required:
+                        - revision
+                        - url
+                        type: object
+                      type: array
+                    number:
+                      type: integer
+                  required:
+                  - createdAt
+                  - number
+                  type: object
+                type: array
               revision:
                 description: The last revision stamp that was seen.
                 properties:
@@ -721,6 +909,29 @@ spec:
                   total:
                     type: integer
                 type: object
+              unresolved:
+                description: The first sources that a release would have to pin, and
+                  that cannot be resolved.
+                items:
+                  description: Unresolved is a source whose revision the controller
+                    cannot find out.
+                  properties:
+                    message:
+                      type: string
+                    reason:
+                      description: |-
+                        Reason says in one word why a condition has its status. An Application's own error condition, such as
+                        ComparisonError, appears as a reason under its type.
+                      type: string
+                    url:
+                      description: The address, without credentials.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - url
+                  type: object
+                type: array
               warnings:
                 description: Probable mistakes in the set that belong to no single
                   Application.
@@ -740,6 +951,14 @@ spec:
                       type: integer
                     ready:
                       type: integer
+                    release:
+                      description: The newest release that all of its Applications
+                        have been given, in a set with releases.
+                      type: integer
+                    running:
+                      description: Whether all of them run that release and are ready,
+                        whatever their soaks and gates.
+                      type: boolean
                     total:
                       type: integer
                     waiting:

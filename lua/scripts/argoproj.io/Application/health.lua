@@ -192,8 +192,10 @@ local function syncFailure()
   return lastSync.message
 end
 
-local function failedSync()
-  if lastSync and lastSync.phase ~= "Succeeded" and not superseded(lastSync) then
+-- A failed sync counts until a later one succeeds, except while the Application waits for that one anyway.
+local function failedSync(mustBeSynced)
+  local awaitsSync = lastSync and mustBeSynced and sync.status ~= "Synced" and superseded(lastSync)
+  if lastSync and lastSync.phase ~= "Succeeded" and not awaitsSync then
     return verdict("Degraded", "SyncFailed", syncFailure())
   end
 end
@@ -256,6 +258,6 @@ end
 return errorCondition({ InvalidSpecError = true, UnknownError = true })
   or (hydrator and hydration())
   or staleness()
-  or failedSync()
+  or failedSync(when ~= "healthy")
   or errorCondition({ ComparisonError = true, SyncError = true, DeletionError = true })
   or healthAndSync(when ~= "healthy")

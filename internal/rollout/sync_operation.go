@@ -3,8 +3,6 @@ package rollout
 import (
 	"encoding/json"
 	"maps"
-
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // syncPolicy is an Application's spec.syncPolicy.
@@ -17,15 +15,14 @@ type syncPolicy struct {
 type automatedSync struct {
 	Enabled    *bool `json:"enabled"`
 	Prune      bool  `json:"prune"`
-	SelfHeal   bool  `json:"selfHeal"`
 	AllowEmpty bool  `json:"allowEmpty"`
 }
 
-func syncPolicyOf(app *argo.Application) (syncPolicy, error) {
+func syncPolicyOf(encoded json.RawMessage) (syncPolicy, error) {
 	var spec struct {
 		SyncPolicy syncPolicy `json:"syncPolicy"`
 	}
-	err := json.Unmarshal(app.Spec, &spec)
+	err := json.Unmarshal(encoded, &spec)
 	return spec.SyncPolicy, err
 }
 
@@ -33,8 +30,7 @@ func (p syncPolicy) automated() bool {
 	return p.Automated != nil && (p.Automated.Enabled == nil || *p.Automated.Enabled)
 }
 
-func (p syncPolicy) prunes() bool    { return p.automated() && p.Automated.Prune }
-func (p syncPolicy) selfHeals() bool { return p.automated() && p.Automated.SelfHeal }
+func (p syncPolicy) prunes() bool { return p.automated() && p.Automated.Prune }
 
 type operation struct {
 	InitiatedBy initiator                  `json:"initiatedBy"`

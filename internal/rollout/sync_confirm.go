@@ -22,7 +22,7 @@ type earlier struct {
 	members []*member
 	// revisions has those that each source is at, and heads has the same as a set.
 	revisions map[string][]string
-	heads     map[Head]bool
+	heads     map[head]bool
 	digest    string
 	// rolledOut has the revisions of each source that a member not only is at, but was synced to.
 	rolledOut map[string][]string
@@ -45,7 +45,7 @@ type round struct {
 
 func newEarlier(members []*member) earlier {
 	e := earlier{
-		revisions: map[string][]string{}, heads: map[Head]bool{}, rolledOut: map[string][]string{},
+		revisions: map[string][]string{}, heads: map[head]bool{}, rolledOut: map[string][]string{},
 		rounds: map[string]*round{}, stored: map[string]int64{},
 	}
 	for _, m := range members {
@@ -79,7 +79,7 @@ func (e *earlier) add(members []*member) {
 }
 
 // within reports whether the earlier groups are at nothing but the given heads.
-func (e *earlier) within(heads []Head) bool {
+func (e *earlier) within(heads []head) bool {
 	for h := range e.heads {
 		if !slices.Contains(heads, h) {
 			return false
@@ -89,14 +89,14 @@ func (e *earlier) within(heads []Head) bool {
 }
 
 // contradicts reports whether an earlier group has one of the sources at another revision.
-func (e *earlier) contradicts(heads []Head) bool { return hasOther(e.revisions, heads) }
+func (e *earlier) contradicts(heads []head) bool { return hasOther(e.revisions, heads) }
 
 // rollsOutOtherThan reports whether an earlier group synced a revision that a member with these heads has yet to
 // notice. A commit that changed nothing there does not count, or each one would refresh the whole set.
-func (e *earlier) rollsOutOtherThan(heads []Head) bool { return hasOther(e.rolledOut, heads) }
+func (e *earlier) rollsOutOtherThan(heads []head) bool { return hasOther(e.rolledOut, heads) }
 
-func hasOther(bySource map[string][]string, heads []Head) bool {
-	return slices.ContainsFunc(heads, func(h Head) bool {
+func hasOther(bySource map[string][]string, heads []head) bool {
+	return slices.ContainsFunc(heads, func(h head) bool {
 		return slices.ContainsFunc(bySource[h.source], func(revision string) bool { return revision != h.revision })
 	})
 }
@@ -129,7 +129,7 @@ func (d *decider) confirm(m *member, open bool) string {
 // confirmExcused is like confirm for the excused members that go before this one on its cluster. They get no refresh,
 // which a cluster that is down would never answer.
 func (d *decider) confirmExcused(l *lane, m *member) string {
-	elsewhere := slices.DeleteFunc(slices.Clone(l.excused[m.Cluster.Server]), func(other *member) bool { return !Differ(other.heads, m.heads) })
+	elsewhere := slices.DeleteFunc(slices.Clone(l.excused[m.Cluster.Server]), func(other *member) bool { return !differ(other.heads, m.heads) })
 	if len(elsewhere) == 0 {
 		return ""
 	}
@@ -157,14 +157,14 @@ func (d *decider) roundFor(m *member) *round {
 }
 
 // refreshEarlier refreshes the earlier members that may have a commit still to notice, and says whom to wait for.
-func (d *decider) refreshEarlier(heads []Head, after int64, resumed bool) string {
+func (d *decider) refreshEarlier(heads []head, after int64, resumed bool) string {
 	var unconfirmed, elsewhere []*member
 	contradicted := d.earlier.contradicts(heads)
 	for _, other := range d.earlier.members {
 		switch confirmed := other.comparedAfter(after); {
-		case confirmed && contradicted && Differ(other.heads, heads):
+		case confirmed && contradicted && differ(other.heads, heads):
 			elsewhere = append(elsewhere, other)
-		case !confirmed && slices.ContainsFunc(other.heads, func(h Head) bool { return !slices.Contains(heads, h) }):
+		case !confirmed && slices.ContainsFunc(other.heads, func(h head) bool { return !slices.Contains(heads, h) }):
 			d.refresh(other, after, resumed)
 			unconfirmed = append(unconfirmed, other)
 		}
@@ -180,10 +180,10 @@ func (d *decider) refreshEarlier(heads []Head, after int64, resumed bool) string
 
 func (d *decider) placeOf(m *member) string { return d.groupName(*m.group) }
 
-// Differ reports whether the lists have one source at two revisions.
-func Differ(these, those []Head) bool {
-	return slices.ContainsFunc(these, func(a Head) bool {
-		return slices.ContainsFunc(those, func(b Head) bool { return a.source == b.source && a.revision != b.revision })
+// differ reports whether the lists have one source at two revisions.
+func differ(these, those []head) bool {
+	return slices.ContainsFunc(these, func(a head) bool {
+		return slices.ContainsFunc(those, func(b head) bool { return a.source == b.source && a.revision != b.revision })
 	})
 }
 

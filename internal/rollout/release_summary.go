@@ -1,0 +1,60 @@
+package rollout
+
+import (
+	"slices"
+
+	"github.com/appsetstatus/appsetstatus/internal/release"
+)
+
+// sumUpReleases says where each wave is, which releases are in use, and which one all have finished.
+func (d *decider) sumUpReleases() {
+	use := func(index int) {
+		if index >= 0 {
+			d.inUse[index] = true
+		}
+	}
+	unfinished := make([]bool, len(d.History))
+	// given has the index of the newest release that all of a wave have been given.
+	given, waiting := map[int]int{}, map[int]bool{}
+	for i := range d.members {
+		m := &d.members[i]
+		at := m.lastIndexOf(m.number)
+		for index, v := range m.versions {
+			if m.hasFinished(v) {
+				m.decision.Finished = d.History[index].Number
+			} else if !m.Excused {
+				unfinished[index] = true
+			}
+		}
+		use(at)
+		if m.state.Approval != nil && !m.state.Approval.Done {
+			use(d.History.Index(m.state.Approval.Number))
+		}
+		if m.pinning.Trial != nil {
+			use(m.lastIndexOf(release.NumberOf(m.pinning.Trial.Release)))
+		}
+		d.decision.Deployed = max(d.decision.Deployed, m.state.Deployed)
+		if m.group != nil && !m.Excused {
+			if oldest, known := given[*m.group]; !known || at < oldest {
+				given[*m.group] = at
+			}
+			waiting[*m.group] = waiting[*m.group] || !m.runs || m.decision.Target != m.standstill
+		}
+	}
+	for number, at := range given {
+		if wave := d.summaries[number]; at >= 0 && wave != nil {
+			wave.Release, wave.Running = d.History[at].Number, !waiting[number]
+		}
+	}
+	use(len(d.History) - 1)
+	use(d.History.Index(d.RolledBack))
+	use(d.History.Index(d.Promoted))
+	for i, r := range slices.Backward(d.History) {
+		if !unfinished[i] && len(d.members) > 0 && d.RolledBack == 0 {
+			d.decision.Finished = max(d.decision.Finished, r.Number)
+		}
+		if d.inUse[i] {
+			d.decision.InUse = append(d.decision.InUse, r.Number)
+		}
+	}
+}
