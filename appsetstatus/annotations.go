@@ -30,7 +30,7 @@ const (
 	AnnotationMaxUnavailable = "appsetstatus.io/max-unavailable"
 	// AnnotationPaused says why nothing is written or synced. It may also be put on an Application.
 	AnnotationPaused = "appsetstatus.io/paused"
-	// AnnotationApprove holds a JSON list of [Grant]. The controller removes it.
+	// AnnotationApprove holds a JSON list of [Grant], from Argo CD's action. The controller removes it.
 	AnnotationApprove = "appsetstatus.io/approve"
 	// AnnotationMissingParameters set to "keep" writes an Application even if its spec lacks a parameter.
 	AnnotationMissingParameters = "appsetstatus.io/missing-parameters"
@@ -52,8 +52,6 @@ const (
 	AnnotationDeadline = "appsetstatus.io/deadline"
 	// AnnotationGates lists the checks that must pass on the Application's release before later groups get it.
 	AnnotationGates = "appsetstatus.io/gates"
-	// AnnotationAnalysis lists Argo Rollouts AnalysisTemplates, each of which decides a gate.
-	AnnotationAnalysis = "appsetstatus.io/analysis"
 	// AnnotationMovedFrom is [SET/]NAME of the Application whose workloads this one takes over.
 	AnnotationMovedFrom = "appsetstatus.io/moved-from"
 	// AnnotationURL is where the Application can be visited, and the link of its commit status.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// LabelSetUID is on every release, and on every report that has a status or a shard, with the UID of its set.
+	// LabelSetUID is on every release and request, and on every report that has a status or a shard, with the UID of its set.
 	LabelSetUID = "appsetstatus.io/set-uid"
 	// LabelShard is on each report that has a shard, with its index.
 	LabelShard = "appsetstatus.io/shard"
@@ -57,7 +57,8 @@ type ApplicationSetReportList struct {
 
 // AddToScheme registers the kinds of this group.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ApplicationSetReport{}, &ApplicationSetReportList{}, &ApplicationSetRelease{}, &ApplicationSetReleaseList{})
+	scheme.AddKnownTypes(GroupVersion, &ApplicationSetReport{}, &ApplicationSetReportList{}, &ApplicationSetRelease{}, &ApplicationSetReleaseList{},
+		&ApplicationSetRequest{}, &ApplicationSetRequestList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

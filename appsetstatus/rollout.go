@@ -13,6 +13,8 @@ type Wave struct {
 	Waiting bool `json:"waiting,omitempty"`
 	// The newest release that all of its Applications have been given, in a set with releases.
 	Release int `json:"release,omitempty"`
+	// The last release that really changed what any of them deploys.
+	Deployed int `json:"deployed,omitempty"`
 	// Whether all of them run that release and are ready, whatever their soaks and gates.
 	Running bool `json:"running,omitempty"`
 }
@@ -118,8 +120,6 @@ type Clusters struct {
 	Unplaced string `json:"unplaced,omitempty"`
 	// The clusters on which an Application is not done, sorted by server.
 	Waiting []Cluster `json:"waiting,omitempty"`
-	// Where its first sources are now, in a set with releases.
-	Heads []Head `json:"heads,omitempty"`
 }
 
 // Cluster is one on which a set is not done.

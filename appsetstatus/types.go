@@ -28,6 +28,10 @@ type Status struct {
 	Waves []Wave `json:"waves,omitempty"`
 	// The newest release, and those that the groups run or wait for, newest first.
 	Releases []Release `json:"releases,omitempty"`
+	// Where the first sources of its Applications are now, in a set with releases.
+	Heads []Head `json:"heads,omitempty"`
+	// The release that the set is rolled back to, until it is resumed.
+	RolledBackTo int `json:"rolledBackTo,omitempty"`
 	// The first sources that a release would have to pin, and that cannot be resolved.
 	Unresolved []Unresolved `json:"unresolved,omitempty"`
 	// The last revision stamp that was seen.

@@ -7,30 +7,39 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 func newApproveCommand(env *environment) *cobra.Command {
 	var yes bool
+	var name command.ReleaseName
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "approve SET [APPLICATION...]",
 		Short: "Review and let out the releases that wait for an approval",
 		Long: `Show the revisions and changes of each release that waits for an approval, and let out exactly those.
 
-A release waits if its template has the annotation appsetstatus.io/approval: required, once the earlier waves are
-done with it. The exit code is 1 if a newer release voids the approval, or the controller does not answer in time.`,
+A release waits if its template has the annotation appsetstatus.io/approval: required, once the earlier waves have
+finished it. The newest such release is shown, unless you name another. Newer releases do not void an approval. The exit
+code is 1 if the controller refuses, or does not answer in time.`,
 		Example: `  # Review every release that waits, and answer the question
   appsetstatus approve shop -n argocd
 
   # Let out that of one Application, without a question
-  appsetstatus approve shop production-eu -n argocd --yes`,
+  appsetstatus approve shop production-eu -n argocd --yes
+
+  # Let out the commit that a pipeline has tested, and nothing newer
+  appsetstatus approve shop -n argocd --revision 4f2a9c1 --yes`,
 		Args:              needsSet(math.MaxInt),
 		ValidArgsFunction: completeNames(env, math.MaxInt),
-		RunE:              func(cmd *cobra.Command, args []string) error { return env.Approve(cmd.Context(), args, yes, timeout) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return env.Approve(cmd.Context(), args, name, yes, timeout)
+		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve the releases without asking")
-	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "how long to wait for the controller's answer; 0 does not wait")
+	addReleaseFlags(cmd, &name)
+	addAnswerTimeout(cmd, &timeout)
 	return cmd
 }
 
@@ -98,10 +107,11 @@ have no effect, because appsetstatus does not manage the set.`,
 func newResumeCommand(env *environment) *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume SET [APPLICATION]",
-		Short: "End the pause of a set, or of one of its Applications",
+		Short: "End the pause or the rollback of a set, or the pause of an Application",
 		Long: `End the pause of a set, or of one of its Applications. What has waited then goes out, in its order.
 
-Resuming a set does not resume an Application that was paused by itself.`,
+Resuming a set does not resume an Application that was paused by itself. If a set is rolled back and not paused, this
+ends the rollback, and the newest release starts at the first wave.`,
 		Example: `  # See what would go out, then go on
   appsetstatus get shop -n argocd --not-ready
   appsetstatus resume shop -n argocd`,

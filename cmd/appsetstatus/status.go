@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,6 +82,8 @@ An Application is given by its name, its origin, or the file or cluster in its o
 
 func newWaitCommand(env *environment) *cobra.Command {
 	var timeout time.Duration
+	var wave int
+	var name command.ReleaseName
 	cmd := &cobra.Command{
 		Use:   "wait SET",
 		Short: "Wait until an ApplicationSet is ready",
@@ -88,14 +91,26 @@ func newWaitCommand(env *environment) *cobra.Command {
 
 A verdict counts only once the controller has seen the set's present generation and revision stamp, and
 has finished any refresh, and only while that controller is active. The exit code is 0 when the set is
-ready, and 1 when it stalls, is deleted or time runs out.`,
+ready, and 1 when it stalls, is deleted or time runs out.
+
+With --wave, it waits until that wave runs the release that you name and is ready, whatever its soak and gates. It fails if
+the wave has gone on to something else.`,
 		Example: `  # Gate a pipeline on the Applications of a set
   kubectl apply -n argocd -f shop.yaml
   appsetstatus wait shop -n argocd --timeout 10m`,
 		Args:              needsSet(1),
 		ValidArgsFunction: completeNames(env, 1),
-		RunE:              func(cmd *cobra.Command, args []string) error { return env.Wait(cmd.Context(), args, timeout) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("wave") {
+				return env.WaitForWave(cmd.Context(), args, wave, name, timeout)
+			} else if name != (command.ReleaseName{}) {
+				return errors.New("--revision and --release need --wave")
+			}
+			return env.Wait(cmd.Context(), args, timeout)
+		},
 	}
+	cmd.Flags().IntVar(&wave, "wave", 0, "wait only for this sync wave, or RollingSync step")
+	addReleaseFlags(cmd, &name)
 	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait; 0 looks once")
 	return cmd
 }

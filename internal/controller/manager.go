@@ -75,7 +75,7 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	if err != nil {
 		return err
 	}
-	webhook := refresher{c, mgr.GetCache(), unfenced, reconciler}.handler(options.Pipeline)
+	webhook := refresher{c, mgr.GetCache(), unfenced, reconciler, applications}.handler(options.Pipeline)
 	current := &term{metrics: options.Publishing.Metrics.Registry, webhook: webhook}
 	err = errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, &argo.ApplicationSet{}, reconcile.DependencyIndex, reconcile.Dependencies),
@@ -96,6 +96,9 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 			return nil
 		})),
 	)
+	if err == nil && c.Mode != Observe {
+		err = mgr.Add(watchRequests(mgr, c.namespaces.watched(), reconciler))
+	}
 	if err != nil {
 		return err
 	}

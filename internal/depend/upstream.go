@@ -140,7 +140,7 @@ func (u *Upstream) awaited(cluster argo.Target, r *release.Release, v *release.V
 // finishedOn returns the release that some Applications have finished, with its heads, or the one that is awaited. An
 // earlier release than their newest will do only if it was made after the dependent's, and so has all that came first.
 func (u *Upstream) finishedOn(p *progress, r *release.Release) (awaited string, finished int, heads []appsetstatus.Head) {
-	finished, heads = allReleases, u.Object.Status.Clusters.Heads
+	finished, heads = allReleases, u.Object.Status.Heads
 	if p.unfinished != "" {
 		theirs := u.Object.Status.Release(p.finished)
 		if theirs == nil || !theirs.CreatedAt.After(r.CreatedAt.Time) {
@@ -191,8 +191,8 @@ func (o Own) lastSeen(source appsetstatus.Head, revision string) int {
 func (all Upstreams) Unseen() (revisions []string) {
 	for _, u := range all {
 		var heads []appsetstatus.Head
-		if u.Object != nil && u.Object.Status.Clusters != nil {
-			heads = slices.Clone(u.Object.Status.Clusters.Heads)
+		if u.Object != nil {
+			heads = slices.Clone(u.Object.Status.Heads)
 		}
 		for at := range u.everywhere.at {
 			if at.release == 0 {

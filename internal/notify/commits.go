@@ -178,6 +178,10 @@ func (d *decider) countEntry(c *commitSummary, s *subject, sources []comparedSou
 	follows := slices.ContainsFunc(sources, c.follows)
 	behind := slices.ContainsFunc(sources, func(source comparedSource) bool { return source.commit != c.sha && c.follows(source) })
 	state := s.cause.State()
+	// A pin stays behind where a commit changes nothing, and an entry is ready only at the newest release.
+	if state.IsTrue() && s.Rollout != nil && s.Rollout.Release > 0 {
+		behind = behind && !slices.ContainsFunc(d.status.Heads, func(head appsetstatus.Head) bool { return head.Revision == c.sha })
+	}
 	ready := state.IsTrue() && !behind && (!follows || d.isReadyNow(s.live))
 	if !ready && (behind || state.IsTrue()) && d.stateSent(c) != scm.CommitSuccess {
 		d.recheckAt = schedule.Earliest(d.recheckAt, d.now.Add(comparisonPoll))

@@ -13,13 +13,13 @@ const maxMarks = 16
 // waitsBeforeApproval are the reasons that an entry shows in place of its wait for an approval.
 var waitsBeforeApproval = []appsetstatus.Reason{
 	appsetstatus.ReasonPaused, appsetstatus.ReasonWaitingForWave, appsetstatus.ReasonWaitingForDependency,
-	appsetstatus.ReasonSoaking, appsetstatus.ReasonWaitingForWindow,
+	appsetstatus.ReasonSoaking, appsetstatus.ReasonWaitingForWindow, appsetstatus.ReasonWaitingForGate, appsetstatus.ReasonProgressing,
 }
 
 // decideApprovals asks once for each release, although its Application may wait for something else in between.
 func (d *decider) decideApprovals() {
 	waits := func(entry *appsetstatus.Entry) bool {
-		return entry.Cause().Reason == appsetstatus.ReasonWaitingForApproval && entry.Rollout != nil && entry.Rollout.Approval != nil
+		return entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil
 	}
 	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), waits), d.mayHideWaits(waitsBeforeApproval...), func(s *subject) (mark, message string) {
 		approval := s.Rollout.Approval

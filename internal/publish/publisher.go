@@ -7,6 +7,7 @@ import (
 	"errors"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/tools/record"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/request"
 )
 
 const (
@@ -61,6 +63,9 @@ type Publisher struct {
 	sharder    sharder
 	// releases is nil until they were read.
 	releases *storedReleases
+	// requests is nil until they were read.
+	requests        *request.Record
+	requestsChanged atomic.Bool
 	// announced is the status that Events have told of.
 	announced appsetstatus.Status
 	// lastPatch identifies the last patch of the status and the version that it led to.

@@ -17,6 +17,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/rendering"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 const (
@@ -44,6 +45,8 @@ type manager struct {
 	// inUse has the releases that the last plan needed, and unseen the revisions that the sources were last asked for.
 	inUse  []int
 	unseen []string
+	// orders are those of the requests that were last read.
+	orders rollout.Orders
 }
 
 func (m *manager) stamp(pass passInput) plan.Stamp {
@@ -98,9 +101,12 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	}
 	m.addControls(ctx, pass, &in)
 	if pass.rendering.Strategy.Releases() {
-		if err := m.addReleases(ctx, pass, &in); err != nil {
-			return applyResult{}, err
-		}
+		err = m.addReleases(ctx, pass, &in)
+	} else if m.publisher.MayHaveRequests() {
+		err = m.answerRequests(ctx, pass, nil)
+	}
+	if err != nil {
+		return applyResult{}, err
 	}
 	if err := m.relations.addTo(ctx, pass, &in); err != nil {
 		return applyResult{}, err
@@ -136,6 +142,7 @@ func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (a
 		return applied, false, err
 	}
 	if pass.rendering.Strategy.Releases() {
+		m.addOrders(in)
 		if in.Choices = m.planner.ChooseAgain(in.Input); in.Choices == nil {
 			return applied, false, nil
 		}

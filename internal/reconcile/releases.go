@@ -13,6 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/release"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 const (
@@ -20,7 +21,8 @@ const (
 	storeRetry       = 5 * time.Second
 )
 
-// addReleases makes the next release if the set asks for anything new. While that cannot be stored, nothing goes out.
+// addReleases makes the next release if the set asks for anything new. While that cannot be stored, or the
+// requests cannot be read, nothing goes out.
 func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered) error {
 	in.Resolved = pass.rendering.Resolved
 	history, err := m.publisher.Releases(ctx)
@@ -28,11 +30,14 @@ func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered)
 	if in.History = history; next != nil && err == nil {
 		in.History, err = m.storeRelease(ctx, pass, next)
 	}
+	if err == nil {
+		err = m.answerRequests(ctx, pass, in.History)
+		m.addOrders(in)
+	} else if in.History = history; next != nil {
+		in.History = append(slices.Clip(history), next)
+	}
 	if err == nil || errors.Is(err, publish.ErrOutdated) {
 		return err
-	}
-	if in.History = history; next != nil {
-		in.History = append(slices.Clip(history), next)
 	}
 	message := redact.Stable(redact.Text(err.Error()))
 	if meta.IsNoMatchError(err) {
@@ -42,6 +47,21 @@ func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered)
 		in.Controls.Hold = appsetstatus.Failed(appsetstatus.ReasonAPIUnavailable, message)
 	}
 	return nil
+}
+
+func (m *manager) answerRequests(ctx context.Context, pass passInput, history release.History) error {
+	record, err := m.publisher.AnswerRequests(ctx, history, func() []string { return rollout.Gates(pass.rendering.Rendered) })
+	if err == nil {
+		m.orders = record.Orders(history)
+	}
+	return err
+}
+
+// addOrders joins those of the requests with the approvals that Argo CD's action has put on the set.
+func (m *manager) addOrders(in *gathered) {
+	grants := slices.Concat(in.Controls.Grants, m.orders.Grants)
+	in.Controls.Orders = m.orders
+	in.Controls.Grants = grants
 }
 
 func (m *manager) storeRelease(ctx context.Context, pass passInput, next *release.Release) (release.History, error) {

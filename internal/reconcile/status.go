@@ -123,13 +123,12 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 	state.fields = appsetstatus.Status{
 		HeldDeletions: made.Held, LastDeletions: made.LastDeletions(deleted, applied.Guard.Limit, pass.now),
 		Waves: made.Rollout.Waves, Comparison: made.Comparison, Sources: pass.rendering.Sources, Claims: made.OwnClaims,
-		Releases: releasesShown(&applied.Input),
+		Releases: releasesShown(&applied.Input), RolledBackTo: applied.Controls.RolledBack,
 	}
 	resolved := cmp.Or(pass.rendering.Resolved, &pipeline.Resolved{})
-	state.fields.Unresolved = resolved.Unresolved
+	state.fields.Heads, state.fields.Unresolved = release.FirstHeads(resolved.Heads), resolved.Unresolved
 	if applied.HasDependents {
 		state.fields.Clusters = state.report.Clusters(pass.rendering.UsesClusters, pass.rendering.Clusters)
-		state.fields.Clusters.Heads = release.FirstHeads(resolved.Heads)
 	}
 	if !r.Publishing.Observing {
 		state.conditions = &publish.ArgoConditions{
@@ -173,7 +172,7 @@ func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) 
 	finish := func(status appsetstatus.Status) appsetstatus.Status {
 		status.LastDeletions, status.Waves, status.Comparison = in.fields.LastDeletions, in.fields.Waves, in.fields.Comparison
 		status.Sources, status.Clusters, status.Claims = in.fields.Sources, in.fields.Clusters, in.fields.Claims
-		status.Releases, status.Unresolved = in.fields.Releases, in.fields.Unresolved
+		status.Releases, status.Heads, status.Unresolved, status.RolledBackTo = in.fields.Releases, in.fields.Heads, in.fields.Unresolved, in.fields.RolledBackTo
 		if in.fields.Warnings != nil {
 			status.Warnings = in.fields.Warnings
 		}

@@ -12,7 +12,7 @@ import (
 // controls are the annotations that only a manager acts on.
 var controls = []string{
 	appsetstatus.AnnotationApproval, appsetstatus.AnnotationDependsOn, appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable,
-	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak, appsetstatus.AnnotationGates, appsetstatus.AnnotationAnalysis,
+	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak, appsetstatus.AnnotationGates,
 	appsetstatus.AnnotationExpireAfter, appsetstatus.AnnotationSkipDrafts,
 }
 

@@ -116,6 +116,15 @@ func (r *Reconciler) ReportChanged(before, after *metav1.PartialObjectMetadata) 
 	}
 }
 
+// RequestChanged handles the metadata of an ApplicationSetRequest that has come or gone.
+func (r *Reconciler) RequestChanged(request metav1.Object) {
+	key := client.ObjectKey{Namespace: request.GetNamespace(), Name: argo.OwnerName(request)}
+	if s := r.find(key); s != nil {
+		s.publisher.NoticeRequest()
+		r.replan(key, s, "a request came or went")
+	}
+}
+
 // ApplicationChanged handles an Application, once the cache has it.
 func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 	for _, app := range [...]*argo.Application{before, after} {

@@ -17,8 +17,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
 
-// maxHeadsShown keeps a status small.
-const maxHeadsShown = 10
+// MaxHeadsShown keeps a status small.
+const MaxHeadsShown = 10
 
 // Release is a set's Applications at one moment.
 type Release struct {
@@ -73,6 +73,19 @@ func (r *Release) Fresh(application string) *Version {
 	return r.Versions[application]
 }
 
+// Deploys reports whether the release was the first to have some source at a revision that its spec spells out, or pins.
+func (r *Release) Deploys(revision string) bool {
+	for _, v := range r.Versions {
+		spells := func(source argo.Source) bool {
+			return !source.Moves() && source.TargetRevision == revision || v.Pins.Of(source.Reference) == revision
+		}
+		if v.Number == r.Number && slices.ContainsFunc(argo.SourcesOf(v.Spec).List, spells) {
+			return true
+		}
+	}
+	return false
+}
+
 // Summary is the release as a status shows it.
 func (r *Release) Summary() appsetstatus.Release {
 	return appsetstatus.Release{Number: r.Number, CreatedAt: r.CreatedAt, Heads: FirstHeads(r.Heads)}
@@ -80,7 +93,7 @@ func (r *Release) Summary() appsetstatus.Release {
 
 // FirstHeads returns as many as a status shows.
 func FirstHeads(heads []appsetstatus.Head) []appsetstatus.Head {
-	return heads[:min(len(heads), maxHeadsShown)]
+	return heads[:min(len(heads), MaxHeadsShown)]
 }
 
 // History has releases, oldest first.
@@ -97,6 +110,16 @@ func (h History) Newest() *Release {
 // Index returns -1 for a release that is not kept.
 func (h History) Index(number int) int {
 	return slices.IndexFunc(h, func(r *Release) bool { return r.Number == number })
+}
+
+// Version returns an Application's version with a number, or nil if no release that is kept has it.
+func (h History) Version(application string, number int) *Version {
+	for _, r := range h {
+		if v := r.Versions[application]; v != nil && v.Number == number {
+			return v
+		}
+	}
+	return nil
 }
 
 // Draft is what a set asks for now.

@@ -81,19 +81,30 @@ func (s Strategy) ReleaseSpec(rendered, prepared *argo.Application) json.RawMess
 type gating struct {
 	soak, deadline time.Duration
 	needsApproval  bool
-	// gates has the analyses too.
-	gates, analyses []string
+	gates          []string
 }
 
 // AsksForReleases reports whether any Application has a soak, an approval or a gate, well-formed or not.
 func AsksForReleases(rendered iter.Seq[*argo.Application]) bool {
 	for app := range rendered {
 		if len(app.Annotations) > 0 && app.Annotations[appsetstatus.AnnotationSoak]+app.Annotations[appsetstatus.AnnotationApproval]+
-			app.Annotations[appsetstatus.AnnotationGates]+app.Annotations[appsetstatus.AnnotationAnalysis] != "" {
+			app.Annotations[appsetstatus.AnnotationGates] != "" {
 			return true
 		}
 	}
 	return false
+}
+
+// Gates returns the names of the gates that any Application has.
+func Gates(rendered iter.Seq[*argo.Application]) []string {
+	all := map[string]bool{}
+	for app := range rendered {
+		names, _ := namesIn(app, appsetstatus.AnnotationGates) // Prepare reports a fault.
+		for _, name := range names {
+			all[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(all))
 }
 
 func gatingOf(rendered *argo.Application) (g gating, err error) {
@@ -107,11 +118,7 @@ func gatingOf(rendered *argo.Application) (g gating, err error) {
 	if g.deadline, err = durationIn(rendered, appsetstatus.AnnotationDeadline, defaultDeadline); err != nil {
 		return g, err
 	}
-	if g.analyses, err = namesIn(rendered, appsetstatus.AnnotationAnalysis); err != nil {
-		return g, err
-	}
 	g.gates, err = namesIn(rendered, appsetstatus.AnnotationGates)
-	g.gates = slices.Compact(slices.Sorted(slices.Values(append(g.gates, g.analyses...))))
 	return g, err
 }
 
@@ -133,5 +140,5 @@ func namesIn(rendered *argo.Application, key string) ([]string, error) {
 	if len(names) > most || slices.ContainsFunc(names, func(name string) bool { return len(validation.IsValidLabelValue(name)) > 0 }) {
 		return nil, invalidSettings(`metadata.annotations: %s is %q, which is not a list of up to %d names such as "smoke, errors"`, key, rendered.Annotations[key], most)
 	}
-	return names, nil
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }

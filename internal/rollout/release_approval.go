@@ -156,40 +156,43 @@ func (d *decider) noteEarlyApproval(m *member) {
 	}
 }
 
-// describe says what a release would let out to the member.
+// describe says what a release would let out to the member. What was said of the same version before still holds.
 func (d *decider) describe(m *member, index int) *appsetstatus.Approval {
 	v := m.versions[index]
-	approval := &appsetstatus.Approval{Release: v.ApprovalID(m.Name), Number: d.History[index].Number}
-	if m.Previous != nil && m.Previous.Approval != nil && m.Previous.Approval.Release == approval.Release && m.Previous.Release == m.number {
-		asked := *m.Previous.Approval
-		if asked.At, asked.By, asked.Done = nil, "", false; d.History.Index(asked.Number) >= 0 {
+	if previous := m.Previous; previous != nil && previous.Approval != nil && previous.Release == m.number {
+		if asked := *previous.Approval; asked.Release == v.ApprovalID(m.Name) && d.History.Index(asked.Number) >= 0 {
+			asked.At, asked.By, asked.Done = nil, "", false
 			return &asked
 		}
 	}
-	approval.Revisions = Revisions(v)
 	switch {
 	case m.Live == nil:
-		approval.Changes = []string{"the Application is created"}
-	case !m.hasSpecOf(v, d.Strategy, d.CanUpdate):
-		approval.Changes = Changes(m.standstill.Spec, v.Spec)
+		return Describe(m.Name, d.History[index], nil)
+	case m.hasSpecOf(v, d.Strategy, d.CanUpdate):
+		return Describe(m.Name, d.History[index], v.Spec)
 	}
-	return approval
+	return Describe(m.Name, d.History[index], m.standstill.Spec)
 }
 
-// Revisions names each source of a version, with the revision that it deploys.
-func Revisions(v *release.Version) (revisions []string) {
+// Describe says what a release would let out to an Application that has a spec now, or none.
+func Describe(application string, r *release.Release, present []byte) *appsetstatus.Approval {
+	v := r.Versions[application]
+	approval := &appsetstatus.Approval{Release: v.ApprovalID(application), Number: r.Number, Changes: []string{"the Application is created"}}
+	if present != nil {
+		approval.Changes = changes(present, v.Spec)
+	}
 	for _, source := range argo.SourcesOf(v.Spec).List {
 		name := redact.URL(source.RepoURL)
 		if source.Chart != "" {
 			name += " " + source.Chart
 		}
-		revisions = append(revisions, name+" at "+cmp.Or(v.Pins.Of(source.Reference), source.TargetRevision))
+		approval.Revisions = append(approval.Revisions, name+" at "+cmp.Or(v.Pins.Of(source.Reference), source.TargetRevision))
 	}
-	return revisions
+	return approval
 }
 
-// Changes names the first fields in which two specs differ, and says how many more do.
-func Changes(before, after []byte) []string {
+// changes names the first fields in which two specs differ, and says how many more do.
+func changes(before, after []byte) []string {
 	change, _ := (&diff.Rules{}).Diff(&argo.Application{Spec: before}, &argo.Application{Spec: after}) // Both were rendered or stored.
 	if more := len(change.Fields) - maxChangesShown; more > 0 {
 		return append(change.Fields[:maxChangesShown], fmt.Sprintf("and %d more", more))

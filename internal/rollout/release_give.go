@@ -31,7 +31,6 @@ func (d *decider) give(l *lane, g *group) {
 	for _, m := range d.inTurn(g, candidates) {
 		m.take(next[m], next[m].Pins)
 	}
-	d.askForAnalyses(g)
 	d.narrow(l, g)
 }
 
@@ -244,24 +243,5 @@ func (d *decider) narrow(l *lane, g *group) {
 	}
 	if newest >= 0 {
 		d.inUse[newest] = true
-	}
-}
-
-// askForAnalyses wants a run once the whole group is ready, on the last release that changed any of it.
-func (d *decider) askForAnalyses(g *group) {
-	if d.RolledBack > 0 || slices.ContainsFunc(g.members, func(m *member) bool { return m.decision.Target != m.standstill || m.busy() && !m.runs }) {
-		return
-	}
-	deployed := 0
-	for _, m := range g.members {
-		deployed = max(deployed, m.state.Deployed)
-	}
-	for _, m := range g.members {
-		for _, gate := range m.state.Gates {
-			wanted := Analysis{Place{m.Lane, g.number}, gate.Name, deployed}
-			if m.runs && deployed > 0 && gate.Verdict == appsetstatus.GatePending && slices.Contains(m.template.analyses, gate.Name) && !slices.Contains(d.decision.Analyses, wanted) {
-				d.decision.Analyses = append(d.decision.Analyses, wanted)
-			}
-		}
 	}
 }

@@ -150,9 +150,6 @@ func (d *decider) judgeGates(m *member, previous *appsetstatus.Rollout) {
 }
 
 func (d *decider) concerns(verdict Verdict, m *member) bool {
-	if verdict.Place != nil && (m.group == nil || *verdict.Place != Place{m.Lane, *m.group}) {
-		return false
-	}
 	if index := d.History.Index(verdict.Release); verdict.Release > m.number {
 		return index >= 0 && m.current != nil && d.History[index].Versions[m.Name] == m.current
 	}

@@ -69,11 +69,8 @@ func sameOverlay(a, b *argo.Application) bool {
 }
 
 func versionByID(history release.History, name, id string) *release.Version {
-	number := release.NumberOf(id)
-	for _, r := range history {
-		if v := r.Versions[name]; v != nil && v.Number == number && v.ID() == id {
-			return v
-		}
+	if v := history.Version(name, release.NumberOf(id)); v != nil && v.ID() == id {
+		return v
 	}
 	return nil
 }

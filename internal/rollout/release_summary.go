@@ -38,6 +38,9 @@ func (d *decider) sumUpReleases() {
 			if oldest, known := given[*m.group]; !known || at < oldest {
 				given[*m.group] = at
 			}
+			if wave := d.summaries[*m.group]; wave != nil {
+				wave.Deployed = max(wave.Deployed, m.state.Deployed)
+			}
 			waiting[*m.group] = waiting[*m.group] || !m.runs || m.decision.Target != m.standstill
 		}
 	}

@@ -49,21 +49,6 @@ type Orders struct {
 type Verdict struct {
 	appsetstatus.Gate
 	Release int
-	// Place, unless nil, is the only one that it is about.
-	Place *Place
-}
-
-// Place is a group in a lane.
-type Place struct {
-	Lane string
-	Wave int
-}
-
-// Analysis is a gate that waits for an AnalysisRun.
-type Analysis struct {
-	Place
-	Template string
-	Release  int
 }
 
 // Target is what an Application is to be, in a set with releases.
@@ -134,7 +119,6 @@ type Decision struct {
 	Finished int
 	// Deployed is the newest release that has changed what any Application deploys.
 	Deployed int
-	Analyses []Analysis
 	// RequeueAfter, unless zero, is when to decide again although nothing has changed.
 	RequeueAfter time.Duration
 }

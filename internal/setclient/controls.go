@@ -29,10 +29,10 @@ func isControlled(entry appsetstatus.Entry) bool {
 	if entry.Excused != "" || entry.Cause().Reason == appsetstatus.ReasonPaused {
 		return true
 	}
-	return entry.Rollout != nil && (entry.Rollout.Soak != nil || entry.Rollout.Approval != nil)
+	return entry.Rollout != nil && (entry.Rollout.Soak != nil || entry.Rollout.Approval != nil || entry.Rollout.Gates != nil)
 }
 
-// HasRollout reports whether the controller, and not Argo CD's automated sync, starts the syncs of the set.
+// HasRollout reports whether the controller decides when a change of the set goes out.
 func (s *Set) HasRollout() bool {
 	return slices.ContainsFunc(s.AllEntries(), func(entry appsetstatus.Entry) bool { return entry.Rollout != nil })
 }

@@ -25,7 +25,7 @@ func (r Refusal) Error() string { return string(r) }
 const DefaultPauseReason = "no reason was given"
 
 // ApprovalRecorded is what to tell a user who does not wait for the controller's answer.
-const ApprovalRecorded = "The approval is recorded. It counts if these releases still wait when a controller reads it."
+const ApprovalRecorded = "The approval is recorded. It counts once a controller has read it."
 
 // pausable is a set, or one of its Applications.
 type pausable struct {
@@ -99,6 +99,9 @@ func (c *Client) Resume(ctx context.Context, set *Set, application string) ([]st
 	if ofSet := PauseReason(set); application != "" && ofSet != "" {
 		lines = append(lines, "Its set is still paused: "+ofSet)
 	}
+	if back := set.Status.RolledBackTo; back > 0 {
+		lines = append(lines, fmt.Sprintf("The set stays rolled back to release %d, until 'appsetstatus resume %s/%s' ends that too.", back, set.Namespace, set.Name))
+	}
 	return lines, nil
 }
 
@@ -121,14 +124,13 @@ func (s *Set) CheckApprovable() error {
 	}
 }
 
-// Approve lets out the releases that the entries have, and returns the grant. A release is named by its content, so a
-// grant for one that has changed meanwhile lets nothing out.
-func (c *Client) Approve(ctx context.Context, set *Set, shown []appsetstatus.Entry) (appsetstatus.Grant, error) {
-	grant := appsetstatus.Grant{By: c.User(ctx), At: metav1.Now()}
+// Approve lets out the releases that the entries show. Each is named by its content, so nothing newer goes out with it.
+func (c *Client) Approve(ctx context.Context, set *Set, shown []appsetstatus.Entry) (*appsetstatus.ApplicationSetRequest, error) {
+	spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Approvals: map[string]string{}}
 	for _, entry := range shown {
-		grant.Releases = append(grant.Releases, entry.Rollout.Approval.Release)
+		spec.Approvals[entry.Name], spec.Release = entry.Rollout.Approval.Release, max(spec.Release, entry.Rollout.Approval.Number)
 	}
-	return grant, c.Grant(ctx, set, grant)
+	return c.Request(ctx, set, spec)
 }
 
 // CheckDeletionsListed returns an error unless the entries show the deletions that are held now, if any.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
@@ -18,6 +19,23 @@ type event interface {
 	generator() generate.Kind
 	// concerns is given the spec of a generator of that kind.
 	concerns(spec json.RawMessage) bool
+}
+
+// movesAny asks the event about each reference as about the generator that would read it.
+func movesAny(e event, references map[argo.Reference]bool) bool {
+	for reference := range references {
+		kind, address := generate.KindGit, reference.RepoURL
+		if reference.IsChart() {
+			kind, address = generate.KindOCI, address+"/"+reference.Chart
+		} else if reference.IsOCI() {
+			kind = generate.KindOCI
+		}
+		spec, _ := json.Marshal(map[string]string{"repoURL": address, "revision": reference.TargetRevision}) // Strings always encode.
+		if e.generator() == kind && e.concerns(spec) {
+			return true
+		}
+	}
+	return false
 }
 
 func fitsInEvent(texts ...string) bool {

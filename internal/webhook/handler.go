@@ -39,6 +39,8 @@ type Options struct {
 	Generator LeafFinder
 	// Sets lists the sets that may be refreshed. They are not changed.
 	Sets func(ctx context.Context) ([]argo.ApplicationSet, error)
+	// Followed, if set, returns the branches, tags and ranges that the releases of a set follow.
+	Followed func(set *argo.ApplicationSet) map[argo.Reference]bool
 	// Refresh asks for a set to read its sources anew. It is called concurrently.
 	Refresh func(ctx context.Context, set *argo.ApplicationSet) error
 	// Parallelism is how many events are matched at once.
@@ -193,6 +195,9 @@ func (h *Handler) refreshConcerned(ctx context.Context, e event) {
 }
 
 func (h *Handler) concerns(ctx context.Context, e event, set *argo.ApplicationSet) bool {
+	if h.options.Followed != nil && movesAny(e, h.options.Followed(set)) {
+		return true
+	}
 	spec, err := set.ParseSpec()
 	if err != nil {
 		return false // The set's status says so.

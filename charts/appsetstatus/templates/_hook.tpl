@@ -87,7 +87,7 @@ spec:
 {{- define "appsetstatus.crdRules" }}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [applicationsets.argoproj.io, applications.argoproj.io, appprojects.argoproj.io, applicationsetreports.appsetstatus.io, applicationsetreleases.appsetstatus.io]
+  resourceNames: [applicationsets.argoproj.io, applications.argoproj.io, appprojects.argoproj.io, applicationsetreports.appsetstatus.io, applicationsetreleases.appsetstatus.io, applicationsetrequests.appsetstatus.io]
   verbs: {{ toJson . }}
 {{- end }}
 

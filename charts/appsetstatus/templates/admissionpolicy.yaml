@@ -31,18 +31,35 @@ spec:
       messageExpression: >-
         'the set is paused, and its Applications would be deleted with it: first run "appsetstatus resume ' +
         oldObject.metadata.namespace + '/' + oldObject.metadata.name + '", or keep them with "kubectl delete --cascade=orphan"'
+{{- $requests := print "appsetstatus-requests." .Release.Namespace }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $requests }}
+  labels: {{- include "appsetstatus.labels" . | nindent 4 }}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [appsetstatus.io], apiVersions: ["*"], resources: [applicationsetrequests], operations: [CREATE]}
+  validations:
+    - expression: object.spec.?by.orValue('') == request.userInfo.username
+      reason: Forbidden
+      messageExpression: "'spec.by must be the name of the user who makes the request: ' + request.userInfo.username"
+{{- range $policy := list $name $requests }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels: {{- include "appsetstatus.labels" . | nindent 4 }}
+  name: {{ $policy }}
+  labels: {{- include "appsetstatus.labels" $ | nindent 4 }}
 spec:
-  policyName: {{ $name }}
+  policyName: {{ $policy }}
   validationActions: [Deny]
-  {{- if not .Values.rbac.clusterWide }}
+  {{- if not $.Values.rbac.clusterWide }}
   matchResources:
     namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ quote .Release.Namespace }}}
+      matchLabels: {kubernetes.io/metadata.name: {{ quote $.Release.Namespace }}}
   {{- end }}
+{{- end }}
 {{- end }}

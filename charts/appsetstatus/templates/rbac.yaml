@@ -23,6 +23,12 @@
 - apiGroups: [appsetstatus.io]
   resources: [applicationsetreleases]
   verbs: [list, create, patch, delete]
+- apiGroups: [appsetstatus.io]
+  resources: [applicationsetrequests]
+  verbs: [list, watch, delete]
+- apiGroups: [appsetstatus.io]
+  resources: [applicationsetrequests/status]
+  verbs: [patch]
 {{- end }}
 - apiGroups: [""]
   resources: [events]

@@ -9,11 +9,13 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/release"
+	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-// Approve shows the releases that wait, asks unless yes is set, and lets out exactly those.
-func (e *Environment) Approve(ctx context.Context, args []string, yes bool, timeout time.Duration) error {
+// Approve shows the release that is named, or else those that wait, asks unless yes is set, and lets out exactly that.
+func (e *Environment) Approve(ctx context.Context, args []string, name ReleaseName, yes bool, timeout time.Duration) error {
 	if err := checkTimeout(timeout); err != nil {
 		return err
 	}
@@ -22,15 +24,27 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 		return err
 	}
 	e.noteLiveness(*set)
-	shown, err := chooseReleases(set, args[1:])
+	shown, err := chooseEntries(set, args[1:])
 	if err != nil {
 		return err
 	}
 	if len(shown) == 0 {
 		phase, message := set.RecordedVerdict()
+		if name.given() {
+			return Failed(fmt.Errorf("nothing was approved, since no Application of %s waits for an approval. It is %s: %s", set.Name, phase, view.Text(message)))
+		}
 		return e.say("No release of %s waits for an approval. It is %s: %s", set.Name, phase, message)
 	}
-	if _, err := io.WriteString(e.Out, view.Releases(set, shown, view.Detect(e.Out))); err != nil {
+	r := releases{client: client, set: set}
+	if r.history, err = client.Releases(ctx, set); err != nil {
+		return err
+	}
+	if name.given() {
+		if shown, err = r.offer(shown, name); err != nil {
+			return err
+		}
+	}
+	if _, err := io.WriteString(e.Out, view.Approvals(set, r.history, shown, view.Detect(e.Out))); err != nil {
 		return err
 	}
 	if !yes {
@@ -38,23 +52,15 @@ func (e *Environment) Approve(ctx context.Context, args []string, yes bool, time
 			return err
 		}
 	}
-	grant, err := client.Approve(ctx, set, shown)
+	made, err := client.Approve(ctx, set, shown)
 	if err != nil {
-		return err
+		return FailIfRefused(err)
 	}
-	if set.Liveness.State == setclient.ControllerInactive || timeout == 0 {
-		return e.say(setclient.ApprovalRecorded)
-	}
-	query := setclient.Query{Namespace: set.Namespace, Name: set.Name, AllEntries: true}
-	answer, err := awaitAnswer(ctx, client, query, timeout, func(set *setclient.Set) bool { return !set.Carries(grant) })
-	if err != nil {
-		return err
-	}
-	return e.reportApproval(shown, answer, timeout)
+	return e.reportAnswer(ctx, r, made, timeout)
 }
 
-// chooseReleases returns the named entries, or all that wait.
-func chooseReleases(set *setclient.Set, names []string) ([]appsetstatus.Entry, error) {
+// chooseEntries returns the named entries, or all that wait.
+func chooseEntries(set *setclient.Set, names []string) ([]appsetstatus.Entry, error) {
 	if err := set.CheckApprovable(); err != nil {
 		return nil, FailIfRefused(err)
 	}
@@ -77,22 +83,32 @@ func chooseReleases(set *setclient.Set, names []string) ([]appsetstatus.Entry, e
 	return chosen, nil
 }
 
-// reportApproval tells what the controller made of the grant. The answer is nil if it gave none in time.
-func (e *Environment) reportApproval(shown []appsetstatus.Entry, answer *setclient.Set, timeout time.Duration) error {
-	if answer == nil {
-		return Failed(fmt.Errorf("the controller did not answer within %s; the approval stays recorded, and counts if these releases still wait when it does", timeout))
+// offer returns the entries that a release would change, as if that were the one that they ask for.
+func (r releases) offer(waiting []appsetstatus.Entry, name ReleaseName) (offered []appsetstatus.Entry, _ error) {
+	named, err := r.find(name)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := io.WriteString(e.Out, "\n"+view.Fates(shown, answer, view.Detect(e.Out))); err != nil {
-		return err
-	}
-	later, void := answer.EntriesByName(), 0
-	for _, entry := range shown {
-		if fate := setclient.FateOf(entry, later[entry.Name]); fate != setclient.Accepted && fate != setclient.SpecAccepted {
-			void++
+	for _, entry := range waiting {
+		v := named.Fresh(entry.Name)
+		if v == nil || v.Number <= entry.Rollout.Release {
+			continue
 		}
+		entry.Rollout = entry.Rollout.DeepCopy()
+		if id := v.ApprovalID(entry.Name); id != entry.Rollout.Approval.Release {
+			entry.Rollout.Approval = rollout.Describe(entry.Name, named, specOf(r.history.Version(entry.Name, entry.Rollout.Release)))
+		}
+		offered = append(offered, entry)
 	}
-	if void > 0 {
-		return Failed(fmt.Errorf("the approval of %s is void", view.Count(void, "release")))
+	if offered == nil {
+		return nil, Failed(fmt.Errorf("nothing was approved: release %d has nothing new for the Applications that wait", named.Number))
 	}
-	return nil
+	return offered, nil
+}
+
+func specOf(v *release.Version) []byte {
+	if v == nil {
+		return nil
+	}
+	return v.Spec
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -22,9 +24,12 @@ func (e *Environment) Pause(ctx context.Context, args []string, reason string) e
 	})
 }
 
-// Resume undoes [Environment.Pause].
+// Resume ends a pause or, where there is none, a rollback.
 func (e *Environment) Resume(ctx context.Context, args []string) error {
 	return e.sendPauseRequest(ctx, args, func(client *setclient.Client, set *setclient.Set, application string) ([]string, error) {
+		if application == "" && setclient.PauseReason(set) == "" && set.Status.RolledBackTo > 0 {
+			return nil, e.request(ctx, releases{client: client, set: set}, appsetstatus.RequestSpec{Action: appsetstatus.ActionResume}, time.Minute)
+		}
 		return client.Resume(ctx, set, application)
 	})
 }

@@ -38,7 +38,7 @@ func (f *Facts) livingSets() (living []*setclient.Set) {
 // asksForOrder is true of a set with annotations that an observer's comparison leaves out, as Argo CD's controller does.
 func asksForOrder(set *setclient.Set) bool {
 	return set.Annotations[appsetstatus.AnnotationSyncWaves] == "true" || set.Annotations[appsetstatus.AnnotationDependsOn] != "" ||
-		set.AsksForApprovals()
+		set.AsksForApprovals() || len(set.Status.Heads) > 0
 }
 
 func (f *Facts) checkSets() (findings []Finding) {
@@ -71,7 +71,7 @@ func (f *Facts) checkSets() (findings []Finding) {
 		{neglected, finding(Problem, "no active controller reports on").withRemedy("If that lasts, check the shards' selectors and the controller's log.")},
 		{unknown, finding(NotChecked, "the status is not known to be current for").withRemedy("'appsetstatus get' says why.")},
 		{differing, finding(Warning, "a takeover would change, or cannot compare, Applications of").withRemedy("'appsetstatus describe SET' names them.")},
-		{ordered, finding(Warning, "a takeover would turn automated sync off, and start each sync in its turn, in").
+		{ordered, finding(Warning, "a takeover would pin the Applications at what they have deployed, and move them in their turn, in").
 			withRemedy("That is what their sync waves, dependencies or approvals ask for. Until then, nothing holds their syncs.")},
 		{holding, finding(Warning, "deletions are held in").withRemedy("'appsetstatus confirm SET' shows them. While they are held, the chart refuses to go back to Argo CD's controller.")},
 	} {
@@ -105,13 +105,19 @@ func (f *Facts) checkSources() (findings []Finding) {
 			unknown = append(unknown, name)
 			continue
 		}
-		for _, failure := range set.Status.Failures {
-			if key := (cause{failure.Reason, failure.Message}); failure.Stage == appsetstatus.ParametersGenerated {
-				if failing[key] == nil {
-					order = append(order, key)
-				}
-				failing[key] = append(failing[key], name)
+		note := func(key cause) {
+			if failing[key] == nil {
+				order = append(order, key)
 			}
+			failing[key] = append(failing[key], name)
+		}
+		for _, failure := range set.Status.Failures {
+			if failure.Stage == appsetstatus.ParametersGenerated {
+				note(cause{failure.Reason, failure.Message})
+			}
+		}
+		for _, source := range set.Status.Unresolved {
+			note(cause{source.Reason, source.Message})
 		}
 		if hidesGeneration(set) {
 			unknown = append(unknown, name)

@@ -106,6 +106,12 @@ func (d description) addControls(root *node, entry appsetstatus.Entry) {
 	}
 	root.detail("lane: ", rollout.Lane, plain)
 	root.detail("runs now: ", rollout.Revision, plain)
+	if rollout.Release > 0 {
+		root.detail("from release: ", fmt.Sprint(rollout.Release), plain)
+	}
+	for _, gate := range rollout.Gates {
+		root.detail("gate "+gate.Name+": ", join(": ", string(gate.Verdict), gate.Message, gate.URL), plain)
+	}
 	root.detail("waits for: ", rollout.WaitsFor, plain)
 	if rollout.Soak != nil {
 		root.detail("soaked for: ", d.age(rollout.Soak.Since), plain)

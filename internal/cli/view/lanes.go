@@ -181,6 +181,8 @@ func holderOf(entries []appsetstatus.Entry, byName map[string]appsetstatus.Entry
 		return holder{entry.Name, span{string(cause.Reason), mark(cause.Status).tone}}
 	case waiter.Cause().Reason == appsetstatus.ReasonSoaking:
 		return holder{entry.Name, span{"ready, and soaking", waiting}}
+	case waiter.Cause().Reason == appsetstatus.ReasonWaitingForGate:
+		return holder{entry.Name, span{"ready, and waits for a gate", waiting}}
 	default:
 		return holder{entry.Name, span{"ready, but not rolled out yet", waiting}}
 	}
@@ -189,7 +191,9 @@ func holderOf(entries []appsetstatus.Entry, byName map[string]appsetstatus.Entry
 // waveAt is waveProgress with the revision that the wave is at.
 func waveAt(wave appsetstatus.Wave, set *setclient.Set) span {
 	progress := waveProgress(wave)
-	if set.UsesControls() {
+	if release := set.Status.Release(wave.Release); release != nil && len(release.Heads) > 0 {
+		progress.text += fmt.Sprintf(", at release %d: %s", release.Number, release.Heads[0])
+	} else if set.UsesControls() {
 		progress.text = join(", at ", progress.text, revisionsOf(inWave(set.AllEntries(), wave.Number)))
 	}
 	return progress

@@ -114,7 +114,7 @@ func waveProgress(wave appsetstatus.Wave) span {
 
 // notes returns what both get and describe tell about a set besides its stages.
 func (o Options) notes(set *setclient.Set) []*node {
-	return []*node{o.releases(set.AwaitingApproval()), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status)}
+	return []*node{o.releases(set.AwaitingApproval(), nil), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status)}
 }
 
 func (o Options) heldDeletions(held *appsetstatus.HeldDeletions) *node {

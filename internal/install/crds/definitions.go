@@ -38,7 +38,7 @@ func reportDefinition() *definition { return ownDefinition("applicationsetreport
 
 // managerDefinitions are those of our own that only a manager needs.
 func managerDefinitions() []*definition {
-	return []*definition{ownDefinition("applicationsetreleases")}
+	return []*definition{ownDefinition("applicationsetreleases"), ownDefinition("applicationsetrequests")}
 }
 
 func ownDefinition(plural string) *definition {

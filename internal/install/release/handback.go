@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -118,7 +121,7 @@ func templateLeavesSyncOn(set *unstructured.Unstructured) bool {
 	return err == nil && automated != nil && patch == "" && strategy != "RollingSync" && !bytes.Contains(spec, []byte(`"enabled":false`))
 }
 
-// handBack turns automated sync on again wherever a rollout or a pause has turned it off. Argo CD's controller would not
+// handBack takes out every pin, and turns automated sync on wherever we have turned it off. Argo CD's controller would not
 // where the policy or an ignore rule forbids the update, or the Application is no longer generated. No manager may be active.
 func (r *Release) handBack(ctx context.Context) error {
 	var others []appsv1.Deployment
@@ -134,14 +137,14 @@ func (r *Release) handBack(ctx context.Context) error {
 		if slices.ContainsFunc(others, func(d appsv1.Deployment) bool { return d.Namespace == app.GetNamespace() || d.Namespace == servedFrom }) {
 			return nil
 		}
-		if err := client.IgnoreNotFound(r.turnSyncOn(ctx, held, app)); err != nil {
-			return fmt.Errorf("turning on the automated sync of Application %s: %w", client.ObjectKeyFromObject(app), err)
+		if err := client.IgnoreNotFound(r.handBackApplication(ctx, held, app)); err != nil {
+			return fmt.Errorf("handing back Application %s: %w", client.ObjectKeyFromObject(app), err)
 		}
 		return nil
 	})
 }
 
-func (r *Release) turnSyncOn(ctx context.Context, held *HeldSyncs, app *unstructured.Unstructured) error {
+func (r *Release) handBackApplication(ctx context.Context, held *HeldSyncs, app *unstructured.Unstructured) error {
 	key := client.ObjectKeyFromObject(app)
 	stale := false
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -151,18 +154,44 @@ func (r *Release) turnSyncOn(ctx context.Context, held *HeldSyncs, app *unstruct
 			}
 		}
 		stale = true
-		if isHeld, err := held.Has(ctx, app); !isHeld {
+		isHeld, err := held.Has(ctx, app)
+		if err != nil || !isHeld && !isPinned(app) {
 			return err
 		}
 		edited := app.DeepCopy()
-		unstructured.RemoveNestedField(edited.Object, "spec", "syncPolicy", "automated", "enabled")
-		unstructured.RemoveNestedField(edited.Object, "metadata", "annotations", appsetstatus.AnnotationAutomatedSync)
-		err := r.client.Patch(ctx, edited, client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{}))
-		if err == nil {
-			r.options.Report(fmt.Sprintf("Application %s: automated sync turned on again", key))
+		var done []string
+		if isPinned(app) {
+			if done = append(done, "follows its template again"); unpin(edited) != nil {
+				return errors.New("its spec cannot be read")
+			}
+		}
+		if isHeld {
+			unstructured.RemoveNestedField(edited.Object, "spec", "syncPolicy", "automated", "enabled")
+			unstructured.RemoveNestedField(edited.Object, "metadata", "annotations", appsetstatus.AnnotationAutomatedSync)
+			done = append(done, "automated sync turned on again")
+		}
+		if err = r.client.Patch(ctx, edited, client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{})); err == nil {
+			r.options.Report(fmt.Sprintf("Application %s: %s", key, strings.Join(done, ", ")))
 		}
 		return err
 	})
+}
+
+func isPinned(app *unstructured.Unstructured) bool {
+	return app.GetDeletionTimestamp() == nil && (&argo.Application{ObjectMeta: metav1.ObjectMeta{Annotations: app.GetAnnotations()}}).IsPinned()
+}
+
+func unpin(app *unstructured.Unstructured) error {
+	spec, err := json.Marshal(app.Object["spec"])
+	if err != nil {
+		return err
+	}
+	unpinned := (&argo.Application{ObjectMeta: metav1.ObjectMeta{Annotations: app.GetAnnotations()}, Spec: spec}).Unpinned()
+	app.SetAnnotations(unpinned.Annotations)
+	var decoded map[string]any
+	err = utiljson.Unmarshal(unpinned.Spec, &decoded) // This one keeps large integers.
+	app.Object["spec"] = decoded
+	return err
 }
 
 // HandBackOnceObserving waits until the Pods of the release in manage mode are gone, which would turn it off again.

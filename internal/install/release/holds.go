@@ -29,6 +29,8 @@ const (
 	pausedSet         hold = "is paused: end that with 'appsetstatus resume SET'"
 	pausedApplication hold = "has paused Applications: 'appsetstatus describe SET' names them, and 'appsetstatus resume SET NAME' ends a pause"
 	unapprovedRelease hold = "has a release that is not approved: revert it, or let it out with 'appsetstatus approve SET' in its turn"
+	rolledBack        hold = "is rolled back: push the fix, and end that with 'appsetstatus resume SET'"
+	failedGate        hold = "has a release that has not passed a gate: 'appsetstatus releases SET' shows it"
 	unfinishedMove    hold = "has Applications that may be moving between sets: wait, or see 'appsetstatus describe SET'"
 	unknownHolds      hold = "has no current status, so what it holds is not known: 'appsetstatus get SET' says why"
 )
@@ -131,6 +133,8 @@ func (c *holdCheck) addSet(set *setclient.Set) {
 	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForMove)), unfinishedMove)
 	found.addIf(found.paused, pausedSet)
 	found.addIf(!found.paused && slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused)), pausedApplication)
+	found.addIf(set.Status.RolledBackTo > 0, rolledBack)
+	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForGate)), failedGate)
 	// An entry asks for its approval only once nothing else holds it back.
 	mayAskLater := set.AsksForApprovals() && slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
 	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, setclient.AwaitsApproval), unapprovedRelease)
@@ -142,7 +146,7 @@ func waitsFor(reason appsetstatus.Reason) func(appsetstatus.Entry) bool {
 
 // waitsItsTurn is true of an entry that an earlier group, its soak or another set holds back.
 func waitsItsTurn(entry appsetstatus.Entry) bool {
-	inOrder := []appsetstatus.Reason{appsetstatus.ReasonWaitingForWave, appsetstatus.ReasonWaitingForDependency, appsetstatus.ReasonSoaking}
+	inOrder := []appsetstatus.Reason{appsetstatus.ReasonWaitingForWave, appsetstatus.ReasonWaitingForDependency, appsetstatus.ReasonSoaking, appsetstatus.ReasonWaitingForGate}
 	return slices.Contains(inOrder, entry.Cause().Reason) || entry.Rollout != nil && entry.Rollout.WaitsFor != ""
 }
 
@@ -152,14 +156,14 @@ func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstru
 		return nil
 	}
 	held, err := c.heldSyncs.Has(ctx, app)
-	if err != nil || c.argoRuns && !held {
+	if err != nil || c.argoRuns && !held && !isPinned(app) {
 		return err
 	}
 	set.addIf(set.paused, pausedSet)
 	set.addIf(setclient.PauseReason(app) != "", pausedApplication)
 	syncStatus, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
 	needsApproval := app.GetAnnotations()[appsetstatus.AnnotationApproval] != ""
-	set.addIf(!set.managed && held && needsApproval && syncStatus != "Synced", unapprovedRelease)
+	set.addIf(!set.managed && needsApproval && (held && syncStatus != "Synced" || isPinned(app)), unapprovedRelease)
 	return nil
 }
 

@@ -582,41 +582,6 @@ spec:
               clusters:
                 description: Present while another set depends on this one.
                 properties:
-                  heads:
-                    description: Where its first sources are now, in a set with releases.
-                    items:
-                      description: Head is where a branch, a tag or a range of versions
-                        was found.
-                      properties:
-                        author:
-                          type: string
-                        chart:
-                          type: string
-                        default:
-                          type: boolean
-                        follows:
-                          description: The branch, tag or range, as the template has
-                            it.
-                          type: string
-                        ref:
-                          description: The full name of the Git ref, and whether it
-                            is the default branch.
-                          type: string
-                        revision:
-                          description: The commit, version or digest.
-                          type: string
-                        subject:
-                          description: The first line of the commit's message, and
-                            who wrote it.
-                          type: string
-                        url:
-                          description: The address, without credentials.
-                          type: string
-                      required:
-                      - revision
-                      - url
-                      type: object
-                    type: array
                   seen:
                     description: The resource version of the newest cluster Secret
                       that its generators saw. It is absent if they use no clusters.
@@ -757,6 +722,41 @@ spec:
                   - stage
                   type: object
                 type: array
+              heads:
+                description: Where the first sources of its Applications are now,
+                  in a set with releases.
+                items:
+                  description: Head is where a branch, a tag or a range of versions
+                    was found.
+                  properties:
+                    author:
+                      type: string
+                    chart:
+                      type: string
+                    default:
+                      type: boolean
+                    follows:
+                      description: The branch, tag or range, as the template has it.
+                      type: string
+                    ref:
+                      description: The full name of the Git ref, and whether it is
+                        the default branch.
+                      type: string
+                    revision:
+                      description: The commit, version or digest.
+                      type: string
+                    subject:
+                      description: The first line of the commit's message, and who
+                        wrote it.
+                      type: string
+                    url:
+                      description: The address, without credentials.
+                      type: string
+                  required:
+                  - revision
+                  - url
+                  type: object
+                type: array
               heldDeletions:
                 description: Applications that are no longer generated and are not
                   deleted yet.
@@ -873,6 +873,10 @@ spec:
                 - since
                 - stamp
                 type: object
+              rolledBackTo:
+                description: The release that the set is rolled back to, until it
+                  is resumed.
+                type: integer
               sources:
                 description: The revision that each generator read.
                 items:
@@ -944,6 +948,10 @@ spec:
                   description: 'Wave is one group of a rollout: a sync wave or a RollingSync
                     step.'
                   properties:
+                    deployed:
+                      description: The last release that really changed what any of
+                        them deploys.
+                      type: integer
                     failed:
                       type: integer
                     number:

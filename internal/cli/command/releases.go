@@ -1,0 +1,82 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+)
+
+// Releases shows each release against each wave.
+func (e *Environment) Releases(ctx context.Context, args []string) error {
+	r, err := e.getReleases(ctx, args)
+	if err == nil {
+		_, err = io.WriteString(e.Out, view.ReleaseTable(r.set, r.history, e.viewOptions()))
+	}
+	return err
+}
+
+// History shows who did what with the releases, and when.
+func (e *Environment) History(ctx context.Context, args []string) error {
+	r, err := e.getReleases(ctx, args)
+	if err != nil {
+		return err
+	}
+	record, err := r.client.Requests(ctx, r.set)
+	if err == nil {
+		_, err = io.WriteString(e.Out, view.History(r.history, record, e.viewOptions()))
+	}
+	return err
+}
+
+// Report sends a request about the named release: the verdict of a gate, or a promotion.
+func (e *Environment) Report(ctx context.Context, args []string, name ReleaseName, spec appsetstatus.RequestSpec, timeout time.Duration) error {
+	if err := checkTimeout(timeout); err != nil {
+		return err
+	}
+	r, err := e.getReleases(ctx, args)
+	if err != nil {
+		return err
+	}
+	named, err := r.find(name)
+	if err != nil {
+		return err
+	}
+	spec.Release = named.Number
+	return e.request(ctx, r, spec, timeout)
+}
+
+// RollBack shows what going back would change, asks unless yes is set, and has every group go back.
+func (e *Environment) RollBack(ctx context.Context, args []string, to int, reason string, yes bool, timeout time.Duration) error {
+	if err := checkTimeout(timeout); err != nil {
+		return err
+	}
+	r, err := e.getReleases(ctx, args)
+	if err != nil {
+		return err
+	}
+	target := r.history.Before(r.set.Deployed())
+	if to != 0 {
+		if target, err = r.find(ReleaseName{Number: to}); err != nil {
+			return err
+		}
+	} else if target == nil {
+		return Failed(errors.New("no earlier release that is kept was finished by every Application: choose one with --to"))
+	}
+	if _, err := io.WriteString(e.Out, view.Rollback(r.set, r.history, target, view.Detect(e.Out))); err != nil {
+		return err
+	}
+	if !yes {
+		if err := e.askToApprove(ctx, fmt.Sprintf("Go back to release %d?", target.Number)); err != nil {
+			return err
+		}
+	}
+	if err := e.request(ctx, r, appsetstatus.RequestSpec{Action: appsetstatus.ActionRollBack, Release: target.Number, Reason: reason}, timeout); err != nil || !r.set.Paused() {
+		return err
+	}
+	return e.say("The set is paused, and goes back once 'appsetstatus resume %s/%s' has ended the pause.", r.set.Namespace, r.set.Name)
+}

@@ -1,0 +1,125 @@
+package setclient
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/release"
+	"github.com/appsetstatus/appsetstatus/internal/request"
+)
+
+const (
+	releasesResource = "applicationsetreleases"
+	requestsResource = "applicationsetrequests"
+	answerPoll       = 200 * time.Millisecond
+)
+
+// call sends a request about one of our own kinds in the set's namespace, and decodes the reply.
+func call(ctx context.Context, r *rest.Request, set *Set, resource string, into any) error {
+	reply := r.AbsPath("apis", appsetstatus.GroupVersion.Group, appsetstatus.GroupVersion.Version).Namespace(set.Namespace).Resource(resource).
+		SetHeader("Accept", "application/json").Do(ctx)
+	body, err := reply.Raw()
+	if err != nil {
+		return reply.Error() // This one has the API server's own words.
+	}
+	return json.Unmarshal(body, into)
+}
+
+func (c *Client) listOwned(ctx context.Context, set *Set, resource string, into any) error {
+	return explainMissingCRD(call(ctx, c.rest.Get().Param("labelSelector", appsetstatus.LabelSetUID+"="+string(set.UID)), set, resource, into), resource)
+}
+
+func explainMissingCRD(err error, resource string) error {
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("this cluster has no CRD for %s: run 'appsetstatus crds install'", resource)
+	}
+	return err
+}
+
+// Releases returns those that are kept of a set.
+func (c *Client) Releases(ctx context.Context, set *Set) (release.History, error) {
+	var list appsetstatus.ApplicationSetReleaseList
+	err := c.listOwned(ctx, set, releasesResource, &list)
+	return release.Read(list.Items), err
+}
+
+// Requests returns those that are kept of a set.
+func (c *Client) Requests(ctx context.Context, set *Set) (request.Record, error) {
+	var list appsetstatus.ApplicationSetRequestList
+	err := c.listOwned(ctx, set, requestsResource, &list)
+	return request.NewRecord(list.Items), err
+}
+
+// Request makes one in the user's name. It is for this very set, and not for a later one of the same name.
+func (c *Client) Request(ctx context.Context, set *Set, spec appsetstatus.RequestSpec) (*appsetstatus.ApplicationSetRequest, error) {
+	if set.Status.Comparison != nil {
+		return nil, Refusal("the controller only observes this set, so it has no releases")
+	}
+	spec.By = c.User(ctx)
+	owner := metav1.NewControllerRef(set, argo.SetKind)
+	owner.BlockOwnerDeletion = nil // It would take the right to update the set's finalizers.
+	made := &appsetstatus.ApplicationSetRequest{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		GenerateName: strings.TrimRight(set.Name[:min(len(set.Name), 40)], ".-") + "-" + strings.ToLower(string(spec.Action)) + "-",
+		Labels:       map[string]string{appsetstatus.LabelSetUID: string(set.UID)}, OwnerReferences: []metav1.OwnerReference{*owner},
+	}}
+	made.SetGroupVersionKind(appsetstatus.GroupVersion.WithKind("ApplicationSetRequest"))
+	body, err := json.Marshal(made)
+	if err == nil {
+		err = call(ctx, c.rest.Post().SetHeader("Content-Type", "application/json").Body(body), set, requestsResource, made)
+	}
+	return made, explainMissingCRD(err, requestsResource)
+}
+
+// Answer waits for the controller's. It has no result if time ran out.
+func (c *Client) Answer(ctx context.Context, set *Set, made *appsetstatus.ApplicationSetRequest, timeout time.Duration) (appsetstatus.RequestStatus, error) {
+	var now appsetstatus.ApplicationSetRequest
+	err := wait.PollUntilContextTimeout(ctx, answerPoll, timeout, true, func(ctx context.Context) (bool, error) {
+		if err := call(ctx, c.rest.Get().Name(made.Name), set, requestsResource, &now); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			return false, fmt.Errorf("the request %s is made, but its answer cannot be read: %w", made.Name, err)
+		}
+		return now.Status.Result != "", nil
+	})
+	if wait.Interrupted(err) {
+		err = ctx.Err()
+	}
+	return now.Status, err
+}
+
+// ReleaseOf returns the number of the newest release with a source at a revision, or 0. A commit may be abbreviated.
+// One that has changed no Application belongs to the newest release.
+func (s *Set) ReleaseOf(history release.History, revision string) int {
+	const shortest = 7
+	names := func(head appsetstatus.Head) bool {
+		return head.Revision == revision || len(revision) >= shortest && appsetstatus.ShortRevision(head.Revision) != head.Revision && strings.HasPrefix(head.Revision, revision)
+	}
+	if len(s.Status.Releases) > 0 && slices.ContainsFunc(s.Status.Heads, names) {
+		return s.Status.Releases[0].Number
+	}
+	for _, r := range slices.Backward(history) {
+		if slices.ContainsFunc(r.Heads, names) || r.Deploys(revision) {
+			return r.Number
+		}
+	}
+	return 0
+}
+
+// Deployed returns the newest release that has changed what any Application deploys.
+func (s *Set) Deployed() (number int) {
+	for _, entry := range s.AllEntries() {
+		if entry.Rollout != nil {
+			number = max(number, entry.Rollout.Deployed)
+		}
+	}
+	return number
+}
