@@ -14,10 +14,10 @@ func TestResumingPutsBackWhatAPauseFound(t *testing.T) {
 	withAutomated := func(automated string) *Application {
 		return &Application{Spec: fmt.Appendf(nil, `{"project":"p","syncPolicy":{"automated":%s}}`, automated)}
 	}
-	assert.Nil(t, withAutomated(`null`).PauseSwitch())
-	assert.Nil(t, withAutomated(`{"enabled":false}`).PauseSwitch())
+	assert.Nil(t, withAutomated(`null`).StopSwitch(StopForPause))
+	assert.Nil(t, withAutomated(`{"enabled":false}`).StopSwitch(StopForPause))
 	for _, automated := range []string{`{"prune":true}`, `{"enabled":true,"prune":true}`} {
-		to := withAutomated(automated).PauseSwitch()
+		to := withAutomated(automated).StopSwitch(StopForPause)
 		require.NotNil(t, to)
 		paused := withAutomated(`{"enabled":false,"prune":true}`)
 		paused.Annotations = map[string]string{appsetstatus.AnnotationAutomatedSync: *to.Mark}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/release"
 )
 
 // current returns a set whose status is of its spec.
@@ -58,6 +60,19 @@ func TestCheckCycle(t *testing.T) {
 	assert.NoError(t, check("outside"))
 }
 
+func TestClosure(t *testing.T) {
+	sets := map[string]*argo.ApplicationSet{
+		"mesh": current("mesh", "crds"), "crds": current("crds", "hub/*"), "hub": current("hub", "missing"), "a": current("a", "b"), "b": current("b", "a"),
+	}
+	for direct, want := range map[string]string{
+		"hub": "hub, missing", "mesh": "mesh, crds, hub/*, missing/*", "mesh/*": "mesh/*, crds/*, hub/*, missing/*", "a": "a, b",
+	} {
+		given, _ := Parse(direct)
+		all, _ := Parse(want)
+		assert.Equal(t, all, Closure(given, func(name string) *argo.ApplicationSet { return sets[name] }), direct)
+	}
+}
+
 func TestAwaited(t *testing.T) {
 	oslo := argo.Target{Server: "https://oslo", Name: "oslo", Version: 7}
 	unreadyOn := func(server string, annotations ...string) func(*Upstream) {
@@ -66,7 +81,7 @@ func TestAwaited(t *testing.T) {
 		for _, key := range annotations {
 			metav1.SetMetaDataAnnotation(&app.ObjectMeta, key, "why")
 		}
-		return func(u *Upstream) { u.Add(Decode(app), nil, false) }
+		return func(u *Upstream) { u.Add(Decode(app), nil, false, time.Time{}) }
 	}
 	everywhere := func(u *Upstream) { u.Everywhere = true }
 	type changes = []func(*Upstream)
@@ -85,7 +100,7 @@ func TestAwaited(t *testing.T) {
 		}}, "waits for the set crds, which has read another commit of git"},
 		"one that is still to be created": {changes{func(u *Upstream) {
 			u.Object.Status.Clusters.Waiting = []appsetstatus.Cluster{{Server: oslo.Server, WaitsFor: "oslo-crds"}}
-			*u = *NewUpstream(u.Dependency, u.Object, nil)
+			*u = *NewUpstream(u.Dependency, u.Object, Own{})
 		}}, "waits for oslo-crds of the set crds"},
 		"a failure without a cluster":       {changes{func(u *Upstream) { u.Object.Status.Clusters.Unplaced = "row" }}, "waits for row of the set crds"},
 		"unready, whatever the status says": {changes{unreadyOn(oslo.Server)}, "waits for sick of the set crds"},
@@ -95,11 +110,11 @@ func TestAwaited(t *testing.T) {
 		"which hold their own cluster":      {changes{unreadyOn(oslo.Server, appsetstatus.AnnotationExcused), everywhere}, "waits for sick of the set crds"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := NewUpstream(Dependency{Set: "crds"}, current("crds", ""), nil)
+			u := NewUpstream(Dependency{Set: "crds"}, current("crds", ""), Own{})
 			for _, change := range test.changes {
 				change(u)
 			}
-			assert.Equal(t, test.want, Upstreams{u}.Awaited(oslo, nil))
+			assert.Equal(t, test.want, Upstreams{u}.Awaited(oslo, &release.Release{}, &release.Version{}))
 		})
 	}
 }
@@ -107,15 +122,15 @@ func TestAwaited(t *testing.T) {
 func TestAClusterThatHasJustVanishedCountsAsUnseen(t *testing.T) {
 	u := &Upstream{Dependency: Dependency{Set: "crds"}, Object: current("crds", "")}
 	gone := new(argo.Destinations).Resolve(argo.Destination{Server: "https://oslo"})
-	assert.Contains(t, Upstreams{u}.Awaited(gone, nil), "has not seen the cluster")
+	assert.Contains(t, Upstreams{u}.Awaited(gone, &release.Release{}, &release.Version{}), "has not seen the cluster")
 }
 
 func TestReportHoldsAllClustersPastItsLimit(t *testing.T) {
 	var report Report
 	for i := range maxWaiting {
-		report.Unfinished(fmt.Sprint("app", i), fmt.Sprint("https://", i), false)
+		report.Unfinished(fmt.Sprint("app", i), fmt.Sprint("https://", i), false, 0)
 	}
 	require.Len(t, report.Clusters(false, nil).Waiting, maxWaiting)
-	report.Unfinished("last", "https://last", false)
+	report.Unfinished("last", "https://last", false, 0)
 	assert.Equal(t, &appsetstatus.Clusters{Unplaced: "app0", Seen: "12"}, report.Clusters(true, map[string]string{"a": "9", "b": "12"}))
 }
