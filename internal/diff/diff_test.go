@@ -37,16 +37,22 @@ func afterChange(t require.TestingT, live *argo.Application, change Change) *arg
 }
 
 func TestDiff(t *testing.T) {
+	const pinned = `{metadata: {annotations: {appsetstatus.io/release: 1-a, appsetstatus.io/pins: '[{"repoURL":"r","follows":"main","pin":"c1"}]'}}, `
 	rules := NewRules(&argo.SetSpec{PreservedFields: argo.PreservedFields{Labels: []string{"ring"}}}, argo.PreservedFields{Annotations: []string{"ticket"}})
 	tests := []struct {
 		name, live, desired, patch string
 		fields                     []string
 	}{
 		{name: "equal", live: `{spec: {project: a}}`, desired: `{spec: {project: a}}`},
-		{name: "the mark of a rollout alone", live: `{spec: {}}`, desired: `{metadata: {annotations: {appsetstatus.io/automated-sync: x}}, spec: {}}`},
 		{
-			name: "a mark that is no longer true", live: `{metadata: {annotations: {appsetstatus.io/automated-sync: x}}, spec: {}}`, desired: `{spec: {}}`,
-			patch: `{metadata: {annotations: {appsetstatus.io/automated-sync: null}}}`, fields: []string{markField},
+			name:    "automated sync that the controller has turned off",
+			live:    `{metadata: {annotations: {appsetstatus.io/automated-sync: off for the rollout}}, spec: {syncPolicy: {automated: {enabled: false}}}}`,
+			desired: `{spec: {syncPolicy: {automated: {}}}}`,
+		},
+		{name: "a pin", live: pinned + `spec: {source: {repoURL: r, targetRevision: c1}}}`, desired: `{spec: {source: {repoURL: r, targetRevision: main}}}`},
+		{
+			name: "a revision written over a pin", live: pinned + `spec: {source: {repoURL: r, targetRevision: mine}}}`, desired: `{spec: {source: {repoURL: r, targetRevision: main}}}`,
+			patch: `{spec: {source: {targetRevision: main}}}`, fields: []string{"spec.source.targetRevision"},
 		},
 		{
 			name:    "zero values and empty blocks",

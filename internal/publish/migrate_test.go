@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
@@ -40,5 +41,16 @@ func TestMigrate(t *testing.T) {
 		}
 		assert.Equal(t, test.want, migrate(stored).Applications[0].Deletion, name)
 		assert.Equal(t, test.typed, stored.Applications[0].Deletion, "the cache's copy must not change")
+	}
+}
+
+func TestASoakFromBeforeReleasesKeepsItsStart(t *testing.T) {
+	since := metav1.Unix(1_800_000_000, 0)
+	for spec, wantOf := range map[string]string{"digest": "", "": "state"} {
+		stored := appsetstatus.Status{Controller: &appsetstatus.Controller{}, Applications: []appsetstatus.Entry{
+			{Name: "web", Rollout: &appsetstatus.Rollout{Spec: spec, Soak: &appsetstatus.Soak{Of: "state", Since: since}}},
+		}}
+		assert.Equal(t, &appsetstatus.Soak{Of: wantOf, Since: since}, migrate(stored).Applications[0].Rollout.Soak)
+		assert.Equal(t, "state", stored.Applications[0].Rollout.Soak.Of, "the cache's copy must not change")
 	}
 }

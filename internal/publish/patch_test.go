@@ -37,6 +37,17 @@ func TestAPatchNamesOnlyWhatChangedOrWent(t *testing.T) {
 	assert.JSONEq(t, `{"warnings": null, "heldDeletions": {"message": "a failure", "digest": null}}`, string(patch))
 }
 
+func TestAnEmptyReportOnClustersIsWritten(t *testing.T) {
+	var wanted argo.SetStatus
+	wanted.Clusters = &appsetstatus.Clusters{}
+	changes, err := changedFields(argo.SetStatus{}, wanted)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]json.RawMessage{"clusters": []byte("{}")}, changes)
+	changes, err = changedFields(wanted, wanted)
+	require.NoError(t, err)
+	assert.Empty(t, changes)
+}
+
 func TestAWatchThatShowsTheOldSchemaIsNotBelieved(t *testing.T) {
 	version := func(resourceVersion string, observedGeneration int64) *argo.ApplicationSet {
 		set := &argo.ApplicationSet{}

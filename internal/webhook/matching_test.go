@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 func gitAt(address, revision string) string {
@@ -89,6 +91,31 @@ func TestWhichSetsAnEventRefreshes(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnEventRefreshesTheSetsWhoseReleasesFollowIt(t *testing.T) {
+	const cart = "https://github.com/shop/cart.git"
+	push := sample(t, "github-push")
+	for name, test := range map[string]struct {
+		delivery delivery
+		follows  argo.Reference
+		want     bool
+	}{
+		"the branch":         {push, argo.Reference{RepoURL: cart, TargetRevision: "main"}, true},
+		"the default branch": {push, argo.Reference{RepoURL: cart}, true},
+		"another branch":     {push, argo.Reference{RepoURL: cart, TargetRevision: "next"}, false},
+		"another repository": {push, argo.Reference{RepoURL: "https://github.com/shop/ledger"}, false},
+		"a pull request":     {sample(t, "github-pull-request"), argo.Reference{RepoURL: cart}, false},
+		"an artifact":        {packagePublished, argo.Reference{RepoURL: "oci://ghcr.io/shop/team/platform", TargetRevision: "1.x"}, true},
+		"a chart":            {packagePublished, argo.Reference{RepoURL: "ghcr.io/shop/team", Chart: "platform", TargetRevision: "1.x"}, true},
+		"another chart":      {packagePublished, argo.Reference{RepoURL: "ghcr.io/shop/team", Chart: "mesh", TargetRevision: "1.x"}, false},
+	} {
+		f := newFixture(t, `{list: {elements: []}}`, secret("argocd-secret", map[string]string{gitHubSecret: "hub"}))
+		f.options.Followed = func(*argo.ApplicationSet) map[argo.Reference]bool { return map[argo.Reference]bool{test.follows: true} }
+		status, refreshed := f.deliver(t.Context(), signed(test.delivery, "hub"))
+		assert.Equal(t, http.StatusOK, status, name)
+		assert.Equal(t, test.want, refreshed, name)
 	}
 }
 
