@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -15,14 +14,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
-// grantsIn returns those of the only patch.
-func grantsIn(t *testing.T, cluster *mockCluster) (grants []appsetstatus.Grant) {
-	t.Helper()
-	require.Len(t, cluster.patches, 1)
-	require.NoError(t, json.Unmarshal([]byte(cluster.patches[0].Annotations[appsetstatus.AnnotationApprove]), &grants))
-	return grants
-}
-
 // acceptAll answers as the controller does.
 func (c *mockCluster) acceptAll() {
 	for _, entry := range c.sets[0].AwaitingApproval() {
@@ -31,65 +22,59 @@ func (c *mockCluster) acceptAll() {
 	}
 }
 
-func TestApproveGrantsTheReleasesThatItShows(t *testing.T) {
-	cluster := newMockCluster(t, stagedSet(newCommit))
-	set := cluster.sets[0]
-	set.ResourceVersion = "41"
-	set.Annotations = map[string]string{appsetstatus.AnnotationApprove: `[{"releases": ["of-bob"], "by": "bob"}]`}
-	cluster.user = "alice"
-	cluster.moveEntriesToShards(set)
-	cluster.afterPatch = func() {
-		set.Status = stagedSet(newCommit).Status
-		cluster.acceptAll()
+// approvalsOf returns what a request names to let a release out.
+func approvalsOf(number int, names ...string) map[string]string {
+	approvals := map[string]string{}
+	for _, name := range names {
+		approvals[name] = shopHistory()[number-1].Versions[name].ApprovalID(name)
 	}
+	return approvals
+}
 
+func TestApproveGrantsTheReleasesThatItShows(t *testing.T) {
+	cluster := newReleasingCluster(t)
+	cluster.moveEntriesToShards(cluster.sets[0])
 	out, errOut, code := cli(t, "approve shop --yes")
 	require.Zero(t, code, errOut)
 	assertGolden(t, "approve.txt", out)
-	grants := grantsIn(t, cluster)
-	require.Len(t, grants, 2)
-	assert.Equal(t, appsetstatus.Grant{Releases: []string{"of-bob"}, By: "bob"}, grants[0])
-	assert.Equal(t, appsetstatus.Grant{Releases: []string{"eu@b2b2b2b", "us@b2b2b2b"}, By: "alice", At: grants[1].At}, grants[1])
-	assert.False(t, grants[1].At.IsZero())
-	assert.Equal(t, "41", cluster.patches[0].ResourceVersion, "or a grant written meanwhile would be lost")
+	require.Len(t, cluster.requests, 1)
+	made := cluster.requests[0]
+	assert.Equal(t, appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, By: "alice", Release: 3, Approvals: approvalsOf(3, "eu", "us")}, made.Spec)
+	assert.True(t, metav1.IsControlledBy(made, cluster.sets[0]))
+	assert.Empty(t, cluster.patches, "the right to approve is not the right to edit")
 }
 
 func TestApproveOneApplicationWithoutAKnownUser(t *testing.T) {
-	cluster := newMockCluster(t, stagedSet(newCommit))
-	cluster.sets[0].Annotations = map[string]string{appsetstatus.AnnotationApprove: "true"}
+	cluster := newReleasingCluster(t)
+	cluster.user = ""
 	out, errOut, code := cli(t, "approve shop us argocd/us --yes --timeout 0")
 	require.Zero(t, code, errOut)
 	assert.Contains(t, out, "1 release to approve")
-	grants := grantsIn(t, cluster)
-	assert.Equal(t, []appsetstatus.Grant{{Releases: []string{"us@b2b2b2b"}, At: grants[0].At}}, grants)
+	assert.Equal(t, appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Release: 3, Approvals: approvalsOf(3, "us")}, cluster.requests[0].Spec)
+}
+
+func TestApproveAnEarlierRelease(t *testing.T) {
+	for _, name := range []string{"--release 2", "--revision " + newCommit[:7]} {
+		cluster := newReleasingCluster(t)
+		out, errOut, code := cli(t, "approve shop --yes "+name)
+		require.Zero(t, code, errOut)
+		assert.Contains(t, out, "Add the cart")
+		assert.NotContains(t, out, "Fix the cart")
+		assert.Equal(t, approvalsOf(2, "eu", "us"), cluster.requests[0].Spec.Approvals, name)
+	}
 }
 
 func TestApproveTellsTheAnswer(t *testing.T) {
-	resolved := unapprovedApp("eu", strings.Repeat("c3", 20))
-	resolved.Rollout.Spec = "new"
-	resolved.Rollout.Approval.Changes = nil
-	for want, test := range map[string]struct {
-		later appsetstatus.Outcome
-		code  int
-	}{
-		"a newer release took its place\n  eu: https://git.example.com/shop.git at c3c3": {unapprovedApp("eu", strings.Repeat("c3", 20)), exitFailed},
-		"no longer waits for this approval\n  eu: Paused: incident":                      {waitingApp("eu", appsetstatus.ReasonPaused, "incident"), exitFailed},
-		"eu: no longer generated":                          {readyApp("other"), exitFailed},
-		"did not get the approval":                         {unapprovedApp("eu", newCommit), exitFailed},
-		"the revision that it names needs an approval too": {resolved, 0},
+	for want, edit := range map[string]func(*mockCluster){
+		"the controller refused: release 3 does not exist": func(c *mockCluster) { c.releases = c.releases[:2] },
+		"did not answer within 50ms":                       func(c *mockCluster) { c.ignoresRequests = true },
 	} {
-		cluster := newMockCluster(t, stagedSet(newCommit))
-		cluster.afterPatch = func() { cluster.sets[0] = managedSet("shop", test.later) }
-		out, _, code := cli(t, "approve shop eu --yes")
-		assert.Contains(t, out, want)
-		assert.Equal(t, test.code, code, want)
+		cluster := newReleasingCluster(t)
+		edit(cluster)
+		_, errOut, code := cli(t, "approve shop --yes --timeout "+map[bool]string{true: "50ms", false: "1m"}[cluster.ignoresRequests])
+		assert.Equal(t, exitFailed, code)
+		assert.Contains(t, errOut, want)
 	}
-
-	cluster := newMockCluster(t, stagedSet(newCommit))
-	cluster.afterPatch = func() { cluster.sets[0].Annotations = cluster.patches[0].Annotations }
-	_, errOut, code := cli(t, "approve shop --yes --timeout 50ms")
-	assert.Equal(t, exitFailed, code)
-	assert.Contains(t, errOut, "did not answer within 50ms")
 }
 
 func TestApproveGrantsNothingElse(t *testing.T) {
@@ -99,35 +84,37 @@ func TestApproveGrantsNothingElse(t *testing.T) {
 		want string
 		code int
 	}{
-		"nothing waits":       {"--yes", (*mockCluster).acceptAll, "No release of shop waits", 0},
-		"no terminal":         {"", nil, "pass --yes", exitCouldNotRun},
-		"one does not wait":   {"eu staging --yes", nil, "staging does not wait for an approval; it is Ready", exitFailed},
-		"one does not exist":  {"eu ghost --yes", nil, `lists no Application "ghost"`, exitCouldNotRun},
-		"the status is stale": {"--yes", func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", exitFailed},
-		"observe mode":        {"--yes", func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", exitFailed},
+		"nothing waits":         {"--yes", (*mockCluster).acceptAll, "No release of shop waits", 0},
+		"an unknown commit":     {"--yes --revision 1234567", nil, "no release that is kept has the revision 1234567", exitFailed},
+		"a release that is out": {"--yes --release 1", nil, "release 1 has nothing new", exitFailed},
+		"no terminal":           {"", nil, "pass --yes", exitCouldNotRun},
+		"one does not wait":     {"eu staging --yes", nil, "staging does not wait for an approval; it is Ready", exitFailed},
+		"one does not exist":    {"eu ghost --yes", nil, `lists no Application "ghost"`, exitCouldNotRun},
+		"the status is stale":   {"--yes", func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", exitFailed},
+		"observe mode":          {"--yes", func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", exitFailed},
 		"reports are hidden": {"--yes", func(c *mockCluster) {
 			c.moveEntriesToShards(c.sets[0])
 			c.reportsStatus = http.StatusForbidden
 		}, "you may not list", exitCouldNotRun},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := newMockCluster(t, stagedSet(newCommit))
+			cluster := newReleasingCluster(t)
 			if test.edit != nil {
 				test.edit(cluster)
 			}
 			out, errOut, code := cli(t, "approve shop "+test.args)
 			assert.Equal(t, test.code, code)
 			assert.Contains(t, out+errOut, test.want)
-			assert.Empty(t, cluster.patches)
+			assert.Empty(t, cluster.requests)
 		})
 	}
 }
 
 func TestApproveAsks(t *testing.T) {
 	ask := func(answer string) (*mockCluster, error) {
-		cluster := newMockCluster(t, stagedSet(newCommit))
+		cluster := newReleasingCluster(t)
 		in := slowAnswer{strings.NewReader(answer), func() {
-			cluster.change(func() { cluster.sets[0] = stagedSet(strings.Repeat("c3", 20)) })
+			cluster.change(func() { cluster.sets[0] = stagedSet(strings.Repeat("d4", 20)) })
 		}}
 		env := newEnvironment(genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: io.Discard})
 		env.Interactive = true
@@ -137,9 +124,9 @@ func TestApproveAsks(t *testing.T) {
 	}
 	cluster, err := ask("\n")
 	assert.EqualError(t, err, "nothing was approved")
-	assert.Empty(t, cluster.patches)
+	assert.Empty(t, cluster.requests)
 
 	cluster, err = ask("y\n")
-	assert.EqualError(t, err, "the approval of 2 releases is void")
-	assert.Equal(t, []string{"eu@b2b2b2b", "us@b2b2b2b"}, grantsIn(t, cluster)[0].Releases, "what arrived during the question was not shown")
+	require.NoError(t, err)
+	assert.Equal(t, approvalsOf(3, "eu", "us"), cluster.requests[0].Spec.Approvals, "what arrived during the question was not shown")
 }

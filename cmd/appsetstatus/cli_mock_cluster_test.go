@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/release"
+	"github.com/appsetstatus/appsetstatus/internal/request"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -38,6 +40,11 @@ type mockCluster struct {
 	afterPatch func()
 	// user, if set, is whom the server takes the caller for.
 	user string
+
+	releases []*appsetstatus.ApplicationSetRelease
+	requests []*appsetstatus.ApplicationSetRequest
+	// ignoresRequests leaves them unanswered.
+	ignoresRequests bool
 
 	leases []coordinationv1.Lease
 	// leasesStatus, if set, answers each request for Leases.
@@ -65,6 +72,11 @@ func newMockCluster(t *testing.T, served ...*setclient.Set) *mockCluster {
 			serveList(c, w, r, &c.reports, &c.reportsStatus)
 		})
 	}
+	const ours = "/apis/appsetstatus.io/v1alpha1/namespaces/{namespace}/"
+	mux.HandleFunc("GET "+ours+"applicationsetreleases", func(w http.ResponseWriter, r *http.Request) { serveList(c, w, r, &c.releases, new(0)) })
+	mux.HandleFunc("GET "+ours+"applicationsetrequests", func(w http.ResponseWriter, r *http.Request) { serveList(c, w, r, &c.requests, new(0)) })
+	mux.HandleFunc("POST "+ours+"applicationsetrequests", func(w http.ResponseWriter, r *http.Request) { c.createRequest(t, w, r) })
+	mux.HandleFunc("GET "+ours+"applicationsetrequests/{name}", c.serveRequest)
 	mux.HandleFunc("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applicationsets/{name}", func(w http.ResponseWriter, r *http.Request) {
 		c.serveSet(t, w, r)
 	})
@@ -114,6 +126,49 @@ func (c *mockCluster) serveSet(t *testing.T, w http.ResponseWriter, r *http.Requ
 	}
 	c.setsServed++
 	writeJSON(w, c.sets[i])
+}
+
+// store keeps releases of the first set.
+func (c *mockCluster) store(t *testing.T, history ...*release.Release) {
+	for _, r := range history {
+		parts, err := r.Parts()
+		require.NoError(t, err)
+		c.releases = append(c.releases, &appsetstatus.ApplicationSetRelease{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Labels: map[string]string{appsetstatus.LabelSetUID: string(c.sets[0].UID)}},
+			Spec:       parts[0], Status: appsetstatus.ReleaseStatus{FinishedAt: r.FinishedAt},
+		})
+	}
+}
+
+func values[T any](pointers []*T) (all []T) {
+	for _, pointer := range pointers {
+		all = append(all, *pointer)
+	}
+	return all
+}
+
+// createRequest also answers it, as a controller whose set has the gate smoke would.
+func (c *mockCluster) createRequest(t *testing.T, w http.ResponseWriter, r *http.Request) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	made := &appsetstatus.ApplicationSetRequest{}
+	assert.NoError(t, json.NewDecoder(r.Body).Decode(made))
+	made.Namespace, made.Name = r.PathValue("namespace"), fmt.Sprint(made.GenerateName, len(c.requests))
+	made.CreationTimestamp = metav1.NewTime(serverTime)
+	writeJSON(w, made)
+	if c.requests = append(c.requests, made); !c.ignoresRequests {
+		made.Status = request.Record(values(c.requests)).Answer(len(c.requests)-1, release.Read(values(c.releases)), []string{"smoke"})
+	}
+}
+
+func (c *mockCluster) serveRequest(w http.ResponseWriter, r *http.Request) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if i := slices.IndexFunc(c.requests, func(made *appsetstatus.ApplicationSetRequest) bool { return made.Name == r.PathValue("name") }); i >= 0 {
+		writeJSON(w, c.requests[i])
+	} else {
+		w.WriteHeader(http.StatusNotFound)
+	}
 }
 
 func (c *mockCluster) serveUser(w http.ResponseWriter, _ *http.Request) {

@@ -152,7 +152,8 @@ func TestUIApprovesOnlyWhatWasShown(t *testing.T) {
 	}
 	code, line := ui.call("POST", "/api/sets/argocd/shop/approve", `{"uid": "uid-shop", "releases": ["us@b2b2b2b"]}`)
 	require.Equal(t, http.StatusOK, code, line)
-	assert.Equal(t, []string{"us@b2b2b2b"}, grantsIn(t, cluster)[0].Releases)
+	require.Len(t, cluster.requests, 1)
+	assert.Equal(t, map[string]string{"us": "us@b2b2b2b"}, cluster.requests[0].Spec.Approvals)
 }
 
 func TestUILinksOnlyToTheWeb(t *testing.T) {
