@@ -75,7 +75,7 @@ func TestWhatWaitsOnAnExcusedClusterHoldsNoDeletionElsewhere(t *testing.T) {
 			in.Upstreams = depend.Upstreams{{Dependency: depend.Dependency{Set: "crds"}}}
 			in.Items[0].Placement.Destination.Server = test.server
 			in.Items[0].Rendered.Annotations = map[string]string{appsetstatus.AnnotationExcused: test.excuse}
-			assert.Equal(t, test.want, actionsOf(Make(in)))
+			assert.Equal(t, test.want, actionsOf(c.plan(in)))
 		})
 	}
 }

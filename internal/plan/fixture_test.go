@@ -81,9 +81,25 @@ func compared(in Input) Input {
 	return in
 }
 
+// plan takes the steps that the controller does for a set with releases, whose sources need no pins here.
+func (c *cluster) plan(in Input) *Plan {
+	if !in.Strategy.Releases() {
+		return Make(in)
+	}
+	in.Resolved = &pipeline.Resolved{}
+	if next := c.History.Next(in.Draft(), c.Now); next != nil {
+		c.History = append(c.History, next)
+	}
+	var planner Planner
+	in.History = c.History
+	in.Choices = planner.Choose(in)
+	in.Items = planner.Want(in.Items, in.Choices)
+	return planner.Make(compared(in))
+}
+
 // pass returns the plan for the rows, and the names that it deleted.
 func (c *cluster) pass(rows string) (*Plan, string) {
-	made := Make(c.input(rows))
+	made := c.plan(c.input(rows))
 	var outcomes []appsetstatus.Outcome
 	var deleted []*Step
 	for step := range made.Steps {

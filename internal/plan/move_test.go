@@ -179,7 +179,7 @@ func TestARenameKeepsTheOldApplicationUntilItIsApproved(t *testing.T) {
 	rename := func() *Plan {
 		in := c.input("www")
 		in.Items[0].Rendered.Annotations = map[string]string{appsetstatus.AnnotationMovedFrom: "web", appsetstatus.AnnotationApproval: "required"}
-		return Make(in)
+		return c.plan(in)
 	}
 	made := rename()
 	assert.Empty(t, actionsOf(made))

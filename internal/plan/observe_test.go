@@ -52,6 +52,6 @@ func TestAnObserverJudgesSyncWavesByWhatArgoCDWrites(t *testing.T) {
 
 	observed := Observe(compared(in), nil, time.Minute)
 	assert.Equal(t, map[string]appsetstatus.Reason{"web": "Applied"}, reasons(observed.Plan))
-	assert.Equal(t, []string{"spec.syncPolicy.automated.enabled"}, observed.Wanted[0].Differences, "a takeover would change it")
-	assert.False(t, observed.Comparison.Agrees())
+	assert.Empty(t, observed.Wanted[0].Differences, "a takeover leaves automated sync on")
+	assert.True(t, observed.Comparison.Agrees())
 }

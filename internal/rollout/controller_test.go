@@ -61,7 +61,7 @@ func (w *world) reconcile(f faults) (acted bool) {
 			continue
 		}
 		acted = true
-		if d.Operation != nil || write && w.strategy.waves {
+		if d.Operation != nil {
 			for _, e := range w.before(a) {
 				require.True(w.t, e.failure == "" && w.judge(e.view).IsTrue(), "%s went on although %s is not ready", a.name, e.name)
 			}
@@ -98,7 +98,7 @@ func (w *world) write(a *simApp, spec bool, d MemberDecision) {
 		}
 	})
 	a.view = a.live
-	if d.Operation != nil && w.strategy.rolling() {
+	if d.Operation != nil {
 		w.checkMaxUpdate(a)
 	}
 }
@@ -165,9 +165,7 @@ func (w *world) requireRolledOut() {
 	for _, wave := range w.last.Waves {
 		require.Equal(w.t, appsetstatus.Wave{Number: wave.Number, Total: wave.Total, Ready: wave.Total}, wave)
 	}
-	if w.strategy.rolling() {
-		require.True(w.t, w.last.RolloutProgressing.IsFalse())
-	}
+	require.True(w.t, w.last.RolloutProgressing.IsFalse())
 	later := w.input()
 	later.Now, later.Cache = later.Now.Add(time.Hour), nil
 	require.Equal(w.t, w.last, w.strategy.Decide(later))

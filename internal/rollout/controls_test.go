@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -24,15 +23,7 @@ func laneUnknown(m *Member)     { m.LaneUnknown = true }
 func excused(m *Member)         { m.Excused = true }
 func paused(m *Member)          { m.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "") }
 
-func annotated(key, value string) option {
-	return func(m *Member) { m.Rendered.Annotations[key] = value }
-}
-
-var (
-	degraded      = health("Degraded")
-	soaks         = annotated(appsetstatus.AnnotationSoak, "1m")
-	needsApproval = annotated(appsetstatus.AnnotationApproval, "required")
-)
+var degraded = health("Degraded")
 
 // outcome says of each member whether it is synced, or for what it waits.
 func outcome(in Input, decision Decision) string {
@@ -65,99 +56,31 @@ func TestControls(t *testing.T) {
 			"b:WaitingForWave d:sync"},
 		"an excused one still waits for the others": {"0",
 			set{m("a", 1, on("y"), degraded), m("b", 2, on("x"), excused, changed)}, "b:WaitingForWave"},
-		"a failure is tolerated":       {"1", set{m("a", 1, degraded), m("b", 1), m("c", 2, changed)}, "c:sync"},
-		"but not two":                  {"1", set{m("a", 1, degraded), m("b", 1, degraded), m("c", 1), m("d", 2, changed)}, "d:WaitingForWave"},
-		"nor a whole group":            {"100%", set{m("a", 1, degraded), m("b", 2, changed)}, "b:WaitingForWave"},
-		"a percentage is rounded down": {"49%", set{m("a", 1, degraded), m("b", 1), m("c", 2, changed)}, "c:WaitingForWave"},
-		"a pause is not tolerated":     {"1", set{m("a", 1, paused, changed), m("b", 1), m("c", 2, changed)}, "a:Paused c:WaitingForWave"},
-		"nor is a soak":                {"1", set{m("a", 1, soaks), m("b", 1), m("c", 2, changed)}, "c:Soaking"},
-		"nor an approval": {"1", set{m("a", 1, needsApproval, changed), m("b", 1), m("c", 2, changed)},
-			"a:WaitingForApproval c:WaitingForWave"},
+		"a failure is tolerated":                  {"1", set{m("a", 1, degraded), m("b", 1), m("c", 2, changed)}, "c:sync"},
+		"but not two":                             {"1", set{m("a", 1, degraded), m("b", 1, degraded), m("c", 1), m("d", 2, changed)}, "d:WaitingForWave"},
+		"nor a whole group":                       {"100%", set{m("a", 1, degraded), m("b", 2, changed)}, "b:WaitingForWave"},
+		"a percentage is rounded down":            {"49%", set{m("a", 1, degraded), m("b", 1), m("c", 2, changed)}, "c:WaitingForWave"},
+		"a pause is not tolerated":                {"1", set{m("a", 1, paused, changed), m("b", 1), m("c", 2, changed)}, "a:Paused c:WaitingForWave"},
 		"a pause with nothing to do holds nobody": {"0", set{m("a", 1, paused), m("b", 2, changed)}, "b:sync"},
-		"the order comes before an approval":      {"0", set{m("a", 1, degraded), m("b", 2, needsApproval, changed)}, "b:WaitingForWave"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tolerance, err := ParseTolerance(test.tolerance)
 			require.NoError(t, err)
 			in := Input{Members: test.members, Now: epoch.Add(time.Hour), CanUpdate: true, Tolerance: tolerance}
-			for _, strategy := range []Strategy{waves(t), rollingSync(t, "null", "null")} {
-				assert.Equal(t, test.want, outcome(in, strategy.Decide(in)))
-			}
+			assert.Equal(t, test.want, outcome(in, rollingSync(t, "null", "null").Decide(in)))
 		})
 	}
-}
-
-// history carries what each decision stores into the next, as the status does.
-type history struct {
-	t        *testing.T
-	previous map[string]*appsetstatus.Rollout
-}
-
-func (h *history) decide(after time.Duration, grants []string, members ...Member) string {
-	in := Input{Members: members, Now: epoch.Add(after), CanUpdate: true, Grants: []appsetstatus.Grant{{Releases: grants, By: "oncall", At: metav1.NewTime(epoch)}}}
-	for i := range members {
-		members[i].Previous = h.previous[members[i].Name]
-	}
-	decision := waves(h.t).Decide(in)
-	h.previous = map[string]*appsetstatus.Rollout{}
-	for i, d := range decision.Members {
-		h.previous[members[i].Name] = decode[*appsetstatus.Rollout](encode(d.Rollout))
-	}
-	return outcome(in, decision)
-}
-
-func TestSoakStartsOverAfterABreak(t *testing.T) {
-	flapped := func(m *Member) { m.Live.Status.Health.LastTransitionTime = "later" }
-	for name, test := range map[string]struct {
-		halfway, atTheEnd []option
-		want              string
-	}{
-		"no break":                 {want: "b:sync"},
-		"a break":                  {halfway: []option{degraded}, want: "b:Soaking"},
-		"a break that nobody saw":  {atTheEnd: []option{flapped}, want: "b:Soaking"},
-		"a sync":                   {atTheEnd: []option{syncedAt("c1", time.Second)}, want: "b:Soaking"},
-		"another revision between": {halfway: []option{at("c0")}, want: "b:Soaking"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			h := history{t: t}
-			decide := func(after time.Duration, options []option) string {
-				return h.decide(after, nil, memberOf("a", 1, append(options, soaks)...), memberOf("b", 2, changed))
-			}
-			require.Equal(t, "b:Soaking", decide(0, nil))
-			require.NotEqual(t, "b:sync", decide(59*time.Second, test.halfway))
-			assert.Equal(t, test.want, decide(time.Minute, test.atTheEnd))
-		})
-	}
-}
-
-func TestApprovalHoldsForOneRelease(t *testing.T) {
-	h := history{t: t}
-	production := func(options ...option) Member { return memberOf("a", 1, append(options, needsApproval)...) }
-	require.Equal(t, "a:WaitingForApproval", h.decide(0, nil, production(changed)))
-	first := *h.previous["a"].Approval
-	assert.Equal(t, []string{"https://git.example.com/shop.git at c1"}, first.Revisions)
-
-	assert.Equal(t, "a:WaitingForApproval", h.decide(0, []string{first.Release}, production(changed, at("c2"))), "a newer commit voids it")
-	assert.Equal(t, "a:WaitingForApproval", h.decide(0, []string{first.Release}, production(changed, policy(`{"automated":{"prune":true}}`))), "so does a new spec")
-
-	require.Equal(t, "a:sync", h.decide(0, []string{first.Release}, production(changed)))
-	assert.Equal(t, "oncall", h.previous["a"].Approval.By)
-	assert.Equal(t, "a:sync", h.decide(0, nil, production(changed)), "it outlasts its request, in case the write was lost")
-
-	require.Empty(t, h.decide(0, nil, production(syncedAt("c1", time.Minute))))
-	assert.True(t, h.previous["a"].Approval.Done)
-	require.Equal(t, "a:WaitingForApproval", h.decide(0, nil, production(changed, at("c2"), syncedAt("c1", time.Minute))))
 }
 
 func TestRevisionIsNotThatOfAFailedSync(t *testing.T) {
-	h := history{t: t}
-	h.decide(0, nil, memberOf("a", 1))
-	h.decide(0, nil, memberOf("a", 1, changed, at("c2"), syncedAt("c2", time.Minute), func(m *Member) { m.Live.Status.OperationState.Phase = "Failed" }))
-	assert.Equal(t, "c1", h.previous["a"].Revision)
+	steps := rollingSync(t, "null")
+	failed := memberOf("a", 1, changed, at("c2"), syncedAt("c2", time.Minute), func(m *Member) { m.Live.Status.OperationState.Phase = "Failed" })
+	failed.Previous = steps.Decide(Input{Members: []Member{memberOf("a", 1)}, Now: epoch}).Members[0].Rollout
+	assert.Equal(t, "c1", steps.Decide(Input{Members: []Member{failed}, Now: epoch}).Members[0].Rollout.Revision)
 }
 
 func TestExcusedDoNotFailTheirWave(t *testing.T) {
-	decision := waves(t).Decide(Input{Members: []Member{memberOf("a", 1), memberOf("b", 1, excused, degraded)}, Now: epoch, CanUpdate: true})
+	decision := rollingSync(t, "null").Decide(Input{Members: []Member{memberOf("a", 1), memberOf("b", 1, excused, degraded)}, Now: epoch, CanUpdate: true})
 	assert.Equal(t, []appsetstatus.Wave{{Number: 1, Total: 2, Ready: 1}}, decision.Waves)
 }
 
@@ -186,7 +109,7 @@ func TestSyncWindows(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			web := memberOf("web", 1, changed, func(m *Member) { m.Placement.Destination.Namespace = "shop" })
-			decision := waves(t).Decide(Input{Members: []Member{web}, Now: now, CanUpdate: true, Windows: func(string) windows { return test.windows }})
+			decision := rollingSync(t, "null").Decide(Input{Members: []Member{web}, Now: now, CanUpdate: true, Windows: func(string) windows { return test.windows }})
 			got := decision.Members[0]
 			require.Equal(t, test.want == "", got.Operation != nil)
 			if test.want != "" {

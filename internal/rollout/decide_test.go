@@ -9,9 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/argoproj/gitops-engine/pkg/sync/common"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -59,7 +57,6 @@ func unrendered(m *Member)      { m.Rendered, m.Failed = nil, true }
 func uncompared(m *Member)      { m.Live.Status.Sync.ComparedTo = nil }
 func queued(m *Member)          { m.Live.Operation = []byte(`{"sync":{}}`) }
 func hookPasses(m *Member)      { m.Ready = appsetstatus.Passed(appsetstatus.ReasonReady, "") }
-func badWave(m *Member)         { m.Rendered.Annotations[common.AnnotationSyncWave] = "x" }
 func emptied(m *Member)         { m.PrunesEverything = true }
 
 var stillAutomated = follows(mainBranch + `,"syncPolicy":{"automated":{}}`)
@@ -90,72 +87,61 @@ func actions(in Input, decision Decision) string {
 }
 
 func TestDecisions(t *testing.T) {
-	m, wave, steps := memberOf, waves(t), rollingSync(t, "null", "2", "0")
-	ignoring, err := strategyOf("true", `{"ignoreApplicationDifferences":[{"jsonPointers":["/spec/syncPolicy"]}]}`, false)
-	require.NoError(t, err)
+	m, steps := memberOf, rollingSync(t, "null", "2", "0")
 	chart := follows(`"source":{"repoURL":"https://charts.example.com","chart":"db","targetRevision":"1.2.3"}`)
 	type set = []Member
 	tests := map[string]struct {
-		strategy      Strategy
 		members       set
 		want, message string
 	}{
-		"negative waves come first": {wave, set{m("a", -10, absent), m("b", -2, absent), m("c", 0, absent)},
-			"b:hold b:wait c:hold c:wait", "waits for wave -10: a (not created)"},
-		"steps are created at once": {steps, set{m("a", 1, absent), m("b", 2, absent)}, "b:wait", "waits for step 1: a (not created)"},
-		"an update waits":           {wave, set{m("a", 0, outdated), m("b", 1, outdated)}, "b:hold b:wait", "waits for wave 0: a (not updated)"},
-		"many blockers": {wave, set{m("d", 0, absent), m("c", 0, health("Degraded")), m("b", 0, queued), m("a", 0, invalid), m("e", 1, changed)},
-			"e:wait", "waits for wave 0: a (failed), b (Progressing), c (Degraded) and more"},
-		"a ready Application does not wait":  {wave, set{m("a", 0, health("Degraded")), m("b", 1)}, "", ""},
-		"stale health opens nothing":         {wave, set{m("a", 0, uncompared, hookPasses), m("b", 1, changed)}, "b:wait", ""},
-		"nor does health from before a sync": {wave, set{m("a", 0, syncedAt("c1", -time.Second), hookPasses), m("b", 1, changed)}, "b:wait", ""},
-		"nor perhaps from before a sync": {wave, set{m("a", 0, changed, syncedAt("c1", 0), hookPasses), m("b", 1, changed)},
+		"steps are created at once": {set{m("a", 1, absent), m("b", 2, absent)}, "b:wait", "waits for step 1: a (not created)"},
+		"many blockers": {set{m("d", 1, absent), m("c", 1, health("Degraded")), m("b", 1, queued), m("a", 1, invalid), m("e", 2, changed)},
+			"e:wait", "waits for step 1: a (failed), b (Progressing), c (Degraded) and more"},
+		"a ready Application does not wait":  {set{m("a", 1, health("Degraded")), m("b", 2)}, "", ""},
+		"stale health opens nothing":         {set{m("a", 1, uncompared, hookPasses), m("b", 2, changed)}, "b:wait", ""},
+		"nor does health from before a sync": {set{m("a", 1, syncedAt("c1", -time.Second), hookPasses), m("b", 2, changed)}, "b:wait", ""},
+		"nor perhaps from before a sync": {set{m("a", 1, changed, syncedAt("c1", 0), hookPasses), m("b", 2, changed)},
 			"a:refresh b:wait", ""},
-		"a hook may accept drift": {wave, set{m("a", 0, changed, syncedAt("c1", time.Minute), hookPasses), m("b", 1, changed)}, "b:sync", ""},
-		"but not a sync to come":  {wave, set{m("a", 0, changed, hookPasses), m("b", 1, changed)}, "a:sync b:wait", ""},
-		"nor one that is refused": {wave,
-			set{m("a", 0, changed, emptied, hookPasses, policy(`{"automated":{"prune":true}}`)), m("b", 1, changed)}, "a:warn b:wait", ""},
-		"a manual wave stays manual": {wave, set{m("a", 0, changed, policy(`{}`)), m("b", 1, changed)}, "b:wait", "waits for wave 0: a (OutOfSync)"},
-		"so does a disabled one":     {wave, set{m("a", 0, changed, policy(`{"automated":{"enabled":false}}`))}, "", ""},
-		"a manual step is synced":    {steps, set{m("a", 1, changed, policy(`{}`))}, "a:sync", ""},
+		"a hook may accept drift": {set{m("a", 1, changed, syncedAt("c1", time.Minute), hookPasses), m("b", 2, changed)}, "b:sync", ""},
+		"but not a sync to come":  {set{m("a", 1, changed, hookPasses), m("b", 2, changed)}, "a:sync b:wait", ""},
+		"nor one that is refused": {
+			set{m("a", 1, changed, emptied, hookPasses, policy(`{"automated":{"prune":true}}`)), m("b", 2, changed)}, "a:warn b:wait", ""},
+		"a manual step is synced": {set{m("a", 1, changed, policy(`{}`))}, "a:sync", ""},
 
-		"a failure holds only later groups": {wave, set{m("a", 0, changed), m("b", 0, unrendered), m("c", 1, changed)}, "a:sync c:wait", ""},
-		"a late failure holds nobody":       {wave, set{m("a", 0), m("b", 1, changed), m("c", 1, unrendered)}, "b:sync", ""},
-		"an unknown wave holds all later": {wave, set{m("a", 0, changed), m("b", 9, unrendered, absent), m("c", 1, absent)},
-			"a:sync c:hold c:wait", "waits for what failed before its place in the rollout was known: b"},
-		"so does a bad wave":         {wave, set{m("a", 0), m("b", 9, badWave, absent), m("c", 1, changed)}, "c:wait", ""},
-		"an unknown step may be 1":   {steps, set{m("a", 9, unrendered, absent), m("b", 2, changed)}, "b:wait", ""},
-		"unmatched is only flagged":  {steps, set{m("a", 9, changed), m("b", 8, invalid), m("c", 2, changed)}, "a:warn c:sync", ""},
-		"a sync keeps its spec":      {steps, set{m("a", 1, outdated), m("b", 2, outdated, queued)}, "b:hold b:wait", ""},
-		"automated goes off at once": {wave, set{m("a", 0, absent), m("b", 1, outdated, stillAutomated)}, "b:wait", ""},
-		"unless that may be ignored": {ignoring, set{m("a", 0, stillAutomated, changed, queued), m("b", 1, outdated, stillAutomated)},
-			"a:warn b:hold b:wait", ""},
+		"a failure holds only later groups": {set{m("a", 1, changed), m("b", 1, unrendered), m("c", 2, changed)}, "a:sync c:wait", ""},
+		"a late failure holds nobody":       {set{m("a", 1), m("b", 2, changed), m("c", 2, unrendered)}, "b:sync", ""},
+		"an unknown step may be 1": {set{m("a", 9, unrendered, absent), m("b", 2, changed)},
+			"b:wait", "waits for what failed before its place in the rollout was known: a"},
+		"unmatched is only flagged":  {set{m("a", 9, changed), m("b", 8, invalid), m("c", 2, changed)}, "a:warn c:sync", ""},
+		"a sync keeps its spec":      {set{m("a", 1, outdated), m("b", 2, outdated, queued)}, "b:hold b:wait", ""},
+		"automated goes off at once": {set{m("a", 1, absent), m("b", 2, outdated, stillAutomated)}, "b:wait", ""},
+		"unless that is ignored":     {set{m("a", 1, stillAutomated, changed, queued)}, "a:warn", ""},
 
-		"maxUpdate counts what is under way": {steps, set{m("a", 2, health("Progressing")), m("b", 2, changed), m("c", 2, changed)},
+		"maxUpdate counts what is under way": {set{m("a", 2, health("Progressing")), m("b", 2, changed), m("c", 2, changed)},
 			"b:sync c:wait", "waits its turn in step 2, which updates 2 at a time: a, b"},
-		"a fix goes to the broken first": {steps,
+		"a fix goes to the broken first": {
 			set{m("a", 2, changed), m("b", 2, changed, health("Degraded"), syncedAt("c0", time.Minute)), m("c", 2, queued)}, "a:wait b:sync", ""},
-		"maxUpdate 0": {steps, set{m("a", 3, changed)}, "a:wait", "waits for a sync by hand, since step 3 has maxUpdate 0"},
+		"maxUpdate 0": {set{m("a", 3, changed)}, "a:wait", "waits for a sync by hand, since step 3 has maxUpdate 0"},
 
-		"one repository in two spellings": {wave,
-			set{m("a", 0), m("b", 1, changed, follows(`"source":{"repoURL":"https://git.example.com/Shop/","targetRevision":"HEAD"}`))}, "b:sync", ""},
-		"a fixed version needs no refresh": {wave, set{m("a", 0, chart, at("1.2.3")), m("b", 1, changed)}, "b:sync", ""},
-		"either side may lag":              {wave, set{m("a", 0), m("b", 1, changed, at("c2"))}, "a:refresh b:refresh b:wait", ""},
-		"nothing is pruned to the last":    {wave, set{m("a", 0, changed, emptied, policy(`{"automated":{"prune":true}}`))}, "a:warn", ""},
-		"unless that is allowed": {wave,
-			set{m("a", 0, changed, emptied, policy(`{"automated":{"prune":true,"allowEmpty":true}}`))}, "a:sync", ""},
+		"one repository in two spellings": {
+			set{m("a", 1), m("b", 2, changed, follows(`"source":{"repoURL":"https://git.example.com/Shop/","targetRevision":"HEAD"}`))}, "b:sync", ""},
+		"a fixed version needs no refresh": {set{m("a", 1, chart, at("1.2.3")), m("b", 2, changed)}, "b:sync", ""},
+		"either side may lag":              {set{m("a", 1), m("b", 2, changed, at("c2"))}, "a:refresh b:refresh b:wait", ""},
+		"nothing is pruned to the last":    {set{m("a", 1, changed, emptied, policy(`{"automated":{"prune":true}}`))}, "a:warn", ""},
+		"unless that is allowed": {
+			set{m("a", 1, changed, emptied, policy(`{"automated":{"prune":true,"allowEmpty":true}}`))}, "a:sync", ""},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			in := Input{Members: test.members, Now: epoch.Add(time.Minute), CanUpdate: true}
-			decision := test.strategy.Decide(in)
+			decision := steps.Decide(in)
 			assert.Equal(t, test.want, actions(in, decision))
 			if test.message != "" {
 				assert.Equal(t, test.message, decision.Members[len(in.Members)-1].Waiting.Message)
 			}
 
 			slices.Reverse(in.Members)
-			reversed := test.strategy.Decide(in)
+			reversed := steps.Decide(in)
 			slices.Reverse(reversed.Members)
 			assert.Equal(t, decision, reversed)
 		})
@@ -164,16 +150,16 @@ func TestDecisions(t *testing.T) {
 
 func TestPolicyWithoutUpdates(t *testing.T) {
 	in := Input{Members: []Member{memberOf("a", 1, outdated), memberOf("b", 2, changed)}}
-	assert.Equal(t, "b:sync", actions(in, waves(t).Decide(in)))
 	assert.Equal(t, "b:warn", actions(in, rollingSync(t, "1", "1").Decide(in)))
 }
 
 func TestLastingDisagreementHoldsWithoutRefreshing(t *testing.T) {
-	in := Input{Members: []Member{memberOf("a", 0), memberOf("b", 1, changed, at("c2"))}, Now: epoch.Add(250 * time.Millisecond)}
-	for i, d := range waves(t).Decide(in).Members {
+	steps := rollingSync(t, "1", "1")
+	in := Input{Members: []Member{memberOf("a", 1), memberOf("b", 2, changed, at("c2"))}, CanUpdate: true, Now: epoch.Add(250 * time.Millisecond)}
+	for i, d := range steps.Decide(in).Members {
 		in.Members[i].Previous = d.Rollout
 	}
-	decision := waves(t).Decide(in)
+	decision := steps.Decide(in)
 	assert.Equal(t, "b:wait", actions(in, decision), "a refresh within the same second would not count")
 	assert.Equal(t, 750*time.Millisecond, decision.RequeueAfter)
 
@@ -181,9 +167,9 @@ func TestLastingDisagreementHoldsWithoutRefreshing(t *testing.T) {
 		m.Live.Status.ReconciledAt.Time = epoch.Add(time.Second)
 	}
 	in.Now = epoch.Add(time.Hour)
-	decision = waves(t).Decide(in)
+	decision = steps.Decide(in)
 	assert.Equal(t, "b:wait", actions(in, decision))
-	assert.Equal(t, "waits to be at the same revision as a (wave 0)", decision.Members[1].Waiting.Message)
+	assert.Equal(t, "waits to be at the same revision as a (step 1)", decision.Members[1].Waiting.Message)
 }
 
 func TestOperation(t *testing.T) {

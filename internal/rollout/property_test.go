@@ -36,11 +36,8 @@ func TestOrderHoldsAndRolloutEnds(t *testing.T) {
 }
 
 func drawWorld(t *rapid.T) *world {
-	strategy, first := waves(t), -1
-	if rapid.Bool().Draw(t, "rollingSync") {
-		limit := rapid.SampledFrom([]string{"1", "2", `"50%"`, `"100%"`})
-		strategy, first = rollingSync(t, limit.Draw(t, "maxUpdate"), limit.Draw(t, "maxUpdate"), limit.Draw(t, "maxUpdate")), 1
-	}
+	limit := rapid.SampledFrom([]string{"1", "2", `"50%"`, `"100%"`})
+	strategy := rollingSync(t, limit.Draw(t, "maxUpdate"), limit.Draw(t, "maxUpdate"), limit.Draw(t, "maxUpdate"))
 	sources := [][]int{{0}, {0}, {1}, {2}, {0, 2}}
 	if rapid.Bool().Draw(t, "oneBranch") {
 		sources = sources[:1]
@@ -49,8 +46,8 @@ func drawWorld(t *rapid.T) *world {
 	for group := range 3 {
 		for i := range rapid.IntRange(1, 3).Draw(t, "size") {
 			apps = append(apps, &simApp{
-				name: fmt.Sprintf("app-%d-%d", group, i), group: first + group,
-				branches: rapid.SampledFrom(sources).Draw(t, "branches"), selfHeal: rapid.Bool().Draw(t, "selfHeal"),
+				name: fmt.Sprintf("app-%d-%d", group, i), group: 1 + group,
+				branches: rapid.SampledFrom(sources).Draw(t, "branches"),
 			})
 		}
 	}
@@ -72,17 +69,13 @@ func (w *world) change(random *rand.Rand) {
 	case 3:
 		w.changeTemplate(random.IntN(2) == 0, w.some(random)...)
 	case 4:
-		// Were no Application of the first wave known, nobody could tell that the second is not the first.
+		// Were no Application of the first step known, nobody could tell that the second is not the first.
 		if a.failure = "validate"; random.IntN(2) == 0 && (a != w.apps[0] || a.view != nil) {
 			a.failure = "render"
 		}
 	case 5:
-		if a.selfHeal && w.strategy.waves && a.health == "Healthy" {
-			a.drifted, a.stale = true, true
-		}
-	case 6:
 		w.cache, w.inherited = &Cache{}, w.inherited[:random.IntN(len(w.inherited)+1)]
-	case 7:
+	case 6:
 		w.settle()
 	default:
 		for _, app := range w.apps {

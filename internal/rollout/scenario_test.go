@@ -10,26 +10,20 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/readiness"
 )
 
-// installed has db, api and web rolled out in groups 1, 2 and 3, each following the given branch.
-func installed(t *testing.T, strategy Strategy, follows ...int) (w *world, db, api, web *simApp) {
+// installed has db, api and web rolled out in steps 1, 2 and 3, each following the given branch.
+func installed(t *testing.T, follows ...int) (w *world, db, api, web *simApp) {
 	follows = append(follows, 0, 0, 0)
 	db = &simApp{name: "db", group: 1, branches: follows[0:1]}
 	api = &simApp{name: "api", group: 2, branches: follows[1:2]}
 	web = &simApp{name: "web", group: 3, branches: follows[2:3]}
-	w = newWorld(t, strategy, db, api, web)
+	w = newWorld(t, rollingSync(t, "1", "1", "1"), db, api, web)
 	w.settle()
 	w.requireRolledOut()
 	require.Equal(t, []string{"db@0", "api@0", "web@0"}, w.syncs)
 	w.syncs, w.refreshes, w.now = nil, 0, w.now.Add(time.Minute)
 	return w, db, api, web
-}
-
-func bothStrategies(t *testing.T, test func(*testing.T, Strategy)) {
-	t.Run("waves", func(t *testing.T) { test(t, waves(t)) })
-	t.Run("RollingSync", func(t *testing.T) { test(t, rollingSync(t, "1", "1", "1")) })
 }
 
 // notice makes Argo CD compare an Application, and the controller see it.
@@ -49,26 +43,24 @@ func (w *world) runUntil(reached func() bool) {
 }
 
 func TestCommitGoesOutInOrderWhoeverNoticesIt(t *testing.T) {
-	bothStrategies(t, func(t *testing.T, strategy Strategy) {
-		for first := range 3 {
-			w, _, _, _ := installed(t, strategy)
-			w.commit(0, w.apps...)
-			w.notice(w.apps[first])
-			w.settle()
-			w.requireRolledOut()
-			assert.Equal(t, []string{"db@2", "api@2", "web@2"}, w.syncs)
-			assert.LessOrEqual(t, w.refreshes, 3*len(w.apps))
-		}
-	})
+	for first := range 3 {
+		w, _, _, _ := installed(t)
+		w.commit(0, w.apps...)
+		w.notice(w.apps[first])
+		w.settle()
+		w.requireRolledOut()
+		assert.Equal(t, []string{"db@2", "api@2", "web@2"}, w.syncs)
+		assert.LessOrEqual(t, w.refreshes, 3*len(w.apps))
+	}
 }
 
 func TestLastGroupRefreshesOtherRepositoriesAndWaits(t *testing.T) {
-	w, db, _, web := installed(t, waves(t), 2, 1, 0)
+	w, db, _, web := installed(t, 2, 1, 0)
 	w.commit(2, db)
 	w.commit(0, web)
 	w.notice(web)
 	assert.Equal(t, appsetstatus.Waiting(appsetstatus.ReasonWaitingForWave,
-		"waits for a refresh of api (wave 2), db (wave 1), which may have a commit to sync first"), w.last.Members[2].Waiting)
+		"waits for a refresh of api (step 2), db (step 1), which may have a commit to sync first"), w.last.Members[2].Waiting)
 	assert.True(t, w.last.Waves[2].Waiting)
 	w.settle()
 	w.requireRolledOut()
@@ -76,7 +68,7 @@ func TestLastGroupRefreshesOtherRepositoriesAndWaits(t *testing.T) {
 }
 
 func TestCommitThatLeavesEarlierGroupsUnchanged(t *testing.T) {
-	w, db, _, web := installed(t, waves(t))
+	w, db, _, web := installed(t)
 	w.commit(0, web)
 	w.notice(db)
 	assert.Zero(t, w.refreshes)
@@ -87,7 +79,7 @@ func TestCommitThatLeavesEarlierGroupsUnchanged(t *testing.T) {
 }
 
 func TestRefreshesEndWhateverTheClocks(t *testing.T) {
-	w, db, _, web := installed(t, waves(t), 2, 1, 0)
+	w, db, _, web := installed(t, 2, 1, 0)
 	db.update(func(app *argo.Application) { app.Status.ReconciledAt.Time = w.now.Add(24 * time.Hour) })
 	db.view = db.live
 	w.commit(0, web)
@@ -99,32 +91,30 @@ func TestRefreshesEndWhateverTheClocks(t *testing.T) {
 }
 
 func TestLaterGroupsSkipACommitThatFailed(t *testing.T) {
-	bothStrategies(t, func(t *testing.T, strategy Strategy) {
-		w, db, api, web := installed(t, strategy)
-		w.commit(0, w.apps...)
-		w.notice(web)
-		w.runUntil(func() bool { return running(db.live) })
-		w.operate(db, true)
-		w.settle()
-		w.now = w.now.Add(time.Hour)
-		w.notice(db)
-		w.settle()
-		assert.Equal(t, []string{"db@2"}, w.syncs, "the failed sync is not retried")
-		assert.Equal(t, "waits for "+strategy.groupName(1)+": db (SyncFailed)", w.last.Members[2].Waiting.Message)
-		assert.Equal(t, []appsetstatus.Wave{
-			{Number: 1, Total: 1, Failed: 1}, {Number: 2, Total: 1, Waiting: true}, {Number: 3, Total: 1, Waiting: true},
-		}, w.last.Waves)
+	w, db, api, web := installed(t)
+	w.commit(0, w.apps...)
+	w.notice(web)
+	w.runUntil(func() bool { return running(db.live) })
+	w.operate(db, true)
+	w.settle()
+	w.now = w.now.Add(time.Hour)
+	w.notice(db)
+	w.settle()
+	assert.Equal(t, []string{"db@2"}, w.syncs, "the failed sync is not retried")
+	assert.Equal(t, "waits for step 1: db (SyncFailed)", w.last.Members[2].Waiting.Message)
+	assert.Equal(t, []appsetstatus.Wave{
+		{Number: 1, Total: 1, Failed: 1}, {Number: 2, Total: 1, Waiting: true}, {Number: 3, Total: 1, Waiting: true},
+	}, w.last.Waves)
 
-		w.commit(0, db)
-		w.notice(api)
-		w.settle()
-		w.requireRolledOut()
-		assert.Equal(t, []string{"db@2", "db@3", "api@3", "web@3"}, w.syncs)
-	})
+	w.commit(0, db)
+	w.notice(api)
+	w.settle()
+	w.requireRolledOut()
+	assert.Equal(t, []string{"db@2", "db@3", "api@3", "web@3"}, w.syncs)
 }
 
 func TestNewDestinationRetriesAFailedSync(t *testing.T) {
-	w, db, _, _ := installed(t, waves(t))
+	w, db, _, _ := installed(t)
 	w.changeTemplate(false, db)
 	w.runUntil(func() bool { return running(db.live) })
 	w.operate(db, true)
@@ -138,7 +128,7 @@ func TestNewDestinationRetriesAFailedSync(t *testing.T) {
 }
 
 func TestRevertedTemplateIsSyncedAgain(t *testing.T) {
-	w, db, _, _ := installed(t, waves(t))
+	w, db, _, _ := installed(t)
 	original := db.rendered
 	w.changeTemplate(false, db)
 	w.runUntil(func() bool { return db.health == "Progressing" })
@@ -147,43 +137,20 @@ func TestRevertedTemplateIsSyncedAgain(t *testing.T) {
 	w.requireRolledOut()
 }
 
-func TestDriftIsUndoneOnlyBySelfHealUnderWaves(t *testing.T) {
-	bothStrategies(t, func(t *testing.T, strategy Strategy) {
-		for _, selfHeal := range []bool{false, true} {
-			w, _, _, web := installed(t, strategy)
-			web.selfHeal = selfHeal
-			web.render()
-			// The last sync is then at an older commit, which must not make the drift look like a change.
-			w.commit(0)
-			w.notice(web)
-			w.settle()
-			web.drifted, web.stale = true, true
-			w.settle()
-			assert.Equal(t, !selfHeal || strategy.rolling(), web.drifted)
-			if strategy.rolling() {
-				assert.Equal(t, statusHealthy, w.inherited[2].Status)
-			}
-		}
-	})
-}
-
-func TestLastingDriftIsHealedSlowlyAndHoldsNobody(t *testing.T) {
-	w, db, _, web := installed(t, waves(t))
-	w.rule.When, db.selfHeal = readiness.Healthy, true
-	db.render()
-	w.commit(0, web)
-	db.stale, web.stale = true, true
-	for range 600 {
-		db.drifted = true
-		w.step()
-		db.drifted, w.now = true, w.now.Add(time.Second)
-	}
-	assert.Contains(t, w.syncs, "web@2")
-	assert.InDelta(t, 10*time.Minute/futileHealDelay, len(w.syncs)-1, 1)
+func TestRollingSyncLeavesDriftAlone(t *testing.T) {
+	w, _, _, web := installed(t)
+	// The last sync is then at an older commit, which must not make the drift look like a change.
+	w.commit(0)
+	w.notice(web)
+	w.settle()
+	web.drifted, web.stale = true, true
+	w.settle()
+	assert.True(t, web.drifted)
+	assert.Equal(t, statusHealthy, w.inherited[2].Status)
 }
 
 func TestRollingSyncReportsAsArgoCD(t *testing.T) {
-	w, _, api, web := installed(t, rollingSync(t, "1", "1", "1"))
+	w, _, api, web := installed(t)
 	w.changeTemplate(false, w.apps...)
 	w.reconcile(faults{})
 	assert.Equal(t, w.prepared(web).Spec, web.live.Spec, "specs are written at once")
@@ -202,7 +169,7 @@ func TestRollingSyncReportsAsArgoCD(t *testing.T) {
 func TestTakeoverContinuesARollout(t *testing.T) {
 	for name, onlyDestination := range map[string]bool{"new path": false, "new destination": true} {
 		t.Run(name, func(t *testing.T) {
-			w, db, api, web := installed(t, rollingSync(t, "1", "1", "1"))
+			w, db, api, web := installed(t)
 			w.changeTemplate(onlyDestination, w.apps...)
 			w.runUntil(func() bool { return running(api.live) })
 			// Argo CD leaves only applicationStatus, and does not pin its operations.
@@ -219,7 +186,7 @@ func TestTakeoverContinuesARollout(t *testing.T) {
 }
 
 func TestTakeoverLeavesDriftAlone(t *testing.T) {
-	w, db, _, _ := installed(t, rollingSync(t, "1", "1", "1"))
+	w, db, _, _ := installed(t)
 	w.commit(0)
 	w.notice(db)
 	db.drifted, db.stale = true, true

@@ -88,20 +88,51 @@ func TestPrepare(t *testing.T) {
 		`{"syncPolicy":{"automated":{"enabled":true,"prune":true,"new":1},"newer":2},"project":"p"}`: `{"syncPolicy":{"automated":{"enabled":false,"prune":true,"new":1},"newer":2},"project":"p"}`,
 	} {
 		rendered := &argo.Application{Spec: []byte(spec), Operation: []byte(`{"sync":{}}`)}
-		for _, strategy := range []Strategy{waves(t), rollingSync(t, "1")} {
-			prepared, err := strategy.Prepare(rendered)
+		for _, test := range []struct {
+			strategy Strategy
+			want     string
+		}{{rollingSync(t, "1"), want}, {waves(t), spec}} {
+			prepared, err := test.strategy.Prepare(rendered)
 			require.NoError(t, err)
-			assert.JSONEq(t, want, string(prepared.Spec))
+			assert.JSONEq(t, test.want, string(prepared.Spec))
 			assert.Nil(t, prepared.Operation)
-			_, marked := prepared.Annotations[appsetstatus.AnnotationAutomatedSync]
-			assert.Equal(t, strategy.Annotated() && want != spec, marked, spec)
+			assert.Empty(t, prepared.Annotations)
 		}
 		untouched, err := Strategy{}.Prepare(rendered)
 		require.NoError(t, err)
 		assert.Equal(t, &argo.Application{Spec: []byte(spec), Operation: []byte(`{"sync":{}}`)}, untouched)
 	}
-	_, err := waves(t).Prepare(&argo.Application{Spec: []byte(`{"syncPolicy":{"automated":true}}`)})
+	_, err := rollingSync(t, "1").Prepare(&argo.Application{Spec: []byte(`{"syncPolicy":{"automated":true}}`)})
 	assert.ErrorContains(t, err, "spec.syncPolicy")
+}
+
+func TestPrepareChecksWhatATemplateAsksOfReleases(t *testing.T) {
+	ignoring := func(rule string) string { return `{"ignoreApplicationDifferences":[` + rule + `]}` }
+	for name, test := range map[string]struct{ key, value, spec, failure string }{
+		"a soak":                        {appsetstatus.AnnotationSoak, "48h", `{}`, ""},
+		"a negative soak":               {appsetstatus.AnnotationSoak, "-1m", `{}`, "not a duration"},
+		"a deadline in days":            {appsetstatus.AnnotationDeadline, "2d", `{}`, "not a duration"},
+		"gates":                         {appsetstatus.AnnotationGates, "smoke, errors", `{}`, ""},
+		"a gate that is no name":        {appsetstatus.AnnotationGates, "[smoke]", `{}`, "not a list"},
+		"a misspelt approval":           {appsetstatus.AnnotationApproval, "true", `{}`, `neither "required" nor empty`},
+		"an approval, a source ignored": {appsetstatus.AnnotationApproval, "required", ignoring(`{"jsonPointers":["/spec/source/helm"]}`), "remove one of the two"},
+		"and by jq":                     {appsetstatus.AnnotationApproval, "required", ignoring(`{"jqPathExpressions":[".spec.sources[].helm"]}`), "remove one of the two"},
+		"that of another Application":   {appsetstatus.AnnotationApproval, "required", ignoring(`{"name":"db","jsonPointers":["/spec/source"]}`), ""},
+		"something else ignored":        {appsetstatus.AnnotationApproval, "required", ignoring(`{"jsonPointers":["/spec/syncPolicy"]}`), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			strategy, err := strategyOf("true", test.spec, false)
+			require.NoError(t, err)
+			app := &argo.Application{ObjectMeta: placed("web", 1), Spec: []byte(`{}`)}
+			app.Annotations[test.key] = test.value
+			if _, err = strategy.Prepare(app); test.failure == "" {
+				require.NoError(t, err)
+				return
+			}
+			require.ErrorContains(t, err, test.failure)
+			assert.Equal(t, appsetstatus.ReasonInvalidSettings, appsetstatus.FailedWith(err, "").Reason)
+		})
+	}
 }
 
 func TestWaveThatIsNotANumberFails(t *testing.T) {

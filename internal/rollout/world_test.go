@@ -59,7 +59,6 @@ type simApp struct {
 	name     string
 	group    int
 	branches []int
-	selfHeal bool
 	// changes has the commits that changed it, by branch, and templates has the template changes that did.
 	changes   [len(branches)][]version
 	templates []version
@@ -108,7 +107,7 @@ func (a *simApp) render() {
 	}
 	spec := simSpec{
 		Source: encode(sources[0]), Destination: argo.Destination{Namespace: strconv.Itoa(a.namespace)},
-		SyncPolicy: &syncPolicy{Automated: &automatedSync{SelfHeal: a.selfHeal}},
+		SyncPolicy: &syncPolicy{Automated: &automatedSync{}},
 	}
 	if len(sources) > 1 {
 		spec.Source, spec.Sources = nil, encode(sources)
