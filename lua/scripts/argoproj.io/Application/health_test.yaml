@@ -62,7 +62,8 @@ tests:
     message: 'SyncFailed: a hook failed'
 - inputPath: testdata/multi-source-failed-earlier.yaml
   healthStatus:
-    status: Healthy
+    status: Degraded
+    message: 'SyncFailed: a hook failed'
 - inputPath: testdata/hydrated.yaml
   healthStatus:
     status: Healthy
@@ -133,10 +134,16 @@ tests:
     message: 'SyncFailed: sync is not permitted'
 - inputPath: testdata/sync-failed-on-old-commit.yaml
   healthStatus:
-    status: Healthy
+    status: Degraded
+    message: SyncFailed
 - inputPath: testdata/sync-failed-on-old-source.yaml
   healthStatus:
-    status: Healthy
+    status: Degraded
+    message: SyncFailed
+- inputPath: testdata/sync-failed-before-a-change.yaml
+  healthStatus:
+    status: Progressing
+    message: OutOfSync
 - inputPath: testdata/invalid-spec.yaml
   healthStatus:
     status: Progressing
