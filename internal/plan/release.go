@@ -153,7 +153,7 @@ func (d *draft) obeyChoices() {
 		}
 		if step.Action == Update && step.Target != nil && step.Target.Repins {
 			step.Change.SpecChanged = true
-		} else if step.Action == None {
+		} else if step.failedLately {
 			step.Target = step.standstill
 		}
 		d.warnOfIgnoredSource(step)

@@ -103,7 +103,7 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	if pass.rendering.Strategy.Releases() {
 		err = m.addReleases(ctx, pass, &in)
 	} else if m.publisher.MayHaveRequests() {
-		err = m.answerRequests(ctx, pass, nil)
+		_, err = m.answerRequests(ctx, pass, nil)
 	}
 	if err != nil {
 		return applyResult{}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -18,7 +19,8 @@ import (
 
 const (
 	maxReleasesShown = 6
-	storeRetry       = 5 * time.Second
+	// installRetry is for a missing CRD or right, and storeRetry for any other failure.
+	storeRetry, installRetry = 2 * time.Second, 15 * time.Second
 )
 
 // addReleases makes the next release if the set asks for anything new. While that cannot be stored, or the
@@ -26,35 +28,49 @@ const (
 func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered) error {
 	in.Resolved = pass.rendering.Resolved
 	history, err := m.publisher.Releases(ctx)
-	next := history.Next(in.Draft(), pass.now)
+	draft := in.Draft()
+	if err == nil {
+		var named int
+		named, err = m.answerRequests(ctx, pass, history)
+		draft.Given = max(draft.Given, named) // Or a request about a lost release would count for the next of its number.
+	}
+	m.addOrders(in)
+	next := history.Next(draft, pass.now)
 	if in.History = history; next != nil && err == nil {
 		in.History, err = m.storeRelease(ctx, pass, next)
 	}
-	if err == nil {
-		err = m.answerRequests(ctx, pass, in.History)
-		m.addOrders(in)
-	} else if in.History = history; next != nil {
+	if next != nil && err != nil {
 		in.History = append(slices.Clip(history), next)
 	}
 	if err == nil || errors.Is(err, publish.ErrOutdated) {
 		return err
 	}
 	message := redact.Stable(redact.Text(err.Error()))
-	if meta.IsNoMatchError(err) {
+	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
 		message = "releases cannot be stored: run 'appsetstatus crds install'"
 	}
-	if in.retryAt = pass.now.Add(storeRetry); in.Controls.Hold.Status == "" {
+	if in.retryAt = pass.now.Add(storeRetry); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		in.retryAt = pass.now.Add(installRetry)
+	}
+	if in.Controls.Hold.Status == "" {
 		in.Controls.Hold = appsetstatus.Failed(appsetstatus.ReasonAPIUnavailable, message)
 	}
 	return nil
 }
 
-func (m *manager) answerRequests(ctx context.Context, pass passInput, history release.History) error {
+// answerRequests returns the newest release that any request was done for.
+func (m *manager) answerRequests(ctx context.Context, pass passInput, history release.History) (named int, _ error) {
 	record, err := m.publisher.AnswerRequests(ctx, history, func() []string { return rollout.Gates(pass.rendering.Rendered) })
-	if err == nil {
-		m.orders = record.Orders(history)
+	if err != nil {
+		return 0, err
 	}
-	return err
+	m.orders = record.Orders(history)
+	for i := range record {
+		if record[i].Status.Result == appsetstatus.RequestDone && record[i].Spec.Action != appsetstatus.ActionResume {
+			named = max(named, record[i].Spec.Release)
+		}
+	}
+	return named, nil
 }
 
 // addOrders joins those of the requests with the approvals that Argo CD's action has put on the set.

@@ -128,7 +128,7 @@ type Draft struct {
 	// Failed names the Applications that are wanted, or may be, and have no content.
 	Failed []string
 	Heads  []appsetstatus.Head
-	// Given is the highest number that a live Application has been given.
+	// Given is the highest number that is known to have been used, as by a live Application.
 	Given int
 }
 

@@ -32,12 +32,11 @@ func NewRecord(requests []appsetstatus.ApplicationSetRequest) Record {
 // Orders returns what the requests that were done ask of the releases. A rollback voids the approvals and the promotion
 // before it, which were of what it takes back.
 func (r Record) Orders(history release.History) (orders rollout.Orders) {
-	finished := cmp.Or(history.Before(history.Newest().Number+1), &release.Release{}).Number
 	for i := range r {
 		spec := &r[i].Spec
 		switch {
 		case r[i].Status.Result != appsetstatus.RequestDone:
-		case spec.Action == appsetstatus.ActionApprove && spec.Release > finished:
+		case spec.Action == appsetstatus.ActionApprove && len(history) > 0 && spec.Release >= history[0].Number:
 			orders.Grants = append(orders.Grants, appsetstatus.Grant{Releases: slices.Sorted(maps.Values(spec.Approvals)), By: spec.By, At: r[i].CreationTimestamp})
 		case spec.Action == appsetstatus.ActionPass, spec.Action == appsetstatus.ActionFail:
 			gate := appsetstatus.Gate{Name: spec.Gate, Verdict: appsetstatus.GateFailed, Message: redact.Text(spec.Reason), URL: redact.URL(spec.URL)}

@@ -54,7 +54,7 @@ func (s Strategy) Revise(in Input) (Decision, bool) {
 func (s Strategy) newDecider(in Input) *decider {
 	d := &decider{
 		Strategy: s, Input: in, decision: Decision{Members: make([]MemberDecision, len(in.Members))},
-		grants: indexGrants(in.Grants), windows: map[string][]window{}, summaries: map[int]*appsetstatus.Wave{}, inUse: make([]bool, len(in.History)),
+		windows: map[string][]window{}, summaries: map[int]*appsetstatus.Wave{}, inUse: make([]bool, len(in.History)),
 	}
 	if s.stepless {
 		d.decision.RolloutProgressing = new(rolloutComplete)
@@ -69,7 +69,10 @@ func (d *decider) decide(cache *Cache) Decision {
 	if cache.order == nil {
 		cache.order = d.formOrder(cache.members)
 	}
-	d.members = cache.members
+	if cache.grants == nil {
+		cache.grants = indexGrants(d.Grants)
+	}
+	d.members, d.grants = cache.members, cache.grants
 	d.order = cache.order
 	d.assessMembers()
 	d.advanceLanes()

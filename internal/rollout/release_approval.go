@@ -47,12 +47,15 @@ func (d *decider) approved(m *member, open []int) *release.Version {
 	}
 	index := open[0]
 	if d.findsOut(m, m.versions[index]) {
-		// Meanwhile, what was offered before still is.
+		// Meanwhile, the newest that is known to differ is offered, or commits could outrun the comparisons.
 		index = -1
-		if asked := cmp.Or(m.Previous, &appsetstatus.Rollout{}).Approval; asked != nil && asked.At == nil && m.isBehind(d.History.Index(asked.Number)) {
-			index = d.History.Index(asked.Number)
+		if m.state.Compared > 0 {
+			index = m.lastIndexOf(m.state.Compared)
 		}
-		if !slices.Contains(open, index) || m.decision.Target.Pinning.Release != m.pinning.Release {
+		if asked := cmp.Or(m.Previous, &appsetstatus.Rollout{}).Approval; asked != nil && asked.At == nil && slices.Contains(open, d.History.Index(asked.Number)) {
+			index = max(index, d.History.Index(asked.Number))
+		}
+		if !slices.Contains(open, index) {
 			return nil
 		}
 	}
@@ -66,7 +69,6 @@ func (d *decider) approved(m *member, open []int) *release.Version {
 // otherwise sync the new ones, with their hooks.
 func (d *decider) findsOut(m *member, v *release.Version) bool {
 	if m.pinning.Trial != nil {
-		d.followTrial(m)
 		return true
 	}
 	// A hydrator would push what it is asked to compare.
@@ -104,8 +106,12 @@ func comparing(number int) gate {
 	return waitingFor(appsetstatus.ReasonProgressing, fmt.Sprintf("finding out whether release %d changes it", number))
 }
 
-func (d *decider) followTrial(m *member) {
+// followTrial reports whether the member has taken the version on trial, which Argo CD found to change nothing.
+func (d *decider) followTrial(m *member) bool {
 	trial := m.pinning.Trial
+	if trial == nil || m.Hold.Status != "" {
+		return false
+	}
 	v, left := versionByID(d.History, m.Name, trial.Release), trial.Since.Add(maxTrial).Sub(d.Now)
 	// Somebody may have written other pins, or synced it by hand.
 	undisturbed := m.Live.Has(m.pinning) && m.Operation == readiness.Idle && m.LastSyncTarget != readiness.PresentTarget
@@ -114,12 +120,14 @@ func (d *decider) followTrial(m *member) {
 	case v == nil:
 	case undisturbed && m.Current && !m.ComparisonFailed && synced(m.Live):
 		m.take(v, m.standstill.Pinning.Pins)
+		return true
 	case undisturbed && !m.Current && left > 0:
 		m.decision.Target = &Target{Spec: m.standstill.Spec, Pinning: m.pinning, Stop: argo.StopForComparison}
 		d.requeue(left)
 	default:
 		m.state.Compared = v.Number
 	}
+	return false
 }
 
 // approvalOf returns nil unless the member's version in a release is approved.

@@ -21,8 +21,11 @@ func (d *decider) give(l *lane, g *group) {
 	next := map[*member]*release.Version{}
 	for _, m := range g.members {
 		limit := shared
-		if !followed && (d.HasDependents || m.soaking() || m.awaitsGate()) {
-			limit = d.ceilingOf(l, g, []*member{m})
+		// One that holds up nobody else in its group must still get to finish.
+		if (!followed || m.Excused) && (followed || d.HasDependents || m.soaking() || m.awaitsGate()) {
+			if own := d.ceilingOf(l, g, []*member{m}); own.index < limit.index {
+				limit = own
+			}
 		}
 		if v := d.choose(l, m, limit); v != nil {
 			m.turn, next[m], candidates = true, v, append(candidates, m)
@@ -58,7 +61,7 @@ func (d *decider) ceilingOf(l *lane, g *group, members []*member) ceiling {
 	var busy, unfinished []*member
 	counted, failed, present := 0, 0, 0
 	for _, m := range members {
-		if m.Excused {
+		if m.Excused && len(members) > 1 {
 			continue
 		}
 		counted, present = counted+1, max(present, m.number)
@@ -115,7 +118,7 @@ func (d *decider) choose(l *lane, m *member, limit ceiling) *release.Version {
 		m.wait(gate{State: m.Unresolved})
 	case m.equal != nil && m.Hold.Status == "":
 		m.take(m.equal, m.standstill.Pinning.Pins)
-	case m.outdated:
+	case m.outdated && !d.followTrial(m):
 		var open []int
 		for i := limit.index; i >= 0 && (open == nil || m.template.needsApproval); i-- {
 			if m.isBehind(i) && !l.unfinished[i] && d.obstacle(l, m, i).open() {

@@ -20,7 +20,7 @@ type Input struct {
 	// move, since such a policy does not stop commits.
 	CanUpdate bool
 	Tolerance Tolerance
-	// History must be the same in a revision as in the decision before it.
+	// History and Orders must be the same in a revision as in the decision before it.
 	History release.History
 	Orders
 	// Upstream is nil unless the set depends on others. It returns what an Application must wait for in those before it

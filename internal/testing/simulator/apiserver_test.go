@@ -26,10 +26,16 @@ const (
 	secrets
 	reports
 	projects
+	releases
+	requests
 	kinds
 )
 
-type report = appsetstatus.ApplicationSetReport
+type (
+	report        = appsetstatus.ApplicationSetReport
+	storedRelease = appsetstatus.ApplicationSetRelease
+	request       = appsetstatus.ApplicationSetRequest
+)
 
 // store has objects by kind and name. They never change, so that caches can share them.
 type store [kinds]map[string]client.Object

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -17,25 +18,38 @@ type argoCD struct {
 	managing  bool
 	model     argomodel.Controller
 	workloads map[string]*argomodel.Workload
-	// head is the commit of the branch that Applications follow. Every commit changes both resources of each.
-	head int
+	// contents has, for each commit of the branch that Applications follow, the last one that changed their manifests.
+	contents []int
+	// unreachable says that the controller cannot reach that repository.
+	unreachable bool
 	// hook and selfHeal are the same for all Applications of a history.
 	hook     argomodel.Hook
 	selfHeal bool
 }
 
 func newArgoCD(w *world) *argoCD {
-	a := &argoCD{world: w, workloads: map[string]*argomodel.Workload{}, hook: pick(w, "", argomodel.PreSync, argomodel.PostSync, argomodel.PostSync), selfHeal: w.oneIn(2)}
+	a := &argoCD{world: w, contents: []int{0}, workloads: map[string]*argomodel.Workload{}, hook: pick(w, "", argomodel.PreSync, argomodel.PostSync, argomodel.PostSync), selfHeal: w.oneIn(2)}
 	w.note("the hook is %q, selfHeal: %v", a.hook, a.selfHeal)
 	a.model = argomodel.Controller{
 		Now:     w.Now,
-		Resolve: func(json.RawMessage) string { return strconv.Itoa(a.head) },
+		Resolve: func(source json.RawMessage) string { return cmp.Or(revisionIn(source), strconv.Itoa(a.head())) },
 		Render: func(source json.RawMessage, revision string) argomodel.Manifests {
-			content := string(source) + revision
+			content := fmt.Sprint(decode[struct{ Path string }](source).Path, a.contentAt(revision))
 			return argomodel.Manifests{Resources: map[string]string{"config": content, "server": content}, Hook: a.hook}
 		},
 	}
 	return a
+}
+
+func (a *argoCD) head() int { return len(a.contents) - 1 }
+
+func (a *argoCD) contentAt(commit string) int { return a.contents[must(strconv.Atoi(commit))] }
+
+// revisionIn returns the commit that a spec or a source is pinned at, or nothing.
+func revisionIn(encoded []byte) string {
+	_, rest, _ := bytes.Cut(encoded, []byte(`"targetRevision":"`))
+	revision, _, _ := bytes.Cut(rest, []byte(`"`))
+	return when(len(revision) > 0 && revision[0] <= '9', string(revision))
 }
 
 // syncPolicy is that of every template.
@@ -111,7 +125,7 @@ func (a *argoCD) syncStarted(app *argo.Application, operation argomodel.Operatio
 		a.world.tally[sawHealing]++
 	}
 	result := app.Status.OperationState.SyncResult
-	a.world.plot.checkSync(app.Name, release{versionIn(result.Source), must(strconv.Atoi(result.Revision))})
+	a.world.plot.checkSync(app.Name, release{versionIn(result.Source), a.contentAt(result.Revision)})
 }
 
 func syncPhase(app *argo.Application) string {
@@ -138,6 +152,9 @@ func (a *argoCD) cure() {
 func (a *argoCD) repair(healed bool) {
 	for _, name := range a.children() {
 		app := a.world.api.application(name)
+		if app.StoppedFor() == argo.StopForComparison || !isCompared(app) {
+			continue
+		}
 		if syncFailed(app) || !healed && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && argomodel.Attempted(app) {
 			a.syncByHand(app)
 		}
@@ -189,7 +206,7 @@ func syncByHand(w *world) {
 // syncIfUngated repeats the last sync by hand, or makes one for which Argo CD would wait for nobody.
 func (w *world) syncIfUngated(name string, only []argomodel.Resource) {
 	app := w.api.application(name)
-	compared := app.Status.Sync.Revision != "" && app.Operation == nil && app.DeletionTimestamp == nil
+	compared := isCompared(app) && app.Operation == nil && app.DeletionTimestamp == nil
 	if compared && (argomodel.Attempted(app) || syncsByItself(app)) {
 		w.tally[sawManualSync]++
 		w.argo.syncByHand(app, only...)
@@ -221,7 +238,7 @@ func versionIn(encoded []byte) int {
 }
 
 func syncFailed(app *argo.Application) bool {
-	return syncPhase(app) == "Failed" && argomodel.Attempted(app)
+	return syncPhase(app) == "Failed" && (argomodel.Attempted(app) || app.Status.Sync.Status == "Synced")
 }
 
 // isReady is the truth about an Application.
@@ -229,14 +246,18 @@ func isReady(app *argo.Application) bool {
 	if app == nil || app.DeletionTimestamp != nil || app.Operation != nil || syncFailed(app) {
 		return false
 	}
-	_, source, _ := bytes.Cut(app.Status.Sync.ComparedTo, []byte(`"source":`))
-	return app.Status.Health.Status == "Healthy" && app.Status.Sync.Status == "Synced" && bytes.Contains(app.Spec, source[:len(source)-1])
+	return app.Status.Health.Status == "Healthy" && app.Status.Sync.Status == "Synced" && isCompared(app)
+}
+
+func isCompared(app *argo.Application) bool {
+	_, source, found := bytes.Cut(app.Status.Sync.ComparedTo, []byte(`"source":`))
+	return found && bytes.Contains(app.Spec, source[:len(source)-1]) || found && argo.SpecShape.Field("source").Equivalent(source[:len(source)-1], decode[comparedSpec](app.Spec).Source)
 }
 
 // readyAt returns the zero release for an Application that is not ready.
-func readyAt(app *argo.Application) release {
+func (a *argoCD) readyAt(app *argo.Application) release {
 	if !isReady(app) {
 		return release{}
 	}
-	return release{versionOf(app), must(strconv.Atoi(app.Status.Sync.Revision))}
+	return release{versionOf(app), a.contentAt(app.Status.Sync.Revision)}
 }

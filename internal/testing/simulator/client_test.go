@@ -78,6 +78,16 @@ func (r reader) List(ctx context.Context, into client.ObjectList, options ...cli
 		}
 		return err
 	}
+	if list, ok := into.(*appsetstatus.ApplicationSetReleaseList); ok {
+		err := r.before(ctx, releases)
+		list.Items = selected[storedRelease](r.store, releases, asked.LabelSelector)
+		return err
+	}
+	if list, ok := into.(*appsetstatus.ApplicationSetRequestList); ok {
+		err := r.before(ctx, requests)
+		list.Items = selected[request](r.store, requests, asked.LabelSelector)
+		return err
+	}
 	err := r.before(ctx, reports)
 	for _, stored := range all[*report](r.store, reports) {
 		if !asked.LabelSelector.Matches(labels.Set(stored.Labels)) {
@@ -93,12 +103,28 @@ func (r reader) List(ctx context.Context, into client.ObjectList, options ...cli
 	return err
 }
 
+func selected[T any, P interface {
+	*T
+	client.Object
+}](s *store, k kind, selector labels.Selector) (objects []T) {
+	for _, object := range all[P](s, k) {
+		if selector.Matches(labels.Set(object.GetLabels())) {
+			objects = append(objects, *object)
+		}
+	}
+	return objects
+}
+
 func kindOf(object client.Object) kind {
 	switch object.(type) {
 	case *argo.Application:
 		return applications
 	case *argo.ApplicationSet:
 		return sets
+	case *storedRelease:
+		return releases
+	case *request:
+		return requests
 	}
 	if object.GetObjectKind().GroupVersionKind().Kind == "ApplicationSet" {
 		return sets
@@ -164,6 +190,7 @@ func (c *apiClient) write(ctx context.Context, k kind, dryRun []string, do func(
 	}
 	w.checkWriter(c.term, k)
 	w.api.writes++
+	w.require(w.api.writes < 5000, "the controller writes without end")
 	if err := do(w.api); err != nil {
 		return err
 	}
@@ -186,6 +213,9 @@ func (c *apiClient) Create(ctx context.Context, object client.Object, options ..
 			a.put(k, name, created)
 		case *report:
 			a.putReport(created)
+		case *storedRelease:
+			a.world.note("%s stores the release %s: %v", c.term.name, name, created.Spec.Heads)
+			a.put(k, name, created)
 		}
 		return reply(object, a.store[k][name])
 	})
@@ -230,6 +260,8 @@ func (c *apiClient) Patch(ctx context.Context, object client.Object, patch clien
 			err = a.patchSetMetadata(stored, body)
 		case *report:
 			a.replaceReport(stored, body)
+		case *storedRelease:
+			a.put(k, name, decode[*storedRelease](must(jsonpatch.MergePatch(encode(stored), body))))
 		}
 		if err != nil {
 			return err
@@ -250,7 +282,8 @@ func (c *apiClient) patchApplication(stored *argo.Application, body []byte) erro
 	if patched.Status = stored.Status; decode[guardedPatch](body).Status != nil {
 		patched.Status.OperationState = nil
 	}
-	w.note("%s patches %s to %s, sync: %v", c.term.name, stored.Name, specOf(patched).Source.Path, patched.Operation != nil)
+	w.note("%s patches %s to %s at %s, release %s, sync: %v %s", c.term.name, stored.Name, specOf(patched).Source.Path, revisionIn(patched.Spec),
+		patched.Annotations[appsetstatus.AnnotationRelease], patched.Operation != nil, patched.StoppedFor())
 	w.plot.checkWrite(c.term, stored, patched)
 	w.api.put(applications, stored.Name, patched)
 	return nil
@@ -297,10 +330,17 @@ type statusWriter struct {
 }
 
 func (s statusWriter) Patch(ctx context.Context, object client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
-	return s.api.write(ctx, sets, nil, func(a *apiServer) error {
+	k := kindOf(object)
+	return s.api.write(ctx, k, nil, func(a *apiServer) error {
 		name := object.GetName()
-		if a.store[sets][name] == nil {
+		if a.store[k][name] == nil {
 			return errNotFound
+		}
+		if k == requests {
+			answered := decode[*request](must(jsonpatch.MergePatch(encode(a.store[k][name]), must(patch.Data(object)))))
+			a.world.note("%s answers %s: %+v", s.api.term.name, name, answered.Status)
+			a.put(k, name, answered)
+			return nil
 		}
 		var body guardedPatch
 		must(0, json.Unmarshal(must(patch.Data(object)), &body))

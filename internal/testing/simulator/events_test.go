@@ -197,12 +197,12 @@ func letTimePass(w *world) { w.idle(pick(w, time.Second, 20*time.Second, 200*tim
 
 func lagWatch(w *world) {
 	r, k := pick(w, w.replicas...), kind(w.random.IntN(int(kinds)))
-	w.note("a watch of %s is stuck: %s", r.name, [...]string{"sets", "applications", "secrets", "reports", "projects"}[k])
+	w.note("a watch of %s is stuck: %s", r.name, [...]string{"sets", "applications", "secrets", "reports", "projects", "releases", "requests"}[k])
 	r.lagging[k] = true
 }
 
 func failRequests(w *world) {
-	w.api.failing = pick(w, []kind{sets}, []kind{applications}, []kind{reports}, []kind{sets, applications, secrets, reports})
+	w.api.failing = pick(w, []kind{sets}, []kind{applications}, []kind{reports}, []kind{releases, requests}, []kind{sets, applications, secrets, reports, releases, requests})
 	w.note("requests fail: %v", w.api.failing)
 }
 

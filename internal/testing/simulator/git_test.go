@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -81,4 +82,18 @@ func (c *gitClient) Open(ctx context.Context, request git.Request) (git.Tree, er
 	}
 	w.running.reading.commit = c.listed
 	return c.listed, nil
+}
+
+// Resolve is about the repository that Applications deploy from, which is another than the generators read.
+func (c *gitClient) Resolve(context.Context, git.Request) (git.Resolution, error) {
+	w := c.server.world
+	head := strconv.Itoa(w.argo.head())
+	if w.pause(); w.argo.unreachable {
+		return git.Resolution{}, appsetstatus.Errorf(appsetstatus.ReasonSourceUnavailable, "connection refused")
+	}
+	return git.Resolution{Pin: head, Revision: head, Ref: "refs/heads/main", Default: true}, nil
+}
+
+func (c *gitClient) Describe(context.Context, git.Request) (*git.Commit, error) {
+	return nil, errors.ErrUnsupported
 }

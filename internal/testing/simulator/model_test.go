@@ -162,7 +162,9 @@ type applicationSpec struct {
 	} `json:"source"`
 }
 
-func specOf(app *argo.Application) applicationSpec { return decode[applicationSpec](app.Spec) }
+func specOf(app *argo.Application) applicationSpec {
+	return decode[applicationSpec](app.Unpinned().Spec)
+}
 
 // source is spelt as by wish.source.
 func (s applicationSpec) source() string { return string(encode(s.Source)) }

@@ -305,8 +305,7 @@ func (o *oracle) checkWrite(t *term, before, after *argo.Application) {
 	if before != nil && rowOf(specOf(before).from()) != rowOf(spec.from()) {
 		w.require(o.claims[[2]string{after.Name, rowOf(spec.from())}], "%s was overwritten from %s while a row was unknown", after.Name, spec.from())
 	}
-	startsSync := after.Operation != nil && (before == nil || before.Operation == nil)
-	if w.wish.waves && waveOf(after) == "1" && (before == nil || startsSync) {
+	if w.wish.waves && t.used.wish.waves && waveOf(after) == "1" && (before == nil || versionOf(before) != versionOf(after)) {
 		for _, name := range t.used.wish.list {
 			first := t.used.wish.prefix + name
 			// A policy without updates never brings the first wave to a new version.

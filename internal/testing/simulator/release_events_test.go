@@ -3,6 +3,7 @@ package simulator
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +20,8 @@ func (f *fleet) events() []event {
 	for _, happen := range []func(){
 		f.newVersion, f.newVersion, f.newCommit, f.newCommit, f.compareAll, f.compareAll, f.degrade, f.degrade,
 		f.toggleCluster, f.toggleCluster, f.excuseCluster, f.powerCut, f.excuseApplication, f.pauseSet, f.pauseApplication,
-		f.approve, f.approve, f.toggleWindow, f.freeze, f.move, f.move, f.loseStatus,
+		f.approve, f.approve, f.toggleWindow, f.freeze, f.move, f.move, f.loseStatus, f.loseReleases, f.toggleRepository, f.soakAWhile, f.soakAWhile,
+		f.judgeStaging, f.judgeStaging, f.rollBack, f.resume, f.promote, f.loseRequests,
 	} {
 		events = append(events, func(*world) { happen() })
 	}
@@ -32,11 +34,49 @@ func (f *fleet) newVersion() {
 	f.applySets()
 }
 
+// newCommit may come without a webhook.
 func (f *fleet) newCommit() {
-	f.latest.commit++
-	f.argo.head = f.latest.commit
-	f.note("commit %d", f.latest.commit)
+	if f.commit(!f.oneIn(3)); !f.oneIn(4) {
+		f.refreshSets()
+	}
 	takeSteps(f.world)
+}
+
+func (f *fleet) commit(changesManifests bool) {
+	if changesManifests {
+		f.latest.commit = len(f.argo.contents)
+	}
+	f.argo.contents = append(f.argo.contents, f.latest.commit)
+	f.note("commit %d has the manifests of %d", f.argo.head(), f.latest.commit)
+}
+
+func (f *fleet) refreshSets() {
+	for _, name := range f.api.names(sets) {
+		f.api.editNamedSet(name, func(set *argo.ApplicationSet) {
+			set.Annotations[argo.AnnotationSetRefresh] = strconv.FormatUint(f.api.version, 10)
+		})
+	}
+}
+
+func (f *fleet) toggleRepository() {
+	f.argo.unreachable = !f.argo.unreachable
+	f.note("the repository cannot be reached: %v", f.argo.unreachable)
+	f.refreshSets()
+}
+
+func (f *fleet) soakAWhile() { f.idle(soakTime) }
+
+// loseReleases takes all, or the newest ones.
+func (f *fleet) loseReleases() {
+	from := pick(f.world, 0, len(f.history()))
+	whileDown(f.world, "releases are lost", func() {
+		for _, stored := range all[*storedRelease](&f.api.store, releases) {
+			if stored.Spec.Number >= from {
+				f.tally[sawLostRelease]++
+				f.api.put(releases, stored.Name, nil)
+			}
+		}
+	})
 }
 
 func (f *fleet) compareAll() { f.argo.catchUp() }
@@ -123,48 +163,13 @@ func (f *fleet) setPaused(name string, paused bool) {
 	})
 }
 
-// approve does what the command does. A person takes a while to read what it shows.
-func (f *fleet) approve() {
-	status := f.api.status()
-	if status.ObservedGeneration != f.api.set().Generation {
-		return
-	}
-	shownAt := f.latest
-	grant := appsetstatus.Grant{At: metav1.Unix(f.now.Unix(), 0)}
-	for _, entry := range status.Applications {
-		if entry.Rollout == nil || entry.Rollout.Approval == nil || entry.Rollout.Approval.At != nil {
-			continue
-		}
-		shown := release{f.versions[status.ObservedGeneration], anyCommit}
-		_, revision, _ := strings.Cut(entry.Rollout.Approval.Revisions[0], " at ")
-		if commit, err := strconv.Atoi(revision); err == nil {
-			shown.commit = commit
-		}
-		f.note("%s is approved at %+v", entry.Name, shown)
-		f.approved[entry.Name] = append(f.approved[entry.Name], shown)
-		grant.Releases = append(grant.Releases, entry.Rollout.Approval.Release)
-	}
-	if grant.Releases == nil {
-		return
-	}
-	if f.tally[sawApproval]++; f.oneIn(6) {
-		pick(f.world, f.newVersion, f.newCommit)()
-		f.run(f.random.IntN(40))
-	}
-	if shownAt != f.latest {
-		f.tally[sawVoidedApproval]++
-	}
-	f.api.editSet(func(set *argo.ApplicationSet) {
-		set.Annotations[appsetstatus.AnnotationApprove] = string(encode([]appsetstatus.Grant{grant}))
-	})
-}
-
 func (f *fleet) toggleWindow() { f.setWindow(!isFrozen(f.api.store[projects][projectName])) }
 
 // freeze has a release run into a deny window.
 func (f *fleet) freeze() {
 	f.setWindow(true)
 	f.newCommit()
+	f.idle(time.Second)
 	f.argo.catchUp()
 }
 

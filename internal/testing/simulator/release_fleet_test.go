@@ -24,9 +24,9 @@ var fleetClusters = clusterNames[:2]
 
 // controls are those of the set shop, and hold for a whole history.
 type controls struct {
-	rollingSync, lanes, tolerant, soak, approval bool
-	dependsOn                                    string
-	// baseHasWaves leaves the syncs of base to the controller, and not to Argo CD.
+	rollingSync, lanes, tolerant, soak, approval, gate bool
+	dependsOn                                          string
+	// baseHasWaves gives base releases too.
 	baseHasWaves bool
 	// successor, unless empty, is the name under which the set heir will take over web from the set legacy.
 	successor string
@@ -38,18 +38,20 @@ type fleet struct {
 	controls
 	// latest is what the templates and the branch are at.
 	latest release
-	// versions has the version of each generation of shop.
-	versions map[int64]int
 
 	// known has the clusters that every rendering must have by now.
 	known map[string]bool
 	// approved has the releases of each Application that an approval showed.
 	approved map[string][]release
+	// passed and promoted have those that a pipeline has passed, and those that a person has hurried.
+	passed, promoted []release
+	// rollbacks has what each request to roll back would deploy, by its name.
+	rollbacks map[string]map[string]release
 	// pausedSince has the sets that are paused.
 	pausedSince map[string]time.Time
 }
 
-// release is a version of the templates with a commit of the branch that all Applications follow.
+// release is a version of the templates with the last commit that changed the manifests.
 type release struct{ version, commit int }
 
 // anyCommit stands for a commit that is not known yet.
@@ -61,7 +63,8 @@ func playReleases(seed uint64) *world {
 	defer w.killAll()
 	f := &fleet{
 		world: w, latest: release{version: 1},
-		versions: map[int64]int{}, known: map[string]bool{}, approved: map[string][]release{}, pausedSince: map[string]time.Time{},
+		known: map[string]bool{}, approved: map[string][]release{}, pausedSince: map[string]time.Time{},
+		rollbacks: map[string]map[string]release{},
 	}
 	w.plot = f
 	f.begin()
@@ -72,7 +75,7 @@ func playReleases(seed uint64) *world {
 
 func (f *fleet) begin() {
 	f.controls = controls{
-		rollingSync: f.oneIn(3), lanes: f.oneIn(2), tolerant: f.oneIn(4), soak: f.oneIn(3), approval: f.oneIn(3),
+		rollingSync: f.oneIn(3), lanes: f.oneIn(2), tolerant: f.oneIn(4), soak: f.oneIn(3), approval: f.oneIn(3), gate: f.oneIn(4),
 		dependsOn: pick(f.world, "", "", base, base, base+"/*"), baseHasWaves: f.oneIn(2), successor: pick(f.world, "", "", "", "", "web", "www"),
 	}
 	f.entryBudget = pick(f.world, 1<<20, 1<<20, 1<<20, 1500)
@@ -92,7 +95,7 @@ func (f *fleet) begin() {
 const (
 	fleetSpec = `{"goTemplate":true,"generators":[%s],%s"template":{"metadata":{"name":"{{.name}}-{{.values.layer}}","labels":{"layer":"{{.values.layer}}"},
 "annotations":{"argocd.argoproj.io/sync-wave":"{{.values.wave}}"%s}},"spec":%s}}`
-	layerGenerator = `{"clusters":{"selector":{"matchLabels":{"fleet":"yes"}},"values":{"layer":%q,"wave":"%d","soak":%q,"approval":%q}}}`
+	layerGenerator = `{"clusters":{"selector":{"matchLabels":{"fleet":"yes"}},"values":{"layer":%q,"wave":"%d","soak":%q,"approval":%q,"gates":%q}}}`
 	rollingSync    = `"strategy":{"type":"RollingSync","rollingSync":{"steps":[
 {"matchExpressions":[{"key":"layer","operator":"In","values":["staging"]}]},{"matchExpressions":[{"key":"layer","operator":"In","values":["production"]}]}]}},`
 	listSpec = `{"goTemplate":true,"generators":[{"list":{"elements":[%s]}}],"template":{"metadata":{"name":"{{.name}}","annotations":{%s}},"spec":%s}}`
@@ -114,19 +117,19 @@ func when(condition bool, text string) string {
 func (f *fleet) applySets() {
 	application := f.applicationSpec("{{.server}}", f.latest.version)
 	if f.dependsOn != "" {
-		f.api.applySet(base, fmt.Appendf(nil, fleetSpec, fmt.Sprintf(layerGenerator, base, 0, "", ""), "", "", application), func(annotations map[string]string) {
+		f.api.applySet(base, fmt.Appendf(nil, fleetSpec, fmt.Sprintf(layerGenerator, base, 0, "", "", ""), "", "", application), func(annotations map[string]string) {
 			annotations[appsetstatus.AnnotationSyncWaves] = strconv.FormatBool(f.baseHasWaves)
 		})
 	}
-	generators := fmt.Sprintf(layerGenerator+","+layerGenerator, staging, 0, soakTime.String(), "", production, 1, "", "required")
-	gates := when(f.soak, `,"appsetstatus.io/soak":"{{.values.soak}}"`) + when(f.approval, `,"appsetstatus.io/approval":"{{.values.approval}}"`)
+	generators := fmt.Sprintf(layerGenerator+","+layerGenerator, staging, 0, soakTime.String(), "", "smoke", production, 1, "", "required", "")
+	gates := when(f.soak, `,"appsetstatus.io/soak":"{{.values.soak}}"`) + when(f.approval, `,"appsetstatus.io/approval":"{{.values.approval}}"`) +
+		when(f.gate, `,"appsetstatus.io/gates":"{{.values.gates}}"`)
 	f.api.applySet(setName, fmt.Appendf(nil, fleetSpec, generators, when(f.rollingSync, rollingSync), gates, application), func(annotations map[string]string) {
 		annotations[appsetstatus.AnnotationSyncWaves] = strconv.FormatBool(!f.rollingSync)
 		annotations[appsetstatus.AnnotationLanes] = when(f.lanes, "cluster")
 		annotations[appsetstatus.AnnotationMaxUnavailable] = when(f.tolerant, "1")
 		annotations[appsetstatus.AnnotationDependsOn] = f.dependsOn
 	})
-	f.versions[f.api.set().Generation] = f.latest.version
 }
 
 func (f *fleet) applyLegacy(generatesWeb bool) {
@@ -141,6 +144,11 @@ func (f *fleet) applyHeir() {
 
 func (f *fleet) applyList(set, elements, annotations string) {
 	f.api.applySet(set, fmt.Appendf(nil, listSpec, elements, annotations, f.applicationSpec(argo.LocalClusterServer, 1)), func(map[string]string) {})
+}
+
+// hasReleases is false for a plain RollingSync, whose syncs the controller starts.
+func (f *fleet) hasReleases() bool {
+	return !f.rollingSync || f.soak || f.approval || f.gate || f.dependsOn != ""
 }
 
 // layers returns the Applications that the sets ask for on a cluster.
@@ -165,6 +173,7 @@ func placeOf(name string) (cluster, layer string) {
 func (f *fleet) end() {
 	f.note("the faults stop")
 	f.api.failing = nil
+	f.argo.unreachable = false
 	f.argo.cure()
 	if f.api.reset {
 		resetCRD(f.world)
@@ -184,10 +193,49 @@ func (f *fleet) end() {
 		r.resume()
 	}
 	f.calm()
+	f.refreshSets()
+	f.settle()
+	if f.hasReleases() && f.oneIn(12) {
+		f.keepCommitting()
+		f.settle()
+	}
+	f.idle(soakTime)
+	for _, app := range f.api.alive() {
+		_, layer := placeOf(app.Name)
+		automated := layer == "" || layer == base || f.hasReleases()
+		f.require(syncsByItself(app) == automated, "%s syncs by itself: %v", app.Name, !automated)
+	}
+	f.requireRest()
+}
+
+// keepCommitting is the rule that a release ends in every lane, however many commits follow it.
+func (f *fleet) keepCommitting() {
+	f.tally[sawBusyBranch]++
+	before := f.latest
+	behind := func(cluster string) bool {
+		return f.targetOf(f.api.application(cluster+"-"+production)).commit <= before.commit
+	}
+	for round := 0; f.breach == "" && slices.ContainsFunc(f.api.names(secrets), behind); round++ {
+		f.require(round < 30, "production never moves on while commits keep coming")
+		f.commit(true)
+		f.refreshSets()
+		f.idle(2 * time.Second)
+		f.argo.catchUp()
+		f.idle(3 * time.Second)
+		f.reportGate(true)
+		f.approveWhatWaits()
+		f.idle(2 * time.Second)
+	}
+}
+
+// settle does all that people would, until the latest release is everywhere.
+func (f *fleet) settle() {
 	for round := 0; round < 12 && !f.finished(); round++ {
-		f.approve()
+		f.resume()
+		f.reportGate(true)
+		f.approveWhatWaits()
 		f.confirmAll()
-		f.argo.repair(f.argo.selfHeal && !f.rollingSync) // RollingSync heals nothing, as in Argo CD.
+		f.argo.repair(f.argo.selfHeal && f.hasReleases()) // RollingSync heals nothing, as in Argo CD.
 		f.deploy()
 		if !f.finished() {
 			f.idle(soakTime + time.Duration(round)*20*time.Second) // Failed writes wait for their turn too.
@@ -195,13 +243,6 @@ func (f *fleet) end() {
 	}
 	ready := appsetstatus.FindCondition(f.api.set().Status.Conditions, appsetstatus.Ready)
 	f.require(f.finished(), "the rollout never ended: %v %s", f.api.names(applications), ready.Message)
-	f.idle(soakTime)
-	for _, app := range f.api.alive() {
-		_, layer := placeOf(app.Name)
-		plain := layer == "" || layer == base && !f.baseHasWaves
-		f.require(syncsByItself(app) == plain, "%s syncs by itself: %v", app.Name, !plain)
-	}
-	f.requireRest()
 }
 
 func (f *fleet) finished() bool {
@@ -209,7 +250,7 @@ func (f *fleet) finished() bool {
 	for _, cluster := range f.api.names(secrets) {
 		wanted = append(wanted, f.layers(cluster)...)
 	}
-	if slices.ContainsFunc(wanted, func(name string) bool { return readyAt(f.api.application(name)) != f.latest }) {
+	if slices.ContainsFunc(wanted, func(name string) bool { return f.argo.readyAt(f.api.application(name)) != f.latest }) {
 		return false
 	}
 	if f.successor != "" {
@@ -218,5 +259,5 @@ func (f *fleet) finished() bool {
 		}
 		wanted = append(wanted, f.successor)
 	}
-	return len(wanted) == len(f.api.store[applications]) && f.readsReady()
+	return len(wanted) == len(f.api.store[applications]) && f.readsReady() && f.rolledBack() == nil
 }

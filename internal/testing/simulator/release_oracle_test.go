@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,19 +50,43 @@ func (f *fleet) mayHaveSeen(k kind, name string, holds func(client.Object) bool)
 	return slices.ContainsFunc(versions[first:], func(c change) bool { return holds(c.after) })
 }
 
-// mayHaveSeenReady reports whether an Application had got as far as a release, and had been ready there for a time.
-func (f *fleet) mayHaveSeenReady(name string, wanted release, soak time.Duration) bool {
+// targetOf returns what an Application's spec deploys, a trial aside.
+func (f *fleet) targetOf(app *argo.Application) release {
+	if app == nil {
+		return release{}
+	}
+	if pins := app.Pinning().Pins; pins != nil {
+		return release{versionOf(app), f.argo.contentAt(pins[0].Revision)}
+	}
+	return release{versionOf(app), anyCommit}
+}
+
+// mayHaveSeenReady reports whether an Application had been ready at a release for a time, and either may still have
+// been seen so, or was ready when it was given something else. A pin that has yet to be compared is no break.
+func (f *fleet) mayHaveSeenReady(name string, counts func(release) bool, soak time.Duration) bool {
 	versions, first := f.versionsOf(applications, name)
 	var at release
 	var since time.Time
+	// lastReady is the last change after which it had been ready for long enough, until the next.
+	lastReady := -1
 	for i, c := range versions {
 		app, _ := c.after.(*argo.Application)
-		if now := readyAt(app); now != at {
-			at = now
-			since = c.at
-		}
-		if i >= first && at.version >= wanted.version && at.commit >= wanted.commit && f.Since(since) >= soak {
+		before, _ := c.before.(*argo.Application)
+		if lastReady == i-1 && app != nil && before != nil && app.IsPinned() && app.Pinning().Release != before.Pinning().Release {
 			return true
+		}
+		onlyRepinned := app != nil && app.IsPinned() && !isCompared(app) && f.targetOf(app) == at
+		if now := f.argo.readyAt(app); now != at && !onlyRepinned {
+			at, since = now, c.at
+		}
+		until := f.now
+		if i+1 < len(versions) && i < first {
+			until = versions[i+1].at
+		}
+		if at != (release{}) && counts(at) && until.Sub(since) >= soak {
+			if lastReady = i; i >= first {
+				return true
+			}
 		}
 	}
 	return false
@@ -79,6 +102,8 @@ func (f *fleet) checkWrite(_ *term, before, after *argo.Application) {
 	} else {
 		if onlyStopsSync(before, after) {
 			f.tally[sawStoppedSync]++
+		} else if endsTrial := before.Pinning().Trial != nil && after.Pinning().Trial == nil; endsTrial && f.targetOf(before) == f.targetOf(after) {
+			f.tally[sawTrial]++
 		} else {
 			f.checkNotPaused(before)
 		}
@@ -91,20 +116,39 @@ func (f *fleet) checkWrite(_ *term, before, after *argo.Application) {
 		f.require(before != nil || name == "web" || f.mayHaveSeen(applications, "web", isAbsent), "%s was created beside its predecessor", name)
 		return
 	}
-	if newSpec := before == nil || versionOf(before) != versionOf(after); newSpec {
-		wanted := release{versionOf(after), anyCommit}
-		needsApproval := f.approval && layer == production
-		// RollingSync by itself holds only syncs.
-		if !f.rollingSync || f.dependsOn != "" || needsApproval {
-			f.checkOrder(name, wanted)
-		}
-		approved := slices.ContainsFunc(f.approved[name], func(shown release) bool { return shown.version == wanted.version })
-		f.require(approved || !needsApproval, "%s got version %d, which no approval showed", name, wanted.version)
+	if layer == base && !f.baseHasWaves {
+		return
 	}
-	if startsSync := after.Operation != nil && (before == nil || before.Operation == nil); startsSync {
-		commit := must(strconv.Atoi(decode[argo.Operation](after.Operation).Sync.Revision))
-		f.checkOrder(name, release{versionOf(after), commit})
+	if layer == base || f.hasReleases() {
+		f.checkRelease(before, after)
+	} else if startsSync := after.Operation != nil && (before == nil || before.Operation == nil); startsSync {
+		f.checkOrder(name, release{versionOf(after), f.argo.contentAt(decode[argo.Operation](after.Operation).Sync.Revision)})
 		f.require(f.mayHaveSeen(projects, projectName, func(p client.Object) bool { return !isFrozen(p) }), "%s was synced in a deny window", name)
+	}
+}
+
+// checkRelease judges a write to an Application that Argo CD syncs by itself.
+func (f *fleet) checkRelease(before, after *argo.Application) {
+	name, wanted := after.Name, f.targetOf(after)
+	f.require(wanted.commit != anyCommit, "%s follows its branch", name)
+	f.require(after.Pinning().Trial == nil || !syncsByItself(after), "%s may sync what is on trial", name)
+	f.require(after.Operation == nil || before != nil && before.Operation != nil, "the controller starts a sync of %s", name)
+	_, layer := placeOf(name)
+	if wanted == f.targetOf(before) || layer == base {
+		return
+	}
+	for _, deploys := range f.rollbacks {
+		if deploys[name] == wanted {
+			return
+		}
+	}
+	back := f.rolledBack()
+	f.require(back == nil || back.Status.Result == "", "%s got %+v while the set was rolled back", name, wanted)
+	f.checkOrder(name, wanted)
+	if layer == production {
+		f.require(!f.approval || slices.Contains(f.approved[name], wanted), "%s got %+v, which no approval showed", name, wanted)
+		passed := slices.Contains(f.passed, wanted) || slices.Contains(f.promoted, wanted)
+		f.require(!f.gate || passed, "%s got %+v, which has not passed its gate", name, wanted)
 	}
 }
 
@@ -147,19 +191,23 @@ func (f *fleet) checkSync(name string, deployed release) {
 
 func (f *fleet) checkOrder(name string, wanted release) {
 	cluster, layer := placeOf(name)
+	asFar := func(at release) bool { return at.version >= wanted.version && at.commit >= wanted.commit }
 	if layer != base && f.dependsOn != "" {
-		behind := f.behind(base, cluster, f.dependsOn != base, wanted, 0)
+		behind := f.behind(base, cluster, f.dependsOn != base, asFar, 0)
 		f.require(len(behind) == 0, "%s went out at %+v before %v", name, wanted, behind)
 	}
 	if layer != production {
 		return
 	}
 	var soak time.Duration
-	if f.soak {
+	if f.soak && !slices.Contains(f.promoted, wanted) {
 		soak = soakTime
 		f.tally[sawSoak]++
 	}
-	behind, tolerated := f.behind(staging, cluster, !f.lanes, wanted, soak), 0
+	if f.hasReleases() {
+		asFar = func(at release) bool { return at == wanted }
+	}
+	behind, tolerated := f.behind(staging, cluster, !f.lanes, asFar, soak), 0
 	// A group keeps at least one, so only a group of all clusters can spare any.
 	if f.tolerant && !f.lanes {
 		tolerated = 1
@@ -168,13 +216,13 @@ func (f *fleet) checkOrder(name string, wanted release) {
 }
 
 // behind returns the Applications of a layer that one on a cluster should have waited for.
-func (f *fleet) behind(layer, own string, everywhere bool, wanted release, soak time.Duration) (names []string) {
+func (f *fleet) behind(layer, own string, everywhere bool, asFar func(release) bool, soak time.Duration) (names []string) {
 	f.tally[sawOrderedWrite]++
 	for _, cluster := range fleetClusters {
 		name := cluster + "-" + layer
 		counts := cluster == own || everywhere && f.known[cluster]
 		switch {
-		case !counts, f.mayHaveSeenReady(name, wanted, soak):
+		case !counts, f.mayHaveSeenReady(name, asFar, soak):
 		case cluster != own && (f.mayHaveSeen(secrets, cluster, isExcused) || f.mayHaveSeen(applications, name, isExcused)):
 			f.tally[sawExcuse]++
 		default:
@@ -228,7 +276,7 @@ func (f *fleet) checkVerdict() {
 		for _, name := range []string{cluster + "-" + staging, cluster + "-" + production} {
 			app := f.api.application(name)
 			excused := isExcused(f.api.store[secrets][cluster]) || app != nil && isExcused(app)
-			f.require(!ready || excused || readyAt(app).version == f.latest.version, "the set reads Ready while %s is not", name)
+			f.require(!ready || excused || f.argo.readyAt(app).version == f.latest.version, "the set reads Ready while %s is not", name)
 		}
 	}
 	if ready {

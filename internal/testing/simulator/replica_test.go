@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -107,6 +108,7 @@ func (r *replica) start() {
 		Clock: w, Lifetime: t.ctx, Cache: cache, API: api, Applications: t, Go: t.render,
 		Pipeline: &pipeline.Pipeline{
 			Generator:        &generate.Generator{Installation: argo.Installation{Reader: cache, Namespace: namespace}, Git: t.git},
+			Resolvers:        pipeline.Resolvers{Git: t.git},
 			ProgressiveSyncs: true,
 		},
 		Writer: apply.Writer{Client: api, Concurrency: 1, Slots: semaphore.NewWeighted(math.MaxInt64)},
@@ -230,6 +232,10 @@ func (t *term) handle(k kind) {
 		notify(t.reconciler.ProjectChanged, next)
 	case reports:
 		t.reconciler.ReportChanged(metadataOf(next.before), metadataOf(next.after))
+	case requests:
+		if next.before == nil || next.after == nil {
+			t.reconciler.RequestChanged(cmp.Or(next.before, next.after))
+		}
 	case applications:
 		t.seenVersion = next.version
 		notify(t.reconciler.ApplicationChanged, next)

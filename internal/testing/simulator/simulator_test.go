@@ -31,7 +31,8 @@ func TestHistories(t *testing.T) {
 }
 
 func TestReleases(t *testing.T) {
-	playAll(t, playReleases, sawDeletion, sawReady, sawOrderedWrite, sawSoak, sawApproval, sawVoidedApproval, sawPause, sawStoppedSync, sawWindow, sawExcuse, sawMove)
+	playAll(t, playReleases, sawDeletion, sawReady, sawOrderedWrite, sawSoak, sawApproval, sawOvertakenApproval, sawPause, sawStoppedSync, sawWindow,
+		sawExcuse, sawMove, sawTrial, sawVerdict, sawRollback, sawLostRelease, sawBusyBranch)
 }
 
 func TestMoves(t *testing.T) {
@@ -111,14 +112,19 @@ const (
 	sawManualSync = "manual syncs"
 	sawFailedSync = "failed syncs"
 
-	sawOrderedWrite   = "writes that had to follow others"
-	sawSoak           = "soaks"
-	sawApproval       = "approvals"
-	sawVoidedApproval = "approvals of a release that was overtaken"
-	sawPause          = "entries that a pause held"
-	sawWindow         = "entries that a window held"
-	sawExcuse         = "excused Applications that were passed over"
-	sawMove           = "moves"
+	sawOrderedWrite      = "writes that had to follow others"
+	sawSoak              = "soaks"
+	sawApproval          = "approvals"
+	sawTrial             = "comparisons without automated sync"
+	sawVerdict           = "verdicts of a gate"
+	sawRollback          = "rollbacks"
+	sawLostRelease       = "releases that were lost"
+	sawBusyBranch        = "branches whose commits never stop"
+	sawOvertakenApproval = "approvals of a release that was overtaken"
+	sawPause             = "entries that a pause held"
+	sawWindow            = "entries that a window held"
+	sawExcuse            = "excused Applications that were passed over"
+	sawMove              = "moves"
 )
 
 func (t tally) add(other tally) {
