@@ -12,12 +12,12 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
-func TestLanesAndSoaksNeedAnOrder(t *testing.T) {
+func TestLanesNeedAnOrderAndADeadlineNeedsReleases(t *testing.T) {
 	app := &argo.Application{}
-	app.Labels, app.Annotations = map[string]string{"zone": "north"}, map[string]string{prefix + "soak": "1m"}
+	app.Labels, app.Annotations = map[string]string{"zone": "north"}, map[string]string{prefix + "deadline": "1m"}
 	for waves, want := range map[string][]string{
 		"true":  nil,
-		"false": {`metadata.annotations["appsetstatus.io/lanes"]`, `spec.template.metadata.annotations["appsetstatus.io/soak"]`},
+		"false": {`metadata.annotations["appsetstatus.io/lanes"]`, `spec.template.metadata.annotations["appsetstatus.io/deadline"]`},
 	} {
 		set, spec := &argo.ApplicationSet{}, &argo.SetSpec{}
 		set.Annotations = map[string]string{prefix + "sync-waves": waves, prefix + "lanes": "label:zone"}

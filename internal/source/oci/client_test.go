@@ -55,6 +55,35 @@ func TestRevisions(t *testing.T) {
 	requireFailure(t, err, appsetstatus.ReasonSourceUnavailable, "502")
 }
 
+func TestResolveFindsWhatToPin(t *testing.T) {
+	r := newRegistry(t)
+	digests := map[string]string{}
+	for _, tag := range []string{"latest", "1.2.0", "1.10.0_build.7", "2.0.0"} {
+		digests[tag] = r.push(t, tag, layerOf(t, file("version", tag)))
+	}
+	chart := func(revision string) git.Request {
+		return git.Request{URL: r.Listener.Addr().String() + "/shop", Chart: "apps", Revision: revision}
+	}
+	c := r.client(t, Options{})
+	ofCharts := newClientWith(t, Options{}, secret("repository", "url", chart("").URL, "type", "helm", "enableOCI", "true", "insecure", "true"))
+	for name, test := range map[string]struct {
+		client  *Client
+		request git.Request
+		want    git.Resolution
+	}{
+		"a tag":   {c, r.afresh("latest"), git.Resolution{Pin: digests["latest"], Revision: digests["latest"]}},
+		"a range": {c, r.afresh("~1.2"), git.Resolution{Pin: "1.2.0", Revision: digests["1.2.0"]}},
+		"a chart": {ofCharts, chart("1.x"), git.Resolution{Pin: "1.10.0+build.7", Revision: "1.10.0+build.7"}},
+	} {
+		got, err := test.client.Resolve(t.Context(), test.request)
+		require.NoError(t, err, name)
+		assert.Equal(t, test.want, got, name)
+	}
+	assert.Zero(t, r.count("/blobs/"), "nothing is pulled")
+	_, err := ofCharts.Resolve(t.Context(), chart("^3"))
+	requireFailure(t, err, appsetstatus.ReasonSourceUnavailable, "no tag is in the range")
+}
+
 func TestSetsShareALookUpAndAPullUntilARefresh(t *testing.T) {
 	r := newRegistry(t)
 	first := r.push(t, "v1", layerOf(t, file("a", "")))
