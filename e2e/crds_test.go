@@ -21,6 +21,8 @@ const (
 	applicationCRD = "applications.argoproj.io"
 	projectCRD     = "appprojects.argoproj.io"
 	reportCRD      = "applicationsetreports.appsetstatus.io"
+	releaseCRD     = "applicationsetreleases.appsetstatus.io"
+	requestCRD     = "applicationsetrequests.appsetstatus.io"
 
 	bareSet = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: bare}\nspec: {generators: []}"
 )
@@ -80,7 +82,8 @@ func TestCRDsExtendAndRestoreArgoCDs(t *testing.T) {
 	assert.Equal(t, crds.Extended, actions(crds.Install(t.Context(), config, crds.Manage))[setCRD])
 
 	assert.Equal(t, map[string]crds.Action{
-		setCRD: crds.Restored, applicationCRD: crds.InUse, projectCRD: crds.InUse, reportCRD: crds.Deleted,
+		setCRD: crds.Restored, applicationCRD: crds.InUse, projectCRD: crds.InUse,
+		reportCRD: crds.Deleted, releaseCRD: crds.Deleted, requestCRD: crds.Deleted,
 	}, actions(crds.Uninstall(t.Context(), config)))
 	assert.Equal(t, stock, w.get(kindCRD, setCRD).Object["spec"])
 	assert.Nil(t, w.find(kindCRD, reportCRD))
@@ -93,10 +96,12 @@ func TestCRDsWithoutArgoCD(t *testing.T) {
 	actions, config := actionsByCRD(t), cluster.Config()
 	assert.Empty(t, actions(crds.Uninstall(t.Context(), config)))
 	assert.Equal(t, map[string]crds.Action{
-		setCRD: crds.Created, applicationCRD: crds.Created, projectCRD: crds.Created, reportCRD: crds.Created,
+		setCRD: crds.Created, applicationCRD: crds.Created, projectCRD: crds.Created,
+		reportCRD: crds.Created, releaseCRD: crds.Created, requestCRD: crds.Created,
 	}, actions(crds.Install(t.Context(), config, crds.Manage)))
 	assert.Equal(t, map[string]crds.Action{
-		setCRD: crds.Unchanged, applicationCRD: crds.Unchanged, projectCRD: crds.Unchanged, reportCRD: crds.Unchanged,
+		setCRD: crds.Unchanged, applicationCRD: crds.Unchanged, projectCRD: crds.Unchanged,
+		reportCRD: crds.Unchanged, releaseCRD: crds.Unchanged, requestCRD: crds.Unchanged,
 	}, actions(crds.Install(t.Context(), config, crds.Manage)))
 
 	w := newWorldIn(t, cluster)
@@ -104,7 +109,8 @@ func TestCRDsWithoutArgoCD(t *testing.T) {
 	w.apply(bareSet)
 	assert.EqualValues(t, -1, w.set("bare").Status.ObservedGeneration)
 	assert.Equal(t, map[string]crds.Action{
-		setCRD: crds.InUse, applicationCRD: crds.InUse, projectCRD: crds.InUse, reportCRD: crds.Deleted,
+		setCRD: crds.InUse, applicationCRD: crds.InUse, projectCRD: crds.InUse,
+		reportCRD: crds.Deleted, releaseCRD: crds.Deleted, requestCRD: crds.Deleted,
 	}, actions(crds.Uninstall(t.Context(), config)))
 	w.delete(kindSet, "bare")
 

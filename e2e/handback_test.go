@@ -6,58 +6,80 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-// automatedSet has waves, and its patch leaves the automated sync of the Application "manual" off.
-func automatedSet(name, patch string, elements ...string) string {
+// automatedSet has one wave.
+func automatedSet(name string, elements ...string) string {
 	set := strings.Replace(chartSet(name, "", "v1", elements...), "labels: {}", `annotations: {appsetstatus.io/sync-waves: "true"}`, 1)
-	return set + "\n      syncPolicy: {automated: {prune: true}}\n  goTemplate: true\n  templatePatch: '" + patch + "'"
+	return set + "\n      syncPolicy: {automated: {prune: true}}"
+}
+
+// patchedSet is an automatedSet whose patch leaves the automated sync of the Application "manual" off.
+func patchedSet(elements ...string) string {
+	return strings.ReplaceAll(automatedSet("patched", elements...), "{{name}}", "{{.name}}") + `
+  goTemplate: true
+  templatePatch: '{{ if eq .name "manual" }}{"spec": {"syncPolicy": {"automated": {"enabled": false}}}}{{ end }}'`
+}
+
+// commitChartSets fills the repository of [chartSet].
+func (w *world) commitChartSets() string {
+	return w.commit("repo", map[string]string{"v1/pod.yaml": podManifest("shop")})
+}
+
+func (w *world) assertUnpinned(name string) {
+	w.t.Helper()
+	app := w.get(kindApplication, name)
+	assert.Empty(w.t, stringAt(app, "spec.source.targetRevision"))
+	assert.Empty(w.t, app.GetAnnotations())
 }
 
 // syncsAutomatically tells of each Application whether Argo CD would.
 func (w *world) syncsAutomatically() map[string]bool {
 	all := map[string]bool{}
 	for _, app := range w.list(kindApplication) {
-		enabled, stated, _ := unstructured.NestedBool(app.Object, "spec", "syncPolicy", "automated", "enabled")
-		_, automated, _ := unstructured.NestedMap(app.Object, "spec", "syncPolicy", "automated")
-		all[app.GetName()] = automated && (enabled || !stated)
+		all[app.GetName()] = syncsAutomatically(&app)
 	}
 	return all
 }
 
-// startRollouts leaves Applications whose automated sync is off for each reason there is.
+// startRollouts leaves pinned Applications. A template, a person and a backup have each turned off the automated sync of one.
 func (w *world) startRollouts() {
-	const manual = `{{ if eq .name "manual" }}{"spec": {"syncPolicy": {"automated": {"enabled": false}}}}{{ end }}`
-	dotted := strings.NewReplacer("{{name}}", "{{.name}}")
-	w.apply(dotted.Replace(automatedSet("patched", manual, "held", "manual", "by-hand", "retained")))
-	w.apply(dotted.Replace(automatedSet("earlier", "", "unmarked")))
-	w.waitForApplications("by-hand", "held", "manual", "retained", "unmarked")
-	w.apply(dotted.Replace(automatedSet("patched", manual, "held", "manual", "by-hand")))
+	commit := w.commitChartSets()
+	w.apply(patchedSet("held", "manual", "by-hand", "retained"))
+	w.apply(automatedSet("earlier", "unmarked"))
+	w.waitForPin(commit, "by-hand", "held", "manual", "retained", "unmarked")
+	w.apply(patchedSet("held", "manual", "by-hand"))
 	w.waitForObserved("patched")
 	w.waitForObserved("earlier")
-	w.patch(kindApplication, "unmarked", "metadata: {annotations: {"+appsetstatus.AnnotationAutomatedSync+": null}}")
-	for _, enabled := range []string{"true", "false"} {
-		patch := w.mergePatch("spec: {syncPolicy: {automated: {enabled: " + enabled + "}}}")
-		require.NoError(w.t, w.client.Patch(w.ctx(), w.object(kindApplication, "by-hand"), patch, client.FieldOwner("kubectl")))
-	}
+	w.turnSyncOff("by-hand", "kubectl", "null")
 	backup := w.get(kindApplication, "held")
 	restored := w.object(kindApplication, "restored")
 	restored.SetAnnotations(backup.GetAnnotations())
 	restored.Object["spec"] = backup.Object["spec"]
 	require.NoError(w.t, w.client.Create(w.ctx(), restored, client.FieldOwner("backup")))
-	for name, automatic := range w.syncsAutomatically() {
-		require.False(w.t, automatic, name)
+	w.turnSyncOff("restored", "backup", argo.StopForRollout)
+}
+
+func (w *world) turnSyncOff(name, manager string, mark argo.SyncStop) {
+	patch := w.mergePatch("{metadata: {annotations: {" + appsetstatus.AnnotationAutomatedSync + ": " + string(mark) + "}}, spec: {syncPolicy: {automated: {enabled: false}}}}")
+	require.NoError(w.t, w.client.Patch(w.ctx(), w.object(kindApplication, name), patch, client.FieldOwner(manager)))
+}
+
+func (w *world) assertHandedBack() {
+	w.t.Helper()
+	automatic := map[string]bool{"held": true, "restored": true, "retained": true, "unmarked": true, "manual": false, "by-hand": false}
+	assert.Equal(w.t, automatic, w.syncsAutomatically())
+	for name := range automatic {
+		w.assertUnpinned(name)
 	}
 }
 
-var handedBack = map[string]bool{"held": true, "restored": true, "retained": true, "unmarked": true, "manual": false, "by-hand": false}
-
-func TestHelmRollbackTurnsAutomatedSyncOnAgain(t *testing.T) {
+func TestHelmRollbackHandsTheApplicationsBack(t *testing.T) {
 	requireTool(t, "helm")
 	values := []string{"crds.enabled=false", "healthScripts.enabled=false", "extraArgs={--policy=create-only}"}
 	for name, back := range map[string][]string{"observe": releaseWith(append(values, "mode=observe")...), "uninstall": {"uninstall", "ours"}} {
@@ -66,8 +88,7 @@ func TestHelmRollbackTurnsAutomatedSyncOnAgain(t *testing.T) {
 			n.helm(releaseWith(values...)...)
 			n.startRollouts()
 			n.helm(back...)
-			assert.Equal(t, handedBack, n.syncsAutomatically())
-			assert.Empty(t, n.get(kindApplication, "held").GetAnnotations())
+			n.assertHandedBack()
 		})
 	}
 }
@@ -81,9 +102,12 @@ func TestHandBackWaitsForTheManagerToStop(t *testing.T) {
 	assert.Contains(t, refused.stderr, "still manages")
 
 	manager.stop()
-	w.waitForDiagnosis(1, "problem Automated sync: .* held, restored, retained, unmarked, and no controller")
-	assert.Equal(t, 4, strings.Count(w.cli("hand-back").stdout, "turned on again"))
-	assert.Equal(t, handedBack, w.syncsAutomatically())
+	w.turnSyncOff("held", "appsetstatus", argo.StopForComparison)
+	w.turnSyncOff("unmarked", "appsetstatus", "null") // As an earlier version did under sync waves.
+	w.waitForDiagnosis(1, "problem Automated sync: .* held, restored, unmarked, and no controller")
+	done := w.succeed("hand-back")
+	assert.Equal(t, []int{6, 3}, []int{strings.Count(done, "follows its template again"), strings.Count(done, "turned on again")})
+	w.assertHandedBack()
 	assert.Equal(t, commandResult{}, w.cli("hand-back"))
 }
 
@@ -91,6 +115,7 @@ func TestHandBackWaitsForTheManagerToStop(t *testing.T) {
 func (w *world) holdBack() {
 	const approval = `metadata: {name: "{{name}}", annotations: {appsetstatus.io/approval: required}}`
 	limited := strings.NewReplacer("labels: {}", `annotations: {appsetstatus.io/max-deletions: "0"}`)
+	w.commitChartSets()
 	w.apply(chartSet("calm", "", "v1", "idle"))
 	w.apply(chartSet("incident", "", "v1", "till") + "\n      syncPolicy: {automated: {}}")
 	w.apply(chartSet("repair", "", "v1", "mail"))
@@ -168,7 +193,8 @@ func TestHandBackIsRefusedWhileSomethingIsHeld(t *testing.T) {
 	w := newWorld(t)
 	manager := w.startController()
 	w.holdBack()
-	w.apply(strings.ReplaceAll(automatedSet("waves", "", "held"), "{{name}}", "{{.name}}"))
+	w.apply(automatedSet("waves", "held"))
+	w.get(kindApplication, "held")
 	w.waitForObserved("waves")
 	manager.stop()
 
@@ -177,8 +203,24 @@ func TestHandBackIsRefusedWhileSomethingIsHeld(t *testing.T) {
 	for _, cause := range append(w.heldBack(), "--force") {
 		assert.Contains(t, refused.stderr, cause)
 	}
-	assert.False(t, w.syncsAutomatically()["held"])
+	assert.Contains(t, w.get(kindApplication, "held").GetAnnotations(), appsetstatus.AnnotationPins)
 	w.succeed("hand-back", "--force")
-	assert.True(t, w.syncsAutomatically()["held"])
+	w.assertUnpinned("held")
 	assert.True(t, w.syncsAutomatically()["till"], "the pause had turned it off")
+}
+
+func TestASetThatLeavesItsReleasesLosesItsPinsUnderCreateOnly(t *testing.T) {
+	w := newWorld(t)
+	commit := w.commitChartSets()
+	w.startController(func(setup *controllerSetup) { setup.Policy = "create-only" })
+	w.apply(automatedSet("waves", "kept", "retained"))
+	w.waitForPin(commit, "kept", "retained")
+	w.apply(automatedSet("waves", "kept"))
+	w.waitForObserved("waves")
+
+	w.patch(kindSet, "waves", "metadata: {annotations: {"+appsetstatus.AnnotationSyncWaves+": null}}")
+	w.waitForPin("", "kept", "retained")
+	w.assertUnpinned("kept")
+	w.assertUnpinned("retained")
+	assert.Equal(t, map[string]bool{"kept": true, "retained": true}, w.syncsAutomatically())
 }

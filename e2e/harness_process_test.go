@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -132,7 +133,12 @@ func cliBinary(t *testing.T) string {
 	return path
 }
 
+var builtCLI = flag.String("cli", "", "the absolute path of an appsetstatus binary, to use in place of building one")
+
 var buildCLI = sync.OnceValues(func() (string, error) {
+	if *builtCLI != "" {
+		return *builtCLI, nil
+	}
 	// go test caches a result by the files that the test itself has looked at, so look at the CLI's.
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != ".." && strings.HasPrefix(entry.Name(), ".") {

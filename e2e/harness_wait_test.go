@@ -25,13 +25,19 @@ func (c *complaints) Errorf(format string, args ...any) {
 // the world's methods.
 func (w *world) eventually(check func(t assert.TestingT)) {
 	w.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(pollInterval) {
+	w.eventuallyWithin(patience, pollInterval, check)
+}
+
+// eventuallyWithin is eventually for what is meant to take long.
+func (w *world) eventuallyWithin(limit, interval time.Duration, check func(t assert.TestingT)) {
+	w.t.Helper()
+	for deadline := time.Now().Add(limit); ; time.Sleep(interval) {
 		var failed complaints
 		if check(&failed); len(failed) == 0 {
 			return
 		}
 		if time.Now().After(deadline) {
-			w.t.Fatalf("still after %s:\n%s", patience, strings.Join(failed, "\n"))
+			w.t.Fatalf("still after %s:\n%s", limit, strings.Join(failed, "\n"))
 		}
 	}
 }

@@ -27,11 +27,10 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
 
-const (
-	// patience bounds every wait. Only a failing test takes that long.
-	patience     = slowdown * 90 * time.Second
-	pollInterval = 50 * time.Millisecond
-)
+const pollInterval = 50 * time.Millisecond
+
+// patience bounds every wait. Only a failing test takes that long, unless the machine is overloaded.
+var patience = slowdown * 90 * time.Second
 
 var (
 	kindSet         = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "ApplicationSet"}

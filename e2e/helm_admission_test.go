@@ -113,3 +113,22 @@ func TestHelmHasTheAdmissionPolicyOnlyWhereItApplies(t *testing.T) {
 		assert.Equal(t, want, has("--api-versions", admissionPolicyAPI, "--set", value), value)
 	}
 }
+
+func TestHelmRefusesARequestInTheNameOfAnother(t *testing.T) {
+	w := newWorld(t)
+	for _, object := range w.renderChart("--api-versions", admissionPolicyAPI, "--show-only", "templates/admissionpolicy.yaml") {
+		require.NoError(t, w.client.Create(w.ctx(), object))
+	}
+	requestBy := func(user string) error {
+		request := w.object(appsetstatus.GroupVersion.WithKind("ApplicationSetRequest"), "resume")
+		spec := map[string]any{"action": string(appsetstatus.ActionResume)}
+		if request.Object["spec"] = spec; user != "" {
+			spec["by"] = user
+		}
+		return w.client.Create(w.ctx(), request, client.DryRunAll)
+	}
+	const refusal = "spec.by must be the name of the user who makes the request: admin"
+	w.eventually(func(t assert.TestingT) { assert.ErrorContains(t, requestBy("bob"), refusal) })
+	assert.ErrorContains(t, requestBy(""), refusal)
+	assert.NoError(t, requestBy("admin"))
+}

@@ -154,9 +154,17 @@ func newNodeOnStockCRDs(t *testing.T) *node {
 	requireTool(t, "helm")
 	w := newWorldWithOwnCluster(t)
 	require.NoError(t, w.cluster.InstallStockCRD(t.Context()))
-	require.NoError(t, w.client.Delete(w.ctx(), w.object(kindCRD, reportCRD)))
-	w.eventually(func(t assert.TestingT) { assert.Nil(t, w.find(kindCRD, reportCRD)) })
+	w.deleteCRDs(reportCRD, releaseCRD, requestCRD)
 	return newNode(w)
+}
+
+func (w *world) deleteCRDs(names ...string) {
+	for _, name := range names {
+		w.delete(kindCRD, name)
+	}
+	for _, name := range names {
+		w.eventually(func(t assert.TestingT) { assert.Nil(t, w.find(kindCRD, name)) })
+	}
 }
 
 func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
@@ -192,6 +200,7 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 	assert.Len(t, entries, 2)
 	assert.False(t, n.controllerMay("patch", "apiextensions.k8s.io/customresourcedefinitions", ""))
 	assert.False(t, n.controllerMay("patch", "/configmaps", n.namespace))
+	assert.False(t, n.controllerMay("create", "appsetstatus.io/applicationsetrequests", n.namespace))
 	assert.False(t, n.controllerMay("get", "/secrets", "default"))
 	applications := n.list(kindApplication)
 
@@ -207,7 +216,9 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 	assert.Equal(t, applications, n.list(kindApplication))
 	assert.Equal(t, settings, n.settingsData())
 	assert.Empty(t, n.get(kindConfigMap, "argocd-cm").GetAnnotations())
-	assert.Nil(t, n.find(kindCRD, reportCRD))
+	for _, name := range []string{reportCRD, releaseCRD, requestCRD} {
+		assert.Nil(t, n.find(kindCRD, name), name)
+	}
 	assert.Equal(t, []string{"Audited", "ErrorOccurred", "ParametersGenerated", "ResourcesUpToDate"}, n.conditionTypes("shop"))
 }
 

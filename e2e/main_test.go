@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 
 func runTests(m *testing.M) (err error) {
 	ctrllog.SetLogger(logr.Discard())
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits for anything")
 	if err := flag.Set("test.parallel", parallelTests); err != nil { // The command line is parsed later, and wins.
 		return err
 	}

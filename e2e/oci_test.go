@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -89,18 +91,29 @@ http: {addr: %[2]q}`, folder, address), 0o600))
 
 // push makes a tag name an archive of files, each of which holds its own base name, and returns the digest.
 func (r *ociRegistry) push(tag string, paths ...string) string {
-	t := r.w.t
+	files := map[string]string{}
+	for _, path := range paths {
+		files[path+".yaml"] = "team: web\nname: " + filepath.Base(path)
+	}
+	return r.pushFiles(tag, files)
+}
+
+func tarOf(t *testing.T, files map[string]string) []byte {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
-	for _, path := range paths {
-		content := "team: web\nname: " + filepath.Base(path)
-		require.NoError(t, writer.WriteHeader(&tar.Header{Name: path + ".yaml", Size: int64(len(content))}))
-		_, err := io.WriteString(writer, content)
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		require.NoError(t, writer.WriteHeader(&tar.Header{Name: path, Mode: 0o644, Size: int64(len(files[path]))}))
+		_, err := io.WriteString(writer, files[path])
 		require.NoError(t, err)
 	}
 	require.NoError(t, writer.Close())
+	return archive.Bytes()
+}
+
+func (r *ociRegistry) pushFiles(tag string, files map[string]string) string {
+	t := r.w.t
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	image, err := mutate.AppendLayers(base, static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer))
+	image, err := mutate.AppendLayers(base, static.NewLayer(tarOf(t, files), types.OCIUncompressedLayer))
 	require.NoError(t, err)
 	reference, err := name.NewTag(r.repository + ":" + tag)
 	require.NoError(t, err)
@@ -110,17 +123,18 @@ func (r *ociRegistry) push(tag string, paths ...string) string {
 	return digest.String()
 }
 
-func TestTheOCIGeneratorFollowsARegistry(t *testing.T) {
-	w := newWorld(t)
-	w.startController()
-	r := w.startRegistry()
-	logInWith := func(password string) {
-		w.apply(fmt.Sprintf(`
+func (r *ociRegistry) logInWith(password string) {
+	r.w.apply(fmt.Sprintf(`
 apiVersion: v1
 kind: Secret
 metadata: {name: registry, labels: {argocd.argoproj.io/secret-type: repository}}
 stringData: {type: oci, url: "oci://%s", insecureOCIForceHttp: "true", username: bot, password: %s}`, r.repository, password))
-	}
+}
+
+func TestTheOCIGeneratorFollowsARegistry(t *testing.T) {
+	w := newWorld(t)
+	w.startController()
+	r := w.startRegistry()
 	follow := func(revision string) {
 		w.applyDemo(fmt.Sprintf(`{oci: {repoURL: "oci://%s", revision: %q, requeueAfterSeconds: 1, files: [{path: "apps/*.yaml"}]}}`, r.repository, revision))
 	}
@@ -143,10 +157,10 @@ stringData: {type: oci, url: "oci://%s", insecureOCIForceHttp: "true", username:
 	}
 
 	first := r.push("stable", "apps/cart", "apps/ledger", "apps/deeper/unseen")
-	logInWith("wrong")
+	r.logInWith("wrong")
 	follow("stable")
 	fails(appsetstatus.ReasonUnauthorized, "401")
-	logInWith(registryPassword)
+	r.logInWith(registryPassword)
 	w.refreshSet(demo)
 	reads(first, "cart", "ledger")
 

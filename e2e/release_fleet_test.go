@@ -43,12 +43,14 @@ func TestASetDependsOnOneInAnotherShard(t *testing.T) {
 			assert.Contains(t, entryOf(set, name).Cause().Message, want)
 		})
 	}
+	atHead := fmt.Sprintf("sync: {revision: %q}", w.commitRelease("a", "east", "west"))
 	w.joinFleet("east")
 	w.applyLayer("apps", demoNoFinalizers, demoAnnotation(appsetstatus.AnnotationDependsOn, "crds"))
 	waitsFor("east-apps", "the set crds, which does not exist")
 	w.applyLayer("crds", demoNoFinalizers)
 	waitsFor("east-apps", "east-crds of the set crds")
-	w.markHealthy("east-crds", "east-apps")
+	w.markApplication("east-crds", atHead)
+	w.markApplication("east-apps", atHead)
 	w.waitForPhase("apps", setclient.Ready)
 
 	// A cluster joins while the earlier set, which still reads Ready, has no controller.
@@ -57,7 +59,8 @@ func TestASetDependsOnOneInAnotherShard(t *testing.T) {
 	waitsFor("west-apps", "has not seen the cluster west")
 	shards["crds"].start()
 	waitsFor("west-apps", "west-crds of the set crds")
-	w.markHealthy("west-crds", "west-apps")
+	w.markApplication("west-crds", atHead)
+	w.markApplication("west-apps", atHead)
 
 	// It leaves while the later set has none.
 	w.waitForPhase("apps", setclient.Ready)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
@@ -39,6 +38,23 @@ func (w *world) commitRelease(release string, names ...string) string {
 func (w *world) deployedRelease(name string) string {
 	w.t.Helper()
 	return stringAt(w.find(kindConfigMap, name), "data.release")
+}
+
+// waitForDeployed waits until Argo CD has applied the ConfigMaps of a release.
+func (w *world) waitForDeployed(release string, names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		w.eventually(func(t assert.TestingT) { assert.Equal(t, release, w.deployedRelease(name), name) })
+	}
+}
+
+func (w *world) waitForPin(revision string, names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		w.eventually(func(t assert.TestingT) {
+			assert.Equal(t, revision, stringAt(w.find(kindApplication, name), "spec.source.targetRevision"), name)
+		})
+	}
 }
 
 // waitForRequest waits until an Application asks for an approval of the commit, and returns its entry.
@@ -78,22 +94,21 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	waiting := []appsetstatus.Entry{w.waitForRequest("eu", first), w.waitForRequest("us", first)}
 	w.waitForSeries(address, "appsetstatus_awaiting_approval", 2)
 
-	// Many approve at once while no controller runs, and every grant is kept.
+	// Several approve at once while no controller runs, and every request is kept.
 	controller.stop()
 	set := w.set(demo)
 	var approvers sync.WaitGroup
-	for i := range 6 {
-		grant := appsetstatus.Grant{Releases: []string{fmt.Sprint("of-another-day-", i)}, By: "bob", At: metav1.Now()}
-		if i < len(waiting) {
-			grant.Releases = []string{waiting[i].Rollout.Approval.Release}
-		}
-		approvers.Go(func() { assert.NoError(t, w.sets.Grant(w.ctx(), set, grant)) })
+	for _, entry := range waiting {
+		approvers.Go(func() {
+			_, err := w.sets.Approve(w.ctx(), set, []appsetstatus.Entry{entry})
+			assert.NoError(t, err)
+		})
 	}
 	approvers.Wait()
 	controller.start()
-	assert.Equal(t, "bob", entryOf(w.waitForPhase(demo, setclient.Ready), "us").Rollout.Approval.By)
+	assert.Equal(t, "admin", entryOf(w.waitForPhase(demo, setclient.Ready), "us").Rollout.Approval.By)
 
-	// A newer commit arrives between the approval and the controller's reading of it.
+	// A newer commit arrives between the approval and the controller's reading of it. Only what was shown goes out.
 	second := w.commitRelease("b", names...)
 	w.refreshApplication("staging")
 	w.waitForRequest("eu", second)
@@ -101,18 +116,14 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	controller.stop()
 	assert.Contains(t, w.succeed("approve", demo, "--yes", "--timeout=0"), second)
 	third := w.commitRelease("c", names...)
-	w.refreshApplication("staging")
-	w.eventually(func(t assert.TestingT) {
-		assert.Equal(t, third, stringAt(w.find(kindApplication, "staging"), "status.sync.revision"))
-	})
 	controller.start()
 	w.waitForRequest("eu", third)
 	w.waitForRequest("us", third)
-	assert.Equal(t, "v1-a", w.deployedRelease("eu"))
+	w.waitForDeployed("v1-b", "eu", "us")
 
-	assert.Contains(t, w.succeed("approve", demo, "eu", "--yes"), "eu: approved by admin")
+	assert.Contains(t, w.succeed("approve", demo, "eu", "--yes", "--revision", third), "Approved release 3 at "+third[:7]+" for eu")
 	w.waitForReasons(demo, demoReasons{"staging": "Ready", "eu": "Ready", "us": "WaitingForApproval"})
-	assert.Equal(t, []string{"v1-c", "v1-a"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
+	assert.Equal(t, []string{"v1-c", "v1-b"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
 
 	// A spec that is approved for one region and then reverted needs an approval to go back, too.
 	w.applyDemo(stages, demoInWaves, demoAutomated, demoVersion2)
@@ -121,8 +132,8 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	w.waitForDemoReason("eu", appsetstatus.ReasonReady)
 	w.applyDemo(stages, demoInWaves, demoAutomated)
 	w.waitForRequest("eu", third)
-	w.waitForRequest("us", third)
-	assert.Equal(t, []string{"v2-c", "v1-a"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
+	w.eventually(func(t assert.TestingT) { assert.Equal(t, 5, w.waitForRequest("us", third).Rollout.Approval.Number) })
+	assert.Equal(t, []string{"v2-c", "v1-b"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
 	w.succeed("approve", demo, "--yes")
 	w.waitForPhase(demo, setclient.Ready)
 	assert.Equal(t, []string{"v1-c", "v1-c"}, []string{w.deployedRelease("eu"), w.deployedRelease("us")})
@@ -136,19 +147,28 @@ func TestApprovalsInALargeSetWithoutAStrategy(t *testing.T) {
 		names = append(names, fmt.Sprintf("app-%03d", i))
 	}
 	last := names[len(names)-1]
+	first := w.commitRelease("a", last)
 	w.startController()
 	w.applyDemo(demoList(names...), demoAutomated, `spec: {template: {metadata: {annotations: {appsetstatus.io/approval: required}}}}`)
-	w.waitForRequest(last, "main")
+	w.waitForRequest(last, first)
 	require.NotEmpty(t, w.list(kindReport), "the last entry should be only in a report")
-	assert.Contains(t, w.succeed("approve", demo, last, "--yes"), last+": approved by admin")
+	assert.Contains(t, w.succeed("approve", demo, last, "--yes"), "for "+last)
 	w.waitForApplications(last)
 
-	// Nothing had resolved the branch, so its commit is a release of its own.
+	// The next commit is a release of its own.
+	w.markHealthy(last)
+	second := w.commitRelease("b", last)
+	w.refreshSet(demo)
+	w.waitForPin(second, last)
+	assert.False(t, w.syncsAutomatically()[last], "Argo CD is only to compare it")
 	w.markApplication(last, "sync: {status: OutOfSync}")
-	w.waitForRequest(last, markedRevision)
-	assert.Nil(t, w.get(kindApplication, last).Object["operation"])
+	w.waitForRequest(last, second)
+	w.waitForPin(first, last)
+	w.markHealthy(last)
 	w.succeed("approve", demo, last, "--yes")
-	assert.Equal(t, markedRevision, stringAt(w.get(kindApplication, last), "operation.sync.revision"))
+	w.waitForPin(second, last)
+	assert.True(t, w.syncsAutomatically()[last])
+	assert.Nil(t, w.get(kindApplication, last).Object["operation"])
 }
 
 func TestASoakOutlastsARestartButNotABreak(t *testing.T) {
@@ -159,6 +179,7 @@ func TestASoakOutlastsARestartButNotABreak(t *testing.T) {
 	soaking := func() *appsetstatus.Soak {
 		return entryOf(w.waitForDemoReason("production", appsetstatus.ReasonSoaking), "staging").Rollout.Soak
 	}
+	w.commitRelease("a", "staging", "production")
 	controller := w.startController()
 	soakFor("1h")
 	w.markApplication("staging", `health: {lastTransitionTime: "2020-01-01T00:00:00Z"}`)
@@ -223,6 +244,7 @@ func TestPausesOfASetAndOfAnApplication(t *testing.T) {
 func TestAControlThatCannotBeReadHolds(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
+	w.commitRelease("a", "web", "old", "new")
 	w.makeDemoReady([]string{"web", "old"})
 	before := w.list(kindApplication)
 	for key, value := range map[string]string{
@@ -236,9 +258,14 @@ func TestAControlThatCannotBeReadHolds(t *testing.T) {
 			assert.Equal(t, appsetstatus.ReasonInvalidSettings, entryOf(set, "new").Cause().Reason)
 		})
 	}
+	assert.Equal(t, before, w.list(kindApplication))
+
+	// With waves, they are held at what they have deployed.
 	w.applyDemo(demoList(demoStage("web", 0, "a day", ""), demoStage("old", 0, "", "yes"), demoStage("new", 1, "", "")), demoVersion2, demoInWaves)
 	w.waitForReasons(demo, demoReasons{"web": "InvalidSettings", "old": "InvalidSettings", "new": "WaitingForWave"})
-	assert.Equal(t, before, w.list(kindApplication))
+	w.waitForPin(markedRevision, "web", "old")
+	assert.Equal(t, []string{"v1/web", "v1/old"}, []string{w.demoPath("web"), w.demoPath("old")})
+	assert.Equal(t, []string{"old", "web"}, w.applicationNames())
 }
 
 func TestAnnotationsWithoutEffectGetAWarning(t *testing.T) {
@@ -262,16 +289,16 @@ func TestAnnotationsWithoutEffectGetAWarning(t *testing.T) {
 func TestAWaveDoesNotWaitForWhatAHookCallsReady(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
+	w.commitRelease("a", "sick", "behind", "web")
 	storeHook(w, `return {status = "Healthy"}`)
 	stages := demoList(demoStage("sick", 0, "", ""), demoStage("behind", 0, "", ""), demoStage("web", 1, "", ""))
 	w.applyDemo(stages, demoInWaves, demoAutomated, demoAnnotation(appsetstatus.AnnotationApplicationHealth, "hooks/hook.lua"))
 	w.markDegraded("sick", "crashing")
 	w.markApplication("behind", "sync: {status: OutOfSync}")
 	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
-		assert.Equal(t, "waits for wave 0: behind (ready, but syncing)", entryOf(set, "web").Cause().Message)
+		assert.Equal(t, "waits for wave 0: behind (ready, but has a change to sync)", entryOf(set, "web").Cause().Message)
 	})
 	assert.NotContains(t, w.applicationNames(), "web")
 	w.markHealthy("behind")
-	w.patch(kindApplication, "behind", "operation: null")
 	w.waitForApplications("sick", "behind", "web")
 }

@@ -86,12 +86,13 @@ func (s *rolloutShop) milestone(app watchedChange) string {
 	at := func(path string) string { return stringAt(app.Unstructured, path) }
 	path := s.folder + "/" + app.GetName()
 	compared := at("status.sync.comparedTo.source.path") == path
+	pinned := at("spec.source.path") == path && at("spec.source.targetRevision") == s.sha
 	switch {
 	case app.event == watch.Deleted:
 		return "gone"
 	case app.GetDeletionTimestamp() != nil:
 		return "deleting"
-	case app.Object["operation"] != nil, !s.rolling && at("spec.source.path") == path && !compared:
+	case app.Object["operation"] != nil, pinned && (!compared || at("status.sync.revision") != s.sha):
 		return "begins"
 	case compared && at("status.sync.revision") == s.sha && at("status.sync.status") == "Synced" &&
 		at("status.health.status") == "Healthy" && at("status.operationState.phase") == "Succeeded":

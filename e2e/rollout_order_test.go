@@ -82,12 +82,13 @@ func TestRolloutSaysWhatItWaitsFor(t *testing.T) {
 	})
 	assert.Equal(t, "waits for wave 0: api (Degraded)", entryOf(set, "web").Cause().Message)
 	assert.Nil(t, s.find(kindApplication, "web"))
-	assert.Regexp(t, `(?s)Wave -1: 1/1 ready\s.*Wave 0: 1/2 ready, 1 failed\s.*Wave 1: 0/1 ready, waiting`, s.cli("get", "shop").stdout)
+	assert.Regexp(t, `(?s)Wave -1: 1/1 ready, at release 1.*Wave 0: 1/2 ready, 1 failed, at release 1.*Wave 1: 0/1 ready, waiting`, s.cli("get", "shop").stdout)
 }
 
 func TestRolloutWaitsForAFirstWaveThatCannotRender(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
+	w.commit("shop", map[string]string{"api/pod.yaml": podManifest("api")})
 	w.apply(`
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet

@@ -95,6 +95,7 @@ func TestOneEditPreservesResourcesAndRemovesAnElement(t *testing.T) {
 func TestASetThatIsBeingDeletedSaysWhatItWaitsFor(t *testing.T) {
 	w := newWorld(t)
 	w.startController()
+	w.commitRelease("a", "cart")
 	w.makeDemoReady([]string{"cart"}, demoAnnotation(appsetstatus.AnnotationSyncWaves, "true"))
 	w.delete(kindSet, demo)
 	w.eventually(func(t assert.TestingT) {

@@ -27,6 +27,7 @@ const (
 	recordingsDir     = "testdata/upgrade"
 	recordedNamespace = "recorded-home"
 	recordedSet       = "shop"
+	recordedGitURL    = "http://127.0.0.1:8800/git"
 )
 
 var recordedTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
@@ -63,6 +64,7 @@ func newReleasedCluster(t *testing.T) *sandbox.Cluster {
 	}
 	require.NoError(t, crds.Replace(t.Context(), cluster.Config(), releasedSets))
 	require.NoError(t, crds.Replace(t.Context(), cluster.Config(), &releasedReports))
+	w.deleteCRDs(releaseCRD, requestCRD)
 	return cluster
 }
 
@@ -88,8 +90,8 @@ func readRecording(t *testing.T, name string) string {
 }
 
 // restoreRecording stores the objects of a recording in the world's namespace.
-func restoreRecording(w *world, name string) {
-	recording := strings.ReplaceAll(readRecording(w.t, name), recordedNamespace, w.namespace)
+func restoreRecording(w *world, recording string) {
+	recording = strings.ReplaceAll(recording, recordedNamespace, w.namespace)
 	decode := func(line string) *unstructured.Unstructured {
 		object := &unstructured.Unstructured{}
 		require.NoError(w.t, object.UnmarshalJSON([]byte(line)))

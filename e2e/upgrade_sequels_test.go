@@ -55,11 +55,7 @@ func shrinkFiveToTwo(u *upgrade) {
 
 // finishDeletions lets the Applications go from the last wave down. More remain than the limit allows.
 func finishDeletions(u *upgrade) {
-	if u.pruning {
-		// These CRDs could not keep the confirmation across the restart.
-		u.assertHoldLasts(u.rows(), "b", "c")
-		return
-	}
+	u.markHealthy("a", "b", "c")
 	remaining := []string{"a", "b", "c", "d"}
 	for last := len(remaining) - 1; last > 0; last-- {
 		u.waitForApplications(remaining[:last]...)
@@ -170,14 +166,19 @@ func (u *upgrade) confirm(doomed ...string) {
 	})
 }
 
-// answerAsArgoCD carries out an Application's operation, or compares it if it has changed or asks for that. It reports
-// whether it synced. Argo CD would need the very repository and commit of the recording.
+// answerAsArgoCD carries out an Application's operation or its automated sync, or compares it if it has changed or asks for that.
+// It reports whether it synced. Argo CD would need the very repository and commit of the recording.
 func (u *upgrade) answerAsArgoCD(app *unstructured.Unstructured) bool {
 	const refresh = "argocd.argoproj.io/refresh"
 	path := stringAt(app, "spec.source.path")
 	operation, syncing := app.Object["operation"]
 	_, refreshing := app.GetAnnotations()[refresh]
-	if !syncing && !refreshing && stringAt(app, "status.sync.comparedTo.source.path") == path {
+	if !syncing && syncsAutomatically(app) && stringAt(app, "status.operationState.syncResult.source.path") != path {
+		operation, syncing = map[string]any{"initiatedBy": map[string]any{"automated": true}, "sync": map[string]any{"revision": u.revision}}, true
+	}
+	compared := stringAt(app, "status.sync.comparedTo.source.path") == path &&
+		stringAt(app, "status.sync.comparedTo.source.targetRevision") == stringAt(app, "spec.source.targetRevision")
+	if !syncing && !refreshing && compared {
 		return false
 	}
 	now := time.Now().UTC().Format(time.RFC3339)
@@ -187,7 +188,7 @@ func (u *upgrade) answerAsArgoCD(app *unstructured.Unstructured) bool {
 	if syncing {
 		status["operationState"] = map[string]any{
 			"phase": "Succeeded", "operation": operation, "startedAt": now, "finishedAt": now,
-			"syncResult": map[string]any{"revision": markedRevision, "source": source},
+			"syncResult": map[string]any{"revision": u.revision, "source": source},
 		}
 	}
 	sync := status["sync"].(map[string]any)

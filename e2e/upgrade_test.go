@@ -24,6 +24,8 @@ type upgrade struct {
 	controller *runningController
 	// pruning is true while the CRDs are still those of the release.
 	pruning bool
+	// revision is the commit in the status of the Applications.
+	revision string
 }
 
 // TestUpgrade starts from each recording. Nothing may change or be lost, and then the story must go on to its end.
@@ -45,9 +47,14 @@ func TestUpgrade(t *testing.T) {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
 					require.Contains(t, upgradeSequels, name)
-					u := &upgrade{world: newWorldIn(t, cluster), pruning: pruning}
-					restoreRecording(u.world, filepath.Base(path))
-					u.takeOver()
+					u := &upgrade{world: newWorldIn(t, cluster), pruning: pruning, revision: markedRevision}
+					recording := readRecording(t, filepath.Base(path))
+					if !strings.Contains(recording, appsetstatus.AnnotationSyncWaves) {
+						restoreRecording(u.world, recording)
+						u.takeOver()
+					} else if u.takeOverWithReleases(recording); pruning {
+						return
+					}
 					upgradeSequels[name](u)
 				})
 			}
@@ -87,6 +94,31 @@ func (u *upgrade) takeOver() {
 	if !u.pruning {
 		require.Equal(u.t, stored, u.storedVersions())
 		assert.Empty(u.t, u.controller.writes()[writes:])
+	}
+}
+
+// takeOverWithReleases restores a set whose branch the controller now resolves. It may pin the Applications, but may
+// neither delete nor sync one. Without the CRD of releases it must change nothing, and say why.
+func (u *upgrade) takeOverWithReleases(recording string) {
+	u.revision = u.commit("none", map[string]string{"README": "shop"})
+	restoreRecording(u.world, strings.NewReplacer(recordedGitURL, u.gitURL, markedRevision, u.revision).Replace(recording))
+	applications, uids := u.list(kindApplication), u.applicationUIDs()
+	u.controller = u.startController(func(setup *controllerSetup) { setup.MetricsAddr = u.unusedAddress() })
+	if u.pruning {
+		u.eventually(func(t assert.TestingT) {
+			assert.Contains(t, asJSON(u.t, u.set(recordedSet).Status), "releases cannot be stored")
+		})
+		u.waitForRest()
+		assert.Equal(u.t, applications, u.list(kindApplication))
+		return
+	}
+	u.waitForPin(u.revision, "a")
+	u.restart()
+	require.Equal(u.t, uids, u.applicationUIDs())
+	for _, before := range applications {
+		after := u.get(kindApplication, before.GetName())
+		assert.Equal(u.t, before.Object["operation"], after.Object["operation"], before.GetName())
+		assert.Equal(u.t, stringAt(&before, "spec.source.path"), stringAt(after, "spec.source.path"), before.GetName())
 	}
 }
 

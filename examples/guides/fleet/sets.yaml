@@ -28,7 +28,7 @@ spec:
       project: default
       source:
         repoURL: https://git.example.com/platform.git
-        targetRevision: main
+        targetRevision: v0.1.0
         path: "layers/{{.layer}}"
       destination: {server: "{{.server}}", namespace: "{{.name}}"}
       syncPolicy:
@@ -55,7 +55,7 @@ spec:
       project: default
       source:
         repoURL: https://git.example.com/platform.git
-        targetRevision: main
+        targetRevision: v0.1.0
         path: layers/workloads
       destination: {server: "{{.server}}", namespace: "{{.name}}"}
       syncPolicy:

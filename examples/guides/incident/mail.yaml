@@ -23,7 +23,7 @@ spec:
       project: default
       source:
         repoURL: https://git.example.com/platform.git
-        targetRevision: v1
+        targetRevision: v1.0.0
         path: .
       destination: {name: in-cluster, namespace: "mail-{{.region}}"}
       syncPolicy:

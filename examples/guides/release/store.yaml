@@ -24,7 +24,7 @@ spec:
       project: store
       source:
         repoURL: https://git.example.com/platform.git
-        targetRevision: v1
+        targetRevision: v1.0.0
         path: .
       destination: {name: in-cluster, namespace: "store-{{.env}}"}
       syncPolicy:

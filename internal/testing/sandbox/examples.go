@@ -11,9 +11,15 @@ import (
 // ExampleRepository is the name under which [PushExamples] serves the repository of the examples.
 const ExampleRepository = "platform"
 
-// PushExamples makes examples/repo the branch main, and each directory of examples/releases a tag.
+// PushExamples makes examples/repo the branch main, and each directory of examples/releases a tag. Each also gets a
+// full version, v0.1.0 for the branch and v1.0.0 for v1. A set with releases can use those under [examples.RepoURL],
+// since the controller does not resolve them.
 func PushExamples(git *gitserver.Server) error {
-	if _, err := pushExample(git, "repo", gitserver.DefaultBranch); err != nil {
+	head, err := pushExample(git, "repo", gitserver.DefaultBranch)
+	if err != nil {
+		return err
+	}
+	if err := git.SetRef(ExampleRepository, "refs/tags/v0.1.0", head); err != nil {
 		return err
 	}
 	releases, err := examples.Files.ReadDir("releases")
@@ -25,8 +31,10 @@ func PushExamples(git *gitserver.Server) error {
 		if err != nil {
 			return err
 		}
-		if err := git.SetRef(ExampleRepository, "refs/tags/"+release.Name(), commit); err != nil {
-			return err
+		for _, tag := range []string{release.Name(), release.Name() + ".0.0"} {
+			if err := git.SetRef(ExampleRepository, "refs/tags/"+tag, commit); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -30,6 +30,7 @@ type application struct {
 }
 
 type spec struct {
+	Project string `json:"project,omitempty"`
 	comparedTo
 	Sources    []json.RawMessage `json:"sources,omitempty"`
 	SyncPolicy struct {

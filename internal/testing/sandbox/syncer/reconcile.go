@@ -101,7 +101,15 @@ func (s *syncer) update(ctx context.Context, app *application) (time.Duration, e
 	if err := s.compare(ctx, app, at); err != nil {
 		return 0, err
 	}
-	app.automate()
+	frozen, err := s.isFrozen(ctx, app)
+	if err != nil {
+		return 0, err
+	}
+	if frozen {
+		at.expires = time.Now().Add(retryInterval) // Projects are not watched.
+	} else {
+		app.automate()
+	}
 	if app.Operation != nil && !app.Status.OperationState.running() {
 		s.begin(ctx, app)
 		refresh = refresh || !app.Status.OperationState.running()

@@ -2,7 +2,7 @@
 // deploys one folder of plain YAML from Git to its own cluster with gitops-engine, and writes the status that Argo CD would.
 //
 // It knows nothing of Helm, Kustomize, several sources, credentials, project permissions, ignoreDifferences, self-healing
-// or retries. Tests of how the controller works with Argo CD use the package argocd.
+// or retries, and of sync windows only those that deny. Tests of how the controller works with Argo CD use the package argocd.
 package syncer
 
 import (

@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/setclient"
+)
+
+// demoSmokeGate gives wave 0 the gate smoke.
+const demoSmokeGate = `spec: {template: {metadata: {annotations: {appsetstatus.io/gates: '{{if eq .wave "0"}}smoke{{end}}'}}}}`
+
+func TestGatePromoteRollBackAndResume(t *testing.T) {
+	w := newWorld(t)
+	names := []string{"staging", "production"}
+	first := w.commitRelease("a", names...)
+	w.startArgoCD()
+	controller := w.startController()
+	w.applyDemo(demoList(demoStage("staging", 0, "", ""), demoStage("production", 1, "", "")), demoInWaves, demoSmokeGate, demoAutomated)
+	stage := func(release string) string {
+		commit := w.commitRelease(release, names...)
+		w.refreshSet(demo)
+		w.succeed("wait", demo, "--wave=0", "--revision", commit, "--timeout", patience.String())
+		assert.Equal(t, "v1-"+release, w.deployedRelease("staging"))
+		return commit
+	}
+	w.waitForDemoReason("production", appsetstatus.ReasonWaitingForGate)
+	refused := w.cli("gate", demo, "smoek", "--revision", first, "--pass")
+	assert.Equal(t, 1, refused.exitCode)
+	assert.Contains(t, refused.stderr, "the set has: smoke")
+	w.succeed("gate", demo, "smoke", "--revision", first, "--pass")
+	w.waitForPhase(demo, setclient.Ready)
+
+	second := stage("b")
+	w.succeed("gate", demo, "smoke", "--revision", second, "--fail", "--message", "checkout is down")
+	assert.Contains(t, entryOf(w.waitForDemoReason("staging", appsetstatus.ReasonGateFailed), "staging").Cause().Message, "checkout is down")
+	assert.Regexp(t, `\n2 TIME GateFailed waits `+second[:7]+` .*\n1 TIME - runs `+first[:7], steady(w.succeed("releases", demo)))
+
+	third := stage("c")
+	assert.Equal(t, "v1-a", w.deployedRelease("production"))
+	w.succeed("promote", demo, "--revision", third, "--reason", "hot fix")
+	w.waitForDeployed("v1-c", "production")
+	w.waitForPhase(demo, setclient.Ready)
+
+	// Release 2 was never finished, so it is no place to go back to.
+	assert.Contains(t, w.succeed("rollback", demo, "--reason", "worse than before", "--yes"), "Rolled back to release 1 at "+first[:7])
+	controller.kill()
+	fourth := w.commitRelease("d", names...)
+	controller.start()
+	w.refreshSet(demo)
+	w.waitForDeployed("v1-a", names...)
+	w.waitForReasons(demo, demoReasons{"staging": "RolledBack", "production": "RolledBack"})
+	assert.Contains(t, w.succeed("releases", demo), "rolled back to release 1")
+	w.waitForPin(first, names...)
+
+	w.succeed("resume", demo)
+	w.waitForDeployed("v1-d", "staging")
+	w.waitForDemoReason("production", appsetstatus.ReasonWaitingForGate)
+	assert.Equal(t, "v1-a", w.deployedRelease("production"))
+	w.succeed("gate", demo, "smoke", "--revision", fourth, "--pass")
+	w.waitForDeployed("v1-d", "production")
+	assert.Regexp(t, `(?s)admin Pass was refused.*admin Passed the gate smoke on release 1.*admin Failed the gate smoke on release 2.*`+
+		`admin Promoted release 3 at `+third[:7]+`: hot fix.*admin Rolled back to release 1.*admin Ended the rollback.*admin Passed the gate smoke on release 4`,
+		steady(w.succeed("history", demo)))
+}
+
+func TestARequestIsNotForALaterSetOfTheSameName(t *testing.T) {
+	w := newWorld(t)
+	commit := w.commitRelease("a", "web")
+	w.startController()
+	create := func() appsetstatus.Entry {
+		w.applyDemo(demoList(demoStage("web", 0, "", "required")), demoInWaves)
+		return w.waitForRequest("web", commit)
+	}
+	shown, deleted := create(), w.set(demo)
+	w.delete(kindSet, demo)
+	w.eventually(func(t assert.TestingT) { assert.Nil(t, w.find(kindSet, demo)) })
+	require.Equal(t, shown.Rollout.Approval.Release, create().Rollout.Approval.Release, "only the set should differ")
+
+	_, err := w.sets.Approve(w.ctx(), deleted, []appsetstatus.Entry{shown})
+	require.NoError(t, err)
+	w.refreshSet(demo)
+	w.waitForRequest("web", commit)
+	w.consistently(demoQuiet, func(t assert.TestingT) { assert.Empty(t, w.applicationNames()) })
+	w.succeed("approve", demo, "--yes")
+	w.waitForApplications("web")
+}
