@@ -75,6 +75,10 @@ func newMember(s Strategy, in *Input, index int, last *member) member {
 	}
 	if s.releases {
 		m.standing = m.stand(s, in, last)
+		if last != nil && last.Previous != nil && m.Previous != nil && last.Previous.Release == m.Previous.Release &&
+			last.Live != nil && m.Live != nil && last.Live.UID == m.Live.UID {
+			m.lastFinished = last.state.Finished
+		}
 	}
 	m.place(s)
 	return m

@@ -39,6 +39,8 @@ type member struct {
 	template *template
 	// standing is nil in a set without releases.
 	*standing
+	// lastFinished is what the last decision said it had finished. A status that is not stored yet lacks that.
+	lastFinished []int
 	// group is nil if it has none, or none is known.
 	group *int
 	// failed adds to Failed that its wave is invalid.

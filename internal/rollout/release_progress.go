@@ -57,7 +57,11 @@ func (d *decider) assessRelease(m *member) {
 	}
 	m.passed = m.runs && !m.standstill.Repins && !m.soaking() && !m.awaitsGate() && !m.gateFailed()
 	d.keepTime(m, previous)
-	m.keepFinished(previous.Finished)
+	if previous.Release < m.number && m.lastFinished != nil {
+		m.keepFinished(m.lastFinished) // It has moved on, and a conflict has made the pass plan again.
+	} else {
+		m.keepFinished(previous.Finished)
+	}
 }
 
 func (m *member) releasePhase() phase {
