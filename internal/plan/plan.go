@@ -161,16 +161,25 @@ func (d *draft) compare(step *Step) {
 }
 
 func (d *draft) holdUnsafeWrite(step *Step) {
-	origin := step.Origin
-	switch doubted := d.keepDoubtedOrigin(step); {
-	case doubted && step.Action == Update:
-		step.hold(appsetstatus.Waiting(appsetstatus.ReasonPending,
-			"now comes from "+origin+"; not updated while another element fails, which may hide a duplicate name"))
+	switch {
+	case d.holdDoubted(step):
 	case d.incomplete && d.Halt && step.Action != None:
 		step.hold(appsetstatus.Waiting(appsetstatus.ReasonBlockedBySibling, "not applied while another element fails (--on-error=halt)"))
 	default:
 		d.holdFailedWrite(step)
 	}
+}
+
+// holdDoubted reports whether it holds the step. Under releases that is so even if the write would come only later.
+func (d *draft) holdDoubted(step *Step) bool {
+	origin := step.Origin
+	doubted := d.keepDoubtedOrigin(step)
+	if !doubted || step.Action != Update && (d.Resolved == nil || !step.State(appsetstatus.ResourcesApplied).IsTrue()) {
+		return false
+	}
+	step.hold(appsetstatus.Waiting(appsetstatus.ReasonPending,
+		"now comes from "+origin+"; not updated while another element fails, which may hide a duplicate name"))
+	return true
 }
 
 // keepDoubtedOrigin reports whether another row may have the better claim to the step's live Application. If so, the step
@@ -182,8 +191,11 @@ func (d *draft) keepDoubtedOrigin(step *Step) bool {
 	previous := d.Previous.entry(step.Name)
 	// An entry that is older than its Application says nothing of where that came from. A move does.
 	unrecorded := !d.Set.Owns(step.Live) && (step.Overwrites || !d.Policy.CanUpdate())
-	mayDiffer := d.Diffs[step.Name].Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse()
-	moved := d.incomplete && mayDiffer && (unrecorded || !previous.HasOrigin(step.Origin))
+	mayDiffer := func() bool {
+		return d.Diffs[step.Name].Patch != nil || step.State(appsetstatus.ResourcesApplied).IsFalse() ||
+			d.Resolved != nil && !argo.SpecShape.Equivalent(step.Live.Resumed().Unpinned().Spec, step.Rendered.Spec)
+	}
+	moved := d.incomplete && (unrecorded || !previous.HasOrigin(step.Origin)) && mayDiffer()
 	if !moved && !step.duplicate() {
 		return false
 	}

@@ -30,28 +30,40 @@ type Releases struct {
 type Choices struct {
 	rollout.Decision
 	byName map[string]*rollout.MemberDecision
+	// canUpdate is false if existing Applications keep their specs, and are compared with the template only for a warning.
+	canUpdate bool
 }
 
-// Releasable reports whether nothing objects to having an item in a release.
-func (in *Input) Releasable(item *pipeline.Item) bool {
-	if _, unresolved := in.Resolved.Content(item.Name); !item.Valid() || unresolved.Status != "" {
-		return false
+// releaseDraft is a plan as far as it goes without diffs. Incomplete says that a row outside the input has failed.
+func releaseDraft(in Input, incomplete bool) *draft {
+	d := newDraft(in)
+	d.incomplete = d.incomplete || incomplete
+	for i := range d.Wanted {
+		d.holdDoubted(&d.Wanted[i])
 	}
-	step := stepFor(item)
-	step.Live = in.Live[item.Name]
-	if len(item.Missing) > 0 {
-		(&draft{Input: *in}).refuseMissingParameters(&step)
-	}
-	return !step.lacksParameter()
+	return d
+}
+
+// releasable reports whether nothing objects to having the step's Application in a release.
+func (d *draft) releasable(step *Step) bool {
+	_, unresolved := d.Resolved.Content(step.Name)
+	return step.Valid() && unresolved.Status == "" && (step.Action != None || step.State(appsetstatus.ResourcesApplied).IsTrue())
 }
 
 // Draft returns what the next release would have.
 func (in *Input) Draft() release.Draft {
 	draft := release.Draft{Contents: make(map[string]release.Content, len(in.Items)), Heads: in.Resolved.Heads}
-	for _, item := range in.Items {
-		if in.Releasable(item) {
+	d := releaseDraft(*in, false)
+	for i, item := range in.Items {
+		if d.releasable(&d.Wanted[i]) {
 			content, _ := in.Resolved.Content(item.Name)
 			content.Spec = in.Strategy.ReleaseSpec(item.Rendered, item.Prepared)
+			// A release must not claim a spec that is not written, or a change of policy would let that out in no order.
+			if live := in.Live[item.Name]; live != nil && !in.Policy.CanUpdate() && live.Unreadable == "" {
+				if kept := live.Resumed().Unpinned().Spec; !argo.SpecShape.Equivalent(kept, content.Spec) {
+					content.Spec = kept
+				}
+			}
 			draft.Contents[item.Name] = content
 		}
 	}
@@ -69,19 +81,19 @@ func (in *Input) Draft() release.Draft {
 
 // Choose decides for every Application. The input needs no diffs.
 func (p *Planner) Choose(in Input) *Choices {
-	d := newDraft(in)
+	d := releaseDraft(in, false)
 	d.findUnwanted()
 	return d.choices(d.Strategy.Decide(d.rolloutInput(&p.rollout)))
 }
 
 // ChooseAgain is Choose for an input as [Planner.Revise] takes it. It returns nil if it cannot tell.
 func (p *Planner) ChooseAgain(in Input) *Choices {
-	for _, item := range in.Items {
-		if in.Releasable(item) && in.History.Newest().Fresh(item.Name) == nil {
+	d := releaseDraft(in, p.incomplete)
+	for i := range d.Wanted {
+		if step := &d.Wanted[i]; d.releasable(step) && in.History.Newest().Fresh(step.Name) == nil {
 			return nil
 		}
 	}
-	d := newDraft(in)
 	if decision, known := d.Strategy.Revise(d.rolloutInput(&p.rollout)); known {
 		return d.choices(decision)
 	}
@@ -89,7 +101,7 @@ func (p *Planner) ChooseAgain(in Input) *Choices {
 }
 
 func (d *draft) choices(decision rollout.Decision) *Choices {
-	c := &Choices{decision, make(map[string]*rollout.MemberDecision, len(decision.Members)+len(decision.Others))}
+	c := &Choices{decision, make(map[string]*rollout.MemberDecision, len(decision.Members)+len(decision.Others)), d.Policy.CanUpdate()}
 	for i := range decision.Members {
 		c.byName[cmp.Or(d.Wanted[i].Name, d.Wanted[i].Origin)] = &decision.Members[i]
 	}
@@ -105,7 +117,7 @@ func (p *Planner) Want(items []*pipeline.Item, choices *Choices) []*pipeline.Ite
 	items = slices.Clone(items)
 	for i, item := range items {
 		decided := choices.byName[item.Name]
-		if !item.Valid() || decided == nil || decided.Target == nil {
+		if !item.Valid() || decided == nil || decided.Target == nil || decided.Standstill != nil && !choices.canUpdate {
 			continue
 		}
 		if bytes.Equal(decided.Target.Spec, item.Prepared.Spec) && item.Prepared.Operation == nil {

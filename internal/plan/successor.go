@@ -28,6 +28,8 @@ type SuccessorWait struct {
 	Since time.Time
 	// HadHold says that its hold is older than the wait.
 	HadHold bool
+	// Generation is that of the set at the last plan.
+	Generation int64
 }
 
 // beginWaits must precede the holds of this plan. It lifts a hold that the limit has made during the wait, if some of
@@ -43,7 +45,10 @@ func (d *draft) beginWaits(doomed []*Step) {
 		}
 		wait, began := d.Previous.SuccessorWaits[step.Name]
 		wait.HadHold = wait.HadHold || !began && hasHold(step)
-		wait.Since = cmp.Or(wait.Since, d.Now)
+		if d.Set.Generation > wait.Generation+1 {
+			wait.Since = time.Time{} // A spec that no plan has seen may have generated it again.
+		}
+		wait.Since, wait.Generation = cmp.Or(wait.Since, d.Now), d.Set.Generation
 		if d.Search.ParentSyncing != "" && !generate.FromPullRequest(step.Origin) {
 			wait.Since = time.Time{}
 		}

@@ -44,7 +44,7 @@ func (d *draft) findUnwanted() {
 		step.Outcome = appsetstatus.Outcome{Name: name, Origin: previous.Origin, Deletion: new(d.Previous.deletion(name))}
 		d.locate(&step)
 		step.Deletion.Among = cmp.Or(step.Deletion.Among, before)
-		if step.Deletion.Hold == appsetstatus.HoldUnverified {
+		if step.Deletion.Hold == appsetstatus.HoldUnverified || d.Previous.Created[name] {
 			step.Deletion.Among = cmp.Or(step.Deletion.Among, len(names)) // Without a status, no others are known to be as old.
 		}
 		switch scope, failed := coveringScope(failedScopes, step.Origin); {

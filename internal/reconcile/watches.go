@@ -143,15 +143,18 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 	}
 	// No set hears of such an Application as its own, and one may have yet to create that name.
 	appeared := before == nil && argo.OwnerName(after) == ""
-	if !appeared && (before == nil || after != nil && reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)) {
+	ownerless := after != nil && metav1.GetControllerOfNoCopy(after) == nil
+	sameOwner := before != nil && after != nil && reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)
+	if !appeared && (before == nil || sameOwner && !ownerless) {
 		return
 	}
 	r.mutex.Lock() // Copying all sets for each of thousands of deletions would cost more.
 	defer r.mutex.Unlock()
 	for key, s := range r.sets {
-		if appeared && key.Namespace == after.Namespace && s.renderer.Wanted(after.Name) != nil {
+		waits := s.triggers.waitsForName.Load()
+		if (appeared || sameOwner && waits) && key.Namespace == after.Namespace && s.renderer.Wanted(after.Name) != nil {
 			r.replan(key, s, "a wanted name is taken")
-		} else if !appeared && s.triggers.waitsForName.Load() {
+		} else if !appeared && !sameOwner && waits {
 			r.replan(key, s, "a wanted name may be free")
 		}
 	}

@@ -72,7 +72,7 @@ func (d *decider) findsOut(m *member, v *release.Version) bool {
 		return true
 	}
 	// A hydrator would push what it is asked to compare.
-	if m.Live == nil || m.state.Compared == v.Number || m.standstill.Stop != "" || !m.hasSpecOf(v, d.Strategy, d.CanUpdate) || argo.SourcesOf(v.Spec).Hydrated {
+	if m.Live == nil || m.state.Compared == v.Number || m.standstill.Stop != "" || !m.hasSpecOf(v, d.Strategy) || argo.SourcesOf(v.Spec).Hydrated {
 		return false
 	}
 	switch {
@@ -176,7 +176,7 @@ func (d *decider) describe(m *member, index int) *appsetstatus.Approval {
 	switch {
 	case m.Live == nil:
 		return Describe(m.Name, d.History[index], nil)
-	case m.hasSpecOf(v, d.Strategy, d.CanUpdate):
+	case m.hasSpecOf(v, d.Strategy):
 		return Describe(m.Name, d.History[index], v.Spec)
 	}
 	return Describe(m.Name, d.History[index], m.standstill.Spec)

@@ -56,7 +56,7 @@ func (m *member) stand(s Strategy, in *Input, last *member) *standing {
 		st.pinWhatIsDeployed(m)
 	}
 	for _, v := range st.versions {
-		if v != nil && v.Number > st.number && st.deploysAlready(v, s, in.CanUpdate) {
+		if v != nil && v.Number > st.number && st.deploysAlready(v, s) {
 			st.equal = v
 		}
 	}
@@ -114,18 +114,18 @@ func (m *member) deployedAt(sources argo.Sources) (revisions []string, known boo
 }
 
 // deploysAlready reports whether a version would change no more than the number on the Application.
-func (st *standing) deploysAlready(v *release.Version, s Strategy, canUpdate bool) bool {
+func (st *standing) deploysAlready(v *release.Version, s Strategy) bool {
 	if st.current != nil && st.current.Digest == v.Digest {
 		return true
 	}
 	moves := func(pin argo.Pin) bool { return st.standstill.Pinning.Pins.Of(pin.Reference) != pin.Revision }
-	return st.standstill.Stop == "" && !slices.ContainsFunc(v.Pins, moves) && st.hasSpecOf(v, s, canUpdate)
+	return st.standstill.Stop == "" && !slices.ContainsFunc(v.Pins, moves) && st.hasSpecOf(v, s)
 }
 
 // hasSpecOf reports whether a version would change only the pins.
-func (st *standing) hasSpecOf(v *release.Version, s Strategy, canUpdate bool) bool {
+func (st *standing) hasSpecOf(v *release.Version, s Strategy) bool {
 	switch {
-	case !canUpdate || slices.Equal(st.standstill.Spec, v.Spec):
+	case slices.Equal(st.standstill.Spec, v.Spec):
 		return true
 	case st.current != nil:
 		return false

@@ -52,7 +52,7 @@ var faults = []fault{
 	{"a new leader trusts its cache", "../../publish/previous.go",
 		"if p.unverified == nil {", "if true {"},
 	{"a failure lets another row overwrite", "../../plan/plan.go",
-		"d.incomplete && mayDiffer &&", "d.incomplete && mayDiffer && previous.Origin != \"\" &&"},
+		"moved := d.incomplete &&", "moved := d.incomplete && previous.Origin != \"\" &&"},
 	{"a limit is judged only when a row goes", "../../plan/limit.go",
 		"return failedOrigins[step.Origin] ||", "return d.Previous.entry(step.Name).Deletion != nil && !hasHold(step) || failedOrigins[step.Origin] ||"},
 	{"the deletions of the last ten minutes do not count", "../../plan/limit.go",

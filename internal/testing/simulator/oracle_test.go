@@ -308,9 +308,10 @@ func (o *oracle) checkWrite(t *term, before, after *argo.Application) {
 	if w.wish.waves && t.used.wish.waves && waveOf(after) == "1" && (before == nil || versionOf(before) != versionOf(after)) {
 		for _, name := range t.used.wish.list {
 			first := t.used.wish.prefix + name
-			// A policy without updates never brings the first wave to a new version.
+			// A policy without updates never brings the first wave to a new version, nor does a release that was made under it.
+			frozen := slices.ContainsFunc(o.moments, func(m moment) bool { return m.wish.version == spec.version() && !m.wish.updates() })
 			version, wasHealthy := o.healthyAt[first]
-			w.require(wasHealthy && (version >= spec.version() || !t.used.wish.updates()), "%s went out at version %d before %s was healthy at it", after.Name, spec.version(), first)
+			w.require(wasHealthy && (version >= spec.version() || frozen), "%s went out at version %d before %s was healthy at it", after.Name, spec.version(), first)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -53,8 +54,9 @@ func (a *apiServer) owned() []*argo.Application {
 	return slices.DeleteFunc(a.alive(), func(app *argo.Application) bool { return !isOwned(app) })
 }
 
+// sameContent leaves out the pins and the switch of automated sync, which are written under every policy.
 func sameContent(a, b *argo.Application) bool {
-	return slices.Equal(a.Spec, b.Spec) && maps.Equal(a.Labels, b.Labels) && waveOf(a) == waveOf(b)
+	return jsonpatch.Equal(a.Resumed().Unpinned().Spec, b.Resumed().Unpinned().Spec) && maps.Equal(a.Labels, b.Labels) && waveOf(a) == waveOf(b)
 }
 
 func waveOf(app *argo.Application) string { return app.Annotations["argocd.argoproj.io/sync-wave"] }

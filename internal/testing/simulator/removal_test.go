@@ -127,6 +127,7 @@ func (r *removal) checkWrite(t *term, before, after *argo.Application) {
 	r.require(before != nil, "%s was created for a set that is being deleted", after.Name)
 	if before != nil {
 		r.require(r.set.Owns(before), "%s was written for a set that is being deleted, and does not own it", after.Name)
+		r.require(!after.IsPinned(), "%s stays pinned without a set", after.Name)
 		r.require(sameContent(before, after) && slices.Equal(before.Operation, after.Operation), "%s was updated for a set that is being deleted", after.Name)
 		r.require(r.set.Owns(after) || !r.wish.deletes(), "%s was let go by a set whose policy deletes", after.Name)
 		r.tally[sawKept]++

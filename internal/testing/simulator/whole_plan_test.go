@@ -41,7 +41,7 @@ func (w *world) checkWholePlan() {
 	if w.api.writes != writes {
 		// After each write of a status, the next pass tries once more whether the released CRDs take the new fields.
 		onlyTried := pruned != nil && applicationWrites == len(w.api.changes[applications]) && bytes.Equal(pruned, encode(w.api.status()))
-		w.require(onlyTried, "a whole plan made %d writes that the passes before it had not", w.api.writes-writes)
+		defer w.require(onlyTried, "a whole plan made %d writes that the passes before it had not", w.api.writes-writes) // A changed status says more.
 	}
 	for _, name := range slices.Sorted(maps.Keys(computed)) {
 		if t.statuses[name] != computed[name] {
