@@ -73,23 +73,23 @@ func TestAnElementThatFailsToRenderKeepsItsGroup(t *testing.T) {
 	}
 }
 
-func TestAGateHoldsAutomatedSyncFromTheNextRendering(t *testing.T) {
+func TestAGateGivesReleasesFromTheNextRendering(t *testing.T) {
 	const row = `{name: a, dir: d}`
 	const approval = `annotations: {appsetstatus.io/approval: required}`
 	p := newPipeline(t, worker.Options{}, nil)
 	open := releaseSet(t, row, "", "", nil)
 	for name, gated := range map[string]*argo.ApplicationSet{
-		"a dependency":                   releaseSet(t, row, "", "", map[string]string{appsetstatus.AnnotationDependsOn: "crds"}),
-		"an approval":                    releaseSet(t, row, approval, "", nil),
-		"an approval in another element": releaseSet(t, row+`, {name: b, dir: d, `+approval+`}`, "", "", nil),
+		"a dependency": releaseSet(t, row, "", "", map[string]string{appsetstatus.AnnotationDependsOn: "crds"}),
+		"an approval":  releaseSet(t, row, approval, "", nil),
+		"an approval in another element": releaseSet(t, `{name: a, dir: d, approval: ""}, {name: b, dir: d, approval: required}`,
+			`annotations: {appsetstatus.io/approval: "{{.approval}}"}`, "", nil),
 	} {
 		held := renderAfter(t, p, gated, renderAfter(t, p, open, nil))
-		assert.True(t, held.Strategy.Active(), name)
-		assert.Contains(t, string(held.Items[0].Prepared.Spec), `"enabled":false`, name)
+		assert.True(t, held.Strategy.Releases(), name)
+		assert.True(t, held.Items[0].Prepared.SyncsAutomatically(), name)
 
 		released := renderAfter(t, p, open, held)
-		assert.False(t, released.Strategy.Active(), name)
-		assert.NotContains(t, string(released.Items[0].Prepared.Spec), `"enabled"`, name)
+		assert.False(t, released.Strategy.Releases(), name)
 	}
 }
 
@@ -104,7 +104,6 @@ func TestReleaseAnnotationsComeBackFromAWorker(t *testing.T) {
 	assert.Equal(t, "freeze", items[0].Rendered.Annotations[appsetstatus.AnnotationPaused])
 	assert.Equal(t, map[string]string{
 		appsetstatus.AnnotationSoak: "1h", appsetstatus.AnnotationApproval: "required", appsetstatus.AnnotationMovedFrom: "old/a",
-		appsetstatus.AnnotationAutomatedSync: "off for the rollout",
 	}, items[0].Prepared.Annotations)
 	for _, item := range items[1:] {
 		assert.Equal(t, appsetstatus.ReasonInvalidSettings, item.State(appsetstatus.ResourcesApplied).Reason, item.Name)

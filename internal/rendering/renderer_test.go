@@ -35,6 +35,7 @@ func newFixture(t *testing.T, generator string) *fixture {
 		Pipeline: &pipeline.Pipeline{Generator: &generate.Generator{Git: f, Installation: argo.Installation{Reader: noClusters{}}}},
 		Clock:    f.clock, Lifetime: t.Context(),
 		Go: func(run func()) { f.started = append(f.started, run) }, Done: func() {},
+		HasPins: func(*argo.ApplicationSet) bool { return false },
 	})
 	f.change(func(set *argo.ApplicationSet) {
 		set.Spec = fmt.Appendf(nil, `{"generators":[%s],"template":{"metadata":{"name":"{{name}}"}}}`, generator)

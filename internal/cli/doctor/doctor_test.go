@@ -205,7 +205,7 @@ func TestDiagnose(t *testing.T) {
 		"a takeover would start a rollout": {func(i installation) {
 			i.observe()
 			i.shop.Annotations = map[string]string{appsetstatus.AnnotationSyncWaves: "true"}
-		}, []string{"warning Sets: a takeover would turn automated sync off.*shop"}},
+		}, []string{"warning Sets: a takeover would pin the Applications.*shop"}},
 		"a takeover would differ": {func(i installation) {
 			i.observe()
 			i.shop.Status.Comparison = &appsetstatus.Comparison{Extra: 1}
