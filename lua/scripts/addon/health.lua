@@ -1,48 +1,49 @@
--- An add-on built with kubebuilder-declarative-pattern: its conditions where it has them, else healthy, phase and errors.
+-- An add-on built with kubebuilder-declarative-pattern. After a failure its operator leaves the Ready condition as it was,
+-- so that condition can only count against the add-on.
 local status = obj.status or {}
-local generation = (obj.metadata or {}).generation or 0
 local errors = status.errors or {}
 
-local function verdict(code, message)
-  return { status = code, message = message or (#errors > 0 and table.concat(errors, "; ")) or status.phase }
+local function isStale(observedGeneration)
+  -- The CRD fills in 0 for an operator that reports none.
+  return (observedGeneration or 0) ~= 0 and observedGeneration < ((obj.metadata or {}).generation or 0)
 end
 
 local function startsWith(text, prefix)
   return text >= prefix and text < prefix .. "\255"
 end
 
-if next(status) == nil or (status.observedGeneration or generation) < generation then
-  return verdict("Progressing", "Waiting for the add-on's operator")
-end
-
--- In these phases the operator gave up before it updated the conditions.
-if status.phase == "VersionMismatch" then
-  return verdict("Degraded")
-elseif status.phase == "InternalError" then
-  return verdict("Progressing")
-end
-
-local ready
+local conditions = {}
 for _, condition in ipairs(status.conditions or {}) do
-  if condition.type == "Stalled" and condition.status == "True" then
-    return verdict("Degraded", condition.message)
-  elseif condition.type == "Ready" then
-    ready = condition
-  end
+  conditions[condition.type] = condition
 end
-local notReady = status.phase == "Failed" and "Degraded" or "Progressing"
-if ready then
-  return verdict(ready.status == "True" and "Healthy" or notReady, ready.message)
-elseif status.healthy then
-  return { status = "Healthy", message = status.phase }
-elseif (status.phase or "") ~= "" then
-  return verdict(notReady)
+local ready, stalled = conditions.Ready or {}, conditions.Stalled or {}
+
+if (status.healthy == nil and not ready.status) or isStale(status.observedGeneration) or isStale(ready.observedGeneration) then
+  return { status = "Progressing", message = "Waiting for the add-on's operator" }
+elseif stalled.status == "True" then
+  return { status = "Degraded", message = stalled.message }
 end
 
--- Without a phase, the errors also list the Deployments and Services that are still starting.
+-- The errors also list the Deployments and Services that are still starting. Others may come with healthy: true.
 for _, text in ipairs(errors) do
   if not (startsWith(text, "deployment does not meet condition") or startsWith(text, "error reading ")) then
-    return verdict("Degraded")
+    return { status = "Degraded", message = table.concat(errors, "; ") }
   end
 end
-return verdict("Progressing", #errors == 0 and "The add-on is not healthy yet" or nil)
+
+local code = (status.phase == "Failed" or status.phase == "VersionMismatch") and "Degraded" or "Progressing"
+-- The operator retries these, and puts the error only into an Event.
+local retried = {
+  Applying = "The operator cannot apply the manifest. See the add-on's Events",
+  InternalError = "The operator cannot build the manifest. See the add-on's Events",
+}
+if #errors > 0 then
+  return { status = code, message = table.concat(errors, "; ") }
+elseif retried[status.phase or ""] then
+  return { status = code, message = retried[status.phase] }
+elseif ready.status and ready.status ~= "True" then
+  return { status = code, message = ready.message }
+elseif status.healthy == false or code == "Degraded" then
+  return { status = code, message = status.phase or "The add-on is not healthy. See its Events" }
+end
+return { status = "Healthy", message = ready.message }

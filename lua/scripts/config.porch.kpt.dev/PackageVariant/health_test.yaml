@@ -6,28 +6,24 @@ tests:
 - inputPath: testdata/ready.yaml
   healthStatus:
     status: Healthy
-    message: reconciled
-- inputPath: testdata/ready-for-old-generation.yaml
-  healthStatus:
-    status: Progressing
-    message: Waiting for Porch
+    message: successfully ensured downstream package variant
 - inputPath: testdata/retrying.yaml
   healthStatus:
     status: Progressing
-    message: the repository is unreachable
-- inputPath: testdata/stalled.yaml
+    message: cannot update upstream of downstream "sites.edge.packagevariant-1" when it is not published
+- inputPath: testdata/upstream-late.yaml
   healthStatus:
-    status: Degraded
-    message: spec.upstream is missing
-- inputPath: testdata/valid.yaml
-  healthStatus:
-    status: Healthy
-    message: reconciled
+    status: Progressing
+    message: "could not find upstream package revision &v1alpha1.Upstream{Repo:\"blueprints\", Package:\"edge\", Revision:-1, WorkspaceName:\"v2\"}"
 - inputPath: testdata/invalid.yaml
   healthStatus:
     status: Degraded
-    message: spec.upstream is missing
-- inputPath: testdata/validation-errors.yaml
+    message: missing required field spec.upstream
+- inputPath: testdata/render-failed.yaml
   healthStatus:
     status: Degraded
-    message: no upstream; no downstream
+    message: "sites.edge.packagevariant-1: kubeconform failed"
+- inputPath: testdata/render-failed-with-summary.yaml
+  healthStatus:
+    status: Degraded
+    message: "sites.edge.packagevariant-1: kubeconform failed"

@@ -1,15 +1,13 @@
--- Porch's PackageVariantSet. Ready means that its PackageVariants exist, not that they are ready.
-local failsWhen = { Stalled = "True", Valid = "False" }
-local health = { status = "Progressing", message = "Waiting for Porch" }
-
+-- Porch's PackageVariantSet. Ready means that its PackageVariants exist, not that they are ready. Its status names no
+-- generation, so after an edit it may still describe the old spec.
+local conditions = { Ready = {}, Stalled = {} }
 for _, condition in ipairs((obj.status or {}).conditions or {}) do
-  local described = condition.observedGeneration or 0
-  if described == 0 or described == obj.metadata.generation then
-    if failsWhen[condition.type] == condition.status then
-      return { status = "Degraded", message = condition.message }
-    elseif condition.type == "Ready" then
-      health = { status = condition.status == "True" and "Healthy" or "Progressing", message = condition.message }
-    end
-  end
+  conditions[condition.type] = condition
 end
-return health
+
+local ready, stalled = conditions.Ready, conditions.Stalled
+if stalled.status == "True" then
+  -- Porch goes on by itself when the upstream appears.
+  return { status = stalled.reason == "UpstreamNotFound" and "Progressing" or "Degraded", message = stalled.message }
+end
+return { status = ready.status == "True" and "Healthy" or "Progressing", message = ready.message or "Waiting for Porch" }

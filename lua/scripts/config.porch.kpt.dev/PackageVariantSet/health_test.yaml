@@ -6,24 +6,16 @@ tests:
 - inputPath: testdata/ready.yaml
   healthStatus:
     status: Healthy
-    message: reconciled
-- inputPath: testdata/ready-for-old-generation.yaml
+    message: package variants successfully reconciled
+- inputPath: testdata/upstream-late.yaml
   healthStatus:
     status: Progressing
-    message: Waiting for Porch
-- inputPath: testdata/retrying.yaml
-  healthStatus:
-    status: Progressing
-    message: the repository is unreachable
-- inputPath: testdata/stalled.yaml
-  healthStatus:
-    status: Degraded
-    message: spec.upstream is missing
-- inputPath: testdata/valid.yaml
-  healthStatus:
-    status: Healthy
-    message: reconciled
+    message: could not find upstream package revision 'edge/2' in repo 'blueprints'
 - inputPath: testdata/invalid.yaml
   healthStatus:
     status: Degraded
-    message: spec.upstream is missing
+    message: spec.upstream is a required field
+- inputPath: testdata/unknown-target-kind.yaml
+  healthStatus:
+    status: Degraded
+    message: no matches for kind "Site" in version "infra.example.com/v1"

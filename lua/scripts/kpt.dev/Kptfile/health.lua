@@ -4,6 +4,11 @@ for _, condition in ipairs((obj.status or {}).conditions or {}) do
   conditions[condition.type] = condition
 end
 
+-- kpt itself records a pipeline that failed.
+if (conditions.Rendered or {}).status == "False" then
+  return { status = "Degraded", message = conditions.Rendered.message }
+end
+
 local unmet = {}
 for _, gate in ipairs((obj.info or {}).readinessGates or {}) do
   local condition = conditions[gate.conditionType] or { message = "no condition yet" }

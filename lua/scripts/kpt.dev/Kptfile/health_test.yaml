@@ -19,3 +19,7 @@ tests:
   healthStatus:
     status: Progressing
     message: Waiting for Network
+- inputPath: testdata/render-failed.yaml
+  healthStatus:
+    status: Degraded
+    message: kubeconform failed

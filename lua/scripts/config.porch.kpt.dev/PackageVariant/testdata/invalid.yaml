@@ -3,5 +3,5 @@ kind: PackageVariant
 metadata: {name: edge, generation: 2}
 status:
   conditions:
-  - {type: Valid, status: 'False', reason: ValidationError, message: spec.upstream is missing}
-  - {type: Ready, status: 'True', reason: NoErrors, message: reconciled}
+  - {type: Stalled, status: 'True', reason: ValidationError, message: "missing required field spec.upstream"}
+  - {type: Ready, status: 'False', reason: Error, message: "invalid packagevariant object"}

@@ -3,5 +3,5 @@ kind: PackageVariantSet
 metadata: {name: edge, generation: 2}
 status:
   conditions:
-  - {type: Stalled, status: 'False', reason: Valid, message: the spec is valid}
-  - {type: Ready, status: 'True', reason: NoErrors, message: reconciled}
+  - {type: Stalled, status: 'False', reason: Valid, message: "all validation checks passed"}
+  - {type: Ready, status: 'True', reason: Reconciled, message: "package variants successfully reconciled"}

@@ -1,8 +1,0 @@
-apiVersion: addons.example.com/v1alpha1
-kind: Dashboard
-metadata: {name: edge, generation: 2}
-status:
-  observedGeneration: 1
-  healthy: true
-  conditions:
-  - {type: Ready, status: 'True', reason: Normal, message: all is reconciled}

@@ -1,3 +1,0 @@
-apiVersion: addons.example.com/v1alpha1
-kind: Dashboard
-metadata: {name: edge, generation: 2}

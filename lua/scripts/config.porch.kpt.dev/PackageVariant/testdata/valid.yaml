@@ -1,7 +1,0 @@
-apiVersion: config.porch.kpt.dev/v1alpha1
-kind: PackageVariant
-metadata: {name: edge, generation: 2}
-status:
-  conditions:
-  - {type: Valid, status: 'True', reason: Valid, message: the spec is valid}
-  - {type: Ready, status: 'True', reason: NoErrors, message: reconciled}

@@ -1,6 +1,0 @@
-apiVersion: config.porch.kpt.dev/v1alpha2
-kind: PackageVariantSet
-metadata: {name: edge, generation: 2}
-status:
-  conditions:
-  - {type: Ready, status: 'True', reason: NoErrors, message: reconciled, observedGeneration: 1}

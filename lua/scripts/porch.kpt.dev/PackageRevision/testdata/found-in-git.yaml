@@ -1,0 +1,7 @@
+apiVersion: porch.kpt.dev/v1alpha2
+kind: PackageRevision
+metadata: {name: edge, generation: 2}
+spec: {lifecycle: Published}
+status:
+  conditions:
+  - {type: Ready, status: 'True', reason: Ready, observedGeneration: 2}

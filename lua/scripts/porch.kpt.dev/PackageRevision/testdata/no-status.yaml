@@ -1,8 +1,0 @@
-apiVersion: porch.kpt.dev/v1alpha1
-kind: PackageRevision
-metadata: {name: edge, generation: 2}
-spec:
-  lifecycle: Draft
-  readinessGates:
-  - {conditionType: Network}
-  - {conditionType: Secrets}

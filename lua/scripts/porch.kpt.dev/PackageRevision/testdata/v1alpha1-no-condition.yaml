@@ -1,0 +1,8 @@
+apiVersion: porch.kpt.dev/v1alpha1
+kind: PackageRevision
+metadata: {name: edge}
+spec:
+  lifecycle: Draft
+  readinessGates:
+  - {conditionType: Network}
+status: {}
