@@ -156,11 +156,5 @@ func HealthOf(conditions []appsetstatus.Condition) *Health {
 			return &Health{Status: rule.health, Message: condition.Message}
 		}
 	}
-	if appsetstatus.FindCondition(conditions, ConditionResourcesUpToDate).Status == metav1.ConditionUnknown {
-		if stalled := appsetstatus.FindCondition(conditions, appsetstatus.ConditionStalled); stalled.State().IsTrue() {
-			return &Health{Status: "Degraded", Message: stalled.Message}
-		}
-		return &Health{Status: "Progressing", Message: appsetstatus.FindCondition(conditions, appsetstatus.Ready).Message}
-	}
 	return &Health{Status: "Unknown", Message: "Argo CD has not reported on the set yet"}
 }

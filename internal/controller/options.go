@@ -65,7 +65,7 @@ type Options struct {
 	// MaxDeletions is the default of the annotation appsetstatus.io/max-deletions.
 	MaxDeletions string
 	StallAfter   time.Duration
-	// MirrorVerdict makes the heart on Argo CD's pages green only while a set is ready. An observer ignores it.
+	// MirrorVerdict makes the heart on Argo CD's pages follow the set's verdict. An observer ignores it.
 	MirrorVerdict bool
 	// Notifications tells subscribers through the services of Argo CD Notifications, and sets commit statuses.
 	Notifications bool

@@ -12,6 +12,8 @@ import (
 const (
 	argoReasonUpToDate appsetstatus.Reason = "ApplicationSetUpToDate"
 	argoReasonError    appsetstatus.Reason = "ErrorOccurred"
+
+	argoMessageUpToDate = "No Application failed to generate, render or apply"
 	// sampleResources is the length of a list of resources that cannot be whole. Thousands would make each write of the
 	// set, by anyone, take the API server most of a second, for a list that still lacks most Applications.
 	sampleResources = 200
@@ -26,9 +28,8 @@ type ArgoConditions struct {
 
 // SetIn puts the conditions into a status that has every entry.
 func (a ArgoConditions) SetIn(status *appsetstatus.Status, now time.Time) {
-	const upToDate = "No Application failed to generate, render or apply"
-	errorOccurred := appsetstatus.Failed(argoReasonUpToDate, upToDate)
-	resources := appsetstatus.Passed(argoReasonUpToDate, upToDate)
+	errorOccurred := appsetstatus.Failed(argoReasonUpToDate, argoMessageUpToDate)
+	resources := appsetstatus.Passed(argoReasonUpToDate, argoMessageUpToDate)
 	generated := appsetstatus.Passed("ParametersGenerated", "All parameters were generated")
 	if failure, failed := status.EarliestFailure(); failed && failure.Stage != appsetstatus.Ready {
 		errorOccurred = appsetstatus.Passed(a.reason(failure), failure.String())

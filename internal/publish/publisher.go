@@ -37,7 +37,7 @@ type Options struct {
 	Metrics *Metrics
 	// Observing leaves all of a set to Argo CD but our conditions.
 	Observing bool
-	// MirrorVerdict keeps Argo CD's conditions from giving a set that is not ready a green heart.
+	// MirrorVerdict makes the heart that Argo CD takes from its conditions follow the verdict.
 	MirrorVerdict bool
 	// DryRun says that API stores nothing.
 	DryRun     bool

@@ -9,8 +9,11 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-// reasonMirrored tells a RolloutProgressing that only mirrors the verdict from that of a RollingSync.
-const reasonMirrored appsetstatus.Reason = appsetstatus.ConditionReconciling
+// These reasons tell a condition of Argo CD that only mirrors the verdict from one with its usual meaning.
+const (
+	reasonReconciling appsetstatus.Reason = appsetstatus.ConditionReconciling
+	reasonStalled     appsetstatus.Reason = appsetstatus.ConditionStalled
+)
 
 // showVerdict puts the verdict where Argo CD's pages look. They take the headline from the last condition, and the heart
 // from the first that is true of ErrorOccurred, RolloutProgressing and ResourcesUpToDate.
@@ -33,14 +36,30 @@ func (p *Publisher) showVerdict(status *appsetstatus.Status) {
 		p.setCondition(status, argo.ConditionResourcesUpToDate, upToDate)
 	}
 
-	rollout := appsetstatus.FindCondition(status.Conditions, argo.ConditionRolloutProgressing)
-	ofRollingSync := rollout.Status != "" && rollout.Reason != reasonMirrored
-	reconciling := appsetstatus.FindCondition(status.Conditions, appsetstatus.ConditionReconciling).State().IsTrue()
-	switch {
-	case ofRollingSync:
-	case p.MirrorVerdict && reconciling:
-		p.setCondition(status, argo.ConditionRolloutProgressing, appsetstatus.Passed(reasonMirrored, "The set is not ready yet"))
-	default:
+	holds := func(conditionType string) bool {
+		return p.MirrorVerdict && appsetstatus.FindCondition(status.Conditions, conditionType).State().IsTrue()
+	}
+	reconciling, stalled := holds(appsetstatus.ConditionReconciling), holds(appsetstatus.ConditionStalled)
+
+	switch occurred := appsetstatus.FindCondition(status.Conditions, argo.ConditionErrorOccurred).State(); {
+	case upToDate.IsFalse() && occurred.Status != "" && occurred.Reason != reasonStalled:
+		// A failure that may pass by itself does not turn the heart red yet.
+		occurred.Status = metav1.ConditionTrue
+		if reconciling {
+			occurred.Status = metav1.ConditionUnknown
+		}
+		p.setCondition(status, argo.ConditionErrorOccurred, occurred)
+	case stalled:
+		p.setCondition(status, argo.ConditionErrorOccurred, appsetstatus.Passed(reasonStalled, ready.Message))
+	case occurred.Reason == reasonStalled:
+		p.setCondition(status, argo.ConditionErrorOccurred, appsetstatus.Failed(argoReasonUpToDate, argoMessageUpToDate))
+	}
+
+	switch rollout := appsetstatus.FindCondition(status.Conditions, argo.ConditionRolloutProgressing); {
+	case rollout.State().IsTrue() && rollout.Reason != reasonReconciling: // A RollingSync is under way.
+	case reconciling:
+		p.setCondition(status, argo.ConditionRolloutProgressing, appsetstatus.Passed(reasonReconciling, "The set is not ready yet"))
+	case rollout.Reason == reasonReconciling:
 		status.RemoveCondition(argo.ConditionRolloutProgressing)
 	}
 }

@@ -29,7 +29,7 @@ func (v verdictPasses) pass(stage appsetstatus.Stage, state appsetstatus.State, 
 	v.clock.SetTime(v.clock.Now().Add(time.Minute))
 	outcome := appsetstatus.Outcome{Name: "web"}
 	outcome.Record(stage, state)
-	status := appsetstatus.Compute(appsetstatus.Input{Generation: 1, Outcomes: []appsetstatus.Outcome{outcome}, Previous: v.set.Status.Status, Now: v.clock.Now()})
+	status := appsetstatus.Compute(appsetstatus.Input{Generation: 1, Outcomes: []appsetstatus.Outcome{outcome}, Previous: v.set.Status.Status, Now: v.clock.Now(), StallAfter: time.Hour})
 	if conditions != nil {
 		conditions.SetIn(&status, v.clock.Now())
 	}
@@ -50,11 +50,13 @@ func heart(status appsetstatus.Status) string {
 var (
 	stateReady       = appsetstatus.Passed(appsetstatus.ReasonReady, "")
 	stateDegraded    = appsetstatus.Failed(appsetstatus.ReasonDegraded, "a Pod crashes")
+	stateOutage      = appsetstatus.Failed(appsetstatus.ReasonSourceUnavailable, "no route")
 	stateProgressing = appsetstatus.Waiting(appsetstatus.ReasonProgressing, "")
 )
 
 func TestArgoCDsPagesShowTheVerdict(t *testing.T) {
 	complete := appsetstatus.Failed("ApplicationSetRolloutComplete", "done")
+	running := appsetstatus.Passed("ApplicationSetModified", "step 1")
 	for name, test := range map[string]struct {
 		options       Options
 		stage         appsetstatus.Stage
@@ -62,13 +64,16 @@ func TestArgoCDsPagesShowTheVerdict(t *testing.T) {
 		conditions    ArgoConditions
 		heart, health string
 	}{
-		"ready":                 {Options{MirrorVerdict: true}, appsetstatus.Ready, stateReady, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
-		"progressing":           {Options{MirrorVerdict: true}, appsetstatus.Ready, stateProgressing, ArgoConditions{}, "RolloutProgressing", "Progressing"},
-		"degraded":              {Options{MirrorVerdict: true}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "", "Degraded"},
-		"not applied":           {Options{MirrorVerdict: true}, appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonInvalidName, "no"), ArgoConditions{}, "ErrorOccurred", "Degraded"},
-		"after its RollingSync": {Options{MirrorVerdict: true}, appsetstatus.Ready, stateProgressing, ArgoConditions{RolloutProgressing: &complete}, "", "Progressing"},
-		"without the flag":      {Options{}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
-		"observed":              {Options{MirrorVerdict: true, Observing: true}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
+		"ready":                      {Options{MirrorVerdict: true}, appsetstatus.Ready, stateReady, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
+		"progressing":                {Options{MirrorVerdict: true}, appsetstatus.Ready, stateProgressing, ArgoConditions{}, "RolloutProgressing", "Progressing"},
+		"degraded":                   {Options{MirrorVerdict: true}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "ErrorOccurred", "Degraded"},
+		"not applied":                {Options{MirrorVerdict: true}, appsetstatus.ResourcesApplied, appsetstatus.Failed(appsetstatus.ReasonInvalidName, "no"), ArgoConditions{}, "ErrorOccurred", "Degraded"},
+		"after its RollingSync":      {Options{MirrorVerdict: true}, appsetstatus.Ready, stateProgressing, ArgoConditions{RolloutProgressing: &complete}, "RolloutProgressing", "Progressing"},
+		"stalled in a RollingSync":   {Options{MirrorVerdict: true}, appsetstatus.Ready, stateDegraded, ArgoConditions{RolloutProgressing: &running}, "ErrorOccurred", "Degraded"},
+		"a passing outage":           {Options{MirrorVerdict: true}, appsetstatus.ParametersGenerated, stateOutage, ArgoConditions{}, "RolloutProgressing", "Progressing"},
+		"an outage without the flag": {Options{}, appsetstatus.ParametersGenerated, stateOutage, ArgoConditions{}, "ErrorOccurred", "Degraded"},
+		"without the flag":           {Options{}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
+		"observed":                   {Options{MirrorVerdict: true, Observing: true}, appsetstatus.Ready, stateDegraded, ArgoConditions{}, "ResourcesUpToDate", "Healthy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			passes := newVerdictPasses(test.options)
@@ -87,16 +92,35 @@ func TestTheHeartFollowsHealthWithoutAPlan(t *testing.T) {
 	passes := newVerdictPasses(Options{MirrorVerdict: true})
 	passes.pass(appsetstatus.Ready, stateProgressing, &ArgoConditions{})
 	assert.Equal(t, "ResourcesUpToDate", heart(passes.pass(appsetstatus.Ready, stateReady, nil)))
-	assert.Empty(t, heart(passes.pass(appsetstatus.Ready, stateDegraded, nil)))
+	assert.Equal(t, "ErrorOccurred", heart(passes.pass(appsetstatus.Ready, stateDegraded, nil)))
 	assert.Equal(t, "RolloutProgressing", heart(passes.pass(appsetstatus.Ready, stateProgressing, nil)))
 	passes.MirrorVerdict = false
 	assert.Equal(t, "ResourcesUpToDate", heart(passes.pass(appsetstatus.Ready, stateProgressing, nil)))
+}
+
+func TestAnOutageTurnsTheHeartRedOnceItStallsTheSet(t *testing.T) {
+	passes := newVerdictPasses(Options{MirrorVerdict: true})
+	passes.pass(appsetstatus.ParametersGenerated, stateOutage, &ArgoConditions{})
+	passes.clock.SetTime(passes.clock.Now().Add(time.Hour))
+	status := passes.pass(appsetstatus.ParametersGenerated, stateOutage, nil)
+	assert.Equal(t, "ErrorOccurred", heart(status))
+	assert.EqualValues(t, "ApplicationGenerationFromParamsError", appsetstatus.FindCondition(status.Conditions, argo.ConditionErrorOccurred).Reason)
+}
+
+func TestMirroringLeavesTheReasonThatTheMetricShows(t *testing.T) {
+	for stage, state := range map[appsetstatus.Stage]appsetstatus.State{appsetstatus.Ready: stateDegraded, appsetstatus.ParametersGenerated: stateOutage} {
+		reason := func(options Options) appsetstatus.Reason {
+			status := newVerdictPasses(options).pass(stage, state, &ArgoConditions{})
+			return appsetstatus.FindCondition(status.Conditions, argo.ConditionResourcesUpToDate).Reason
+		}
+		assert.Equal(t, reason(Options{}), reason(Options{MirrorVerdict: true}), stage)
+	}
 }
 
 func TestMirroringDoesNotPassArgoCDsConditionOffAsOurs(t *testing.T) {
 	passes := newVerdictPasses(Options{MirrorVerdict: true})
 	passes.set.Status.SetCondition(argo.ConditionResourcesUpToDate, appsetstatus.Passed(argoReasonUpToDate, "in its own words"), passes.clock.Now())
 	status := passes.pass(appsetstatus.Ready, stateDegraded, nil)
-	assert.Empty(t, heart(status))
+	assert.Equal(t, "ErrorOccurred", heart(status))
 	assert.False(t, hasOurArgoConditions(status))
 }
