@@ -52,10 +52,15 @@ func TestOnlyTheTeamWhoseFileBrokeHearsOfIt(t *testing.T) {
 			for _, message := range in.expect("books"+misspelt, "platform"+misspelt) {
 				for _, part := range []string{
 					"`ledger` from `generators[0].git.files[teams/ledger.yaml]`", `no parameter "path_in_repo"`, "Add the parameter at the origin",
-					"https://argocd.example.com/applicationsets/" + w.namespace + "/demo",
 				} {
 					assert.Contains(t, message.Text, part)
 				}
+				// The team may have no right on the set.
+				page := "/applicationsets/" + w.namespace + "/demo"
+				if message.Recipient == "books" {
+					page = "/settings/projects/default?tab=events"
+				}
+				assert.Contains(t, message.Text, "https://argocd.example.com"+page)
 			}
 			if mode == controller.Manage {
 				assert.Equal(t, "books", entryOf(w.set(demo), "ledger").Owner)

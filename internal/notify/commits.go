@@ -273,7 +273,7 @@ func (d *decider) decideExpiry(c *commitSummary) {
 func (d *decider) addStatus(key string, next *recordEntry, c *commitSummary, status scm.CommitStatus) {
 	status.Name = "appsetstatus/" + d.set.Namespace + "/" + d.set.Name
 	if status.Link == "" {
-		status.PrivateLink = d.settings.link(d.set)
+		status.PrivateLink = d.settings.link(d.set, "")
 	}
 	if c.publishDetails {
 		status = status.WithDetails()

@@ -131,6 +131,8 @@ func (in incidents) failureNotice(to recipient, c cause, group []subscription) *
 	n := in.newNotice(onFailed, to, group, func(s *subject) string { return s.cause.Message })
 	n.stage = c.Stage
 	n.reason = c.Reason
+	sources, _ := in.subscriptionSourcesOf(group[0].subject)
+	n.teamPage = in.teamPage(to, group[0].Name, sources.project)
 	if ofSet := group[0]; ofSet.Name == "" {
 		n.count = 0
 		n.applications = nil
@@ -216,6 +218,9 @@ func (in incidents) closeIncident(key string, next *recordEntry, to recipient) {
 func (in incidents) recordedNotice(topic trigger, to recipient, last sentFailure) *notice {
 	n := in.newNotice(topic, to, nil, nil)
 	n.stage, n.reason, n.count = last.Stage, last.Reason, last.Count
+	if len(last.Examples) > 0 {
+		n.teamPage = in.teamPage(to, last.Examples[0].Name, in.projectAt(last.Examples[0].Origin))
+	}
 	for _, e := range last.Examples {
 		app := application{Name: e.Name, Origin: e.Origin}
 		if entry := in.named[e.Name]; entry != nil {

@@ -42,6 +42,8 @@ type notice struct {
 	message string
 	// source is the first commit that the set's generators read, if any.
 	source appsetstatus.Source
+	// teamPage is the result of [decider.teamPage].
+	teamPage string
 }
 
 // application is one that a notice names.
@@ -90,7 +92,7 @@ type message struct {
 // notice's service.
 func (s *settings) payload(n *notice, fields, text markup) payload {
 	p := payload{
-		Trigger: n.trigger.String(), Recipient: n.to.Recipient, Stage: string(n.stage), Total: n.count, Link: s.link(n.set),
+		Trigger: n.trigger.String(), Recipient: n.to.Recipient, Stage: string(n.stage), Total: n.count, Link: s.link(n.set, n.teamPage),
 		RepoURL: n.source.URL, Revision: n.source.Commit, Message: fields.quote(s.redact(n.message)), Applications: []application{},
 	}
 	p.AppSet.Metadata.Namespace = n.set.Namespace

@@ -99,14 +99,15 @@ func (s *settings) read(key, value string, secret *corev1.Secret) error {
 
 func (s *settings) redact(text string) string { return redact.Text(text, s.secrets...) }
 
-// link returns the set's page in our own web page, else in Argo CD's, else nothing.
-func (s *settings) link(set *argo.ApplicationSet) string {
+// link returns the set's page in our own web page, else in Argo CD's, else nothing. In Argo CD's, teamPage takes the
+// place of the set's unless it is empty.
+func (s *settings) link(set *argo.ApplicationSet, teamPage string) string {
 	name := url.PathEscape(set.Namespace) + "/" + url.PathEscape(set.Name)
 	if base := s.context["appsetstatusUrl"]; base != "" {
 		return redact.URL(strings.TrimRight(base, "/")) + "/#set=" + name
 	}
 	if base := s.context["argocdUrl"]; base != "" {
-		return redact.URL(strings.TrimRight(base, "/")) + "/applicationsets/" + name
+		return redact.URL(strings.TrimRight(base, "/")) + cmp.Or(teamPage, "/applicationsets/"+name)
 	}
 	return ""
 }
