@@ -70,6 +70,9 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 	if err := addNotifier(mgr, c, fence, &options); err != nil {
 		return err
 	}
+	if err := addFailureEvents(mgr, c, &options); err != nil {
+		return err
+	}
 	reconciler := reconcile.New(options)
 	unfenced, err := newAPIClient(mgr, mgr.GetHTTPClient(), c)
 	if err != nil {

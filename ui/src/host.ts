@@ -17,7 +17,16 @@ export interface ShownSet extends SetView {
 
 export interface Fallback {
   applications: { name: string; health: string; sync: string }[];
-  events: { id: string; warning: boolean; reason: string; message: string; at: string }[];
+  failures: FailureLine[];
+  /** Counts the failures that the set's Event has no room for. */
+  more?: string;
+}
+
+/** A failure as an Event tells it. The text starts with the entry's name, and has its origin and message. */
+export interface FailureLine {
+  stage: string;
+  reason: string;
+  text: string;
 }
 
 /** What the interface needs from the page that it runs in. */

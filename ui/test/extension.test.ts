@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, beforeEach, test } from "node:test";
+import type { Application } from "../src/extension/Team";
 import { MockArgoCD } from "./argocd/server";
-import { card, listOf, lists, press, shows, World } from "./world";
+import { applicationsPath, card, listOf, lists, press, shows, until, World } from "./world";
 
 const world = new World();
 let argo: MockArgoCD;
@@ -58,11 +59,61 @@ test("without the parent, conditions and Events give the causes", async () => {
   await world.visit(await tabOf("teams"), async (page) => {
     await shows(page, "teams: Stalled", "you may not read the Application root");
     await shows(card(page, "Stages"), "TemplateRendered", "Add the parameter at the origin");
-    await shows(card(page, "Events"), "ProjectNotFound", 'no AppProject "finance"', "Create the AppProject");
+    await shows(card(page, "Failures"), "ProjectNotFound", 'no AppProject "finance"', "Create the AppProject", "teams/ledger.yaml");
+    await shows(page, "The warnings, and the stages of each Application, are missing");
     await shows(card(page, "Applications that exist"), "reports");
     assert.equal(await page.getByRole("button", { name: "Pause" }).count(), 0);
   });
   await world.visit(await tabOf("shop"), (page) => shows(page, "shop: Ready", "an Application that deploys the set, and none does"));
+});
+
+/** Makes a set whose rows need the parameter dir, and returns a function that replaces the rows. */
+async function createTeamSet(name: string, ...names: string[]): Promise<(...elements: unknown[]) => Promise<unknown>> {
+  await world.createSet({ name }, listOf(names));
+  await until(async () => (await world.set(name)).status?.summary?.ready === names.length);
+  return (...elements) => world.patchSet(name, { spec: { generators: [{ list: { elements } }], template: { spec: { source: { path: "{{.dir}}" } } } } });
+}
+
+async function pageOfApplication(name: string): Promise<string> {
+  const { metadata: { namespace, uid, ownerReferences }, spec } = await world.request<Application>("GET", `${applicationsPath}/${name}`);
+  return `${argo.address}applications?application=${encodeURIComponent(JSON.stringify({ metadata: { namespace, name, uid, ownerReferences }, spec }))}`;
+}
+
+test("without a parent, a Healthy Application that fails has no tick, and a cause that has ended is gone", async () => {
+  const setRows = await createTeamSet("alone", "kiosk", "till");
+  await setRows({ name: "kiosk" }, { name: "till" });
+  await world.visit(await tabOf("alone"), async (page) => {
+    await shows(card(page, "Failures"), "kiosk from generators[0].list", "till from generators[0].list");
+    const kiosk = card(page, "Applications that exist").getByRole("listitem").filter({ hasText: "kiosk" });
+    await shows(kiosk, "Healthy");
+    assert.deepEqual(await kiosk.locator("svg title").allTextContents(), ["Failed"]);
+    await setRows({ name: "kiosk", dir: "baseline" }, { name: "till", dir: "baseline" }, { name: "Bad_Name", dir: "baseline" });
+    await shows(card(page, "Failures"), "InvalidName");
+    assert.doesNotMatch(await card(page, "Failures").innerText(), /MissingParameter/);
+    assert.equal(await card(page, "Applications that exist").locator(".aps-ready").count(), 0);
+  });
+});
+
+test("an Application's own page shows its stages to a team with no right on the set", async () => {
+  argo.mayReadSets = argo.mayReadParent = false;
+  const setRows = await createTeamSet("shared", "ours", "theirs");
+  await setRows({ name: "ours" }, { name: "theirs" }, { name: "planned" });
+  const address = await pageOfApplication("ours");
+  await world.visit(address, async (page) => {
+    await shows(card(page, "ApplicationSet"), "1 failing row of this project");
+    await press(page, "MissingParameter");
+    await shows(card(page, "ours in the ApplicationSet shared"), "ours from generators[0].list", 'no parameter "dir"', "Add the parameter at the origin");
+    assert.deepEqual(await page.getByRole("list", { name: "Stages" }).getByRole("listitem").allInnerTexts(),
+      ["ParametersGenerated: passed", "TemplateRendered: failed", "ResourcesApplied: not reached", "Ready: not reached"]);
+    await shows(card(page, "Rows of this project without an Application"), "planned from");
+    assert.doesNotMatch(await page.locator("body").innerText(), /theirs/);
+
+    argo.mayReadProjects = false;
+    await setRows({ name: "ours", dir: "baseline" }, { name: "theirs", dir: "baseline" });
+    await shows(page, "TemplateRendered: no failure reported", "The project's Events are missing");
+    await shows(card(page, "ApplicationSet"), "No failure reported");
+    assert.equal(await page.locator(".aps-ready").count(), 0, "the lack of an Event proves nothing");
+  });
 });
 
 test("the entries of a large set come from its reports", async () => {

@@ -21,7 +21,7 @@
   verbs: [list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [list, create, patch]
 {{- end }}
 
 {{- /* In Argo CD's namespace. */}}

@@ -1,17 +1,40 @@
 import React from "react";
 import { stages } from "../generated/words";
-import type { Fallback as Known, Host, ShownSet } from "../host";
+import type { FailureLine, Fallback as Known, Host, SetKey, ShownSet } from "../host";
 import { findCondition, toneOf, type Tone } from "../model/entries";
 import { remedyFor } from "../model/remedy";
-import { Age, argoCDPage, Card, Icon, Link, Remedy, useFew } from "./parts";
+import { groupBy } from "../model/text";
+import { argoCDPage, Card, Icon, Link, Remedy, useFew } from "./parts";
 
-const healthTones = new Map<string, Tone>([["Degraded", "failed"], ["Progressing", "waiting"], ["Healthy", "ready"]]);
+const healthTones = new Map<string, Tone>([["Degraded", "failed"], ["Progressing", "waiting"]]);
+
+/** Lists failures by cause. The remedies name the Application, if one is given. */
+export function Failures({ failures, set, application }: { failures: FailureLine[]; set: SetKey; application?: string }) {
+  return (
+    <ul className="aps-list">
+      {[...groupBy(failures, ({ stage, reason }) => `${stage} ${reason}`)].map(([cause, same]) => (
+        <li key={cause} className="aps-cause">
+          <div>
+            <strong className="aps-state"><Icon tone="failed" label="Failed" />{same[0].reason}</strong>
+            <div className="aps-muted aps-indented">at {same[0].stage}</div>
+          </div>
+          <div>
+            {same.map(({ text }) => <p key={text}><bdi>{text}</bdi></p>)}
+            <Remedy text={remedyFor(same[0].reason, set, application)} />
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
 
 /** What the conditions and Events tell of a set whose entries cannot be read. */
 export function Fallback({ host, set, fallback }: { host: Host; set: ShownSet; fallback: Known }) {
   // The verdict above has the message of the last stage.
   const conditions = stages.slice(0, -1).flatMap((stage) => findCondition(set.status.conditions, stage) ?? []);
-  const [events, moreEvents] = useFew(fallback.events, 8);
+  const failed = new Set(fallback.failures.map(({ text }) => /^[^\s:]*/.exec(text)?.[0]));
+  // Argo CD calls an Application Healthy that it cannot compare, or whose row is broken, so that alone earns no tick.
+  const toneOfApplication = (name: string, health: string) => (failed.has(name) ? "failed" : (healthTones.get(health) ?? "unreached"));
   const [applications, moreApplications] = useFew(fallback.applications, 20);
   return (
     <>
@@ -30,20 +53,10 @@ export function Fallback({ host, set, fallback }: { host: Host; set: ShownSet; f
           </ul>
         </Card>
       )}
-      {events.length > 0 && (
-        <Card title="Events" aside={<span className="aps-muted">Newest first. A cause may have ended since.</span>}>
-          <ul className="aps-list">
-            {events.map(({ id, warning, reason, message, at }) => (
-              <li key={id} className="aps-cause">
-                <div>
-                  <strong className="aps-state"><Icon tone={warning ? "failed" : "unreached"} label={warning ? "Warning" : undefined} />{reason}</strong>
-                  {at && <div className="aps-muted aps-indented"><Age since={at} /> ago</div>}
-                </div>
-                <div><p>{message}</p><Remedy text={remedyFor(reason, set)} /></div>
-              </li>
-            ))}
-          </ul>
-          {moreEvents}
+      {fallback.failures.length > 0 && (
+        <Card title="Failures">
+          <Failures failures={fallback.failures} set={set} />
+          {fallback.more && <p className="aps-muted">{fallback.more}</p>}
         </Card>
       )}
       {applications.length > 0 && (
@@ -51,7 +64,7 @@ export function Fallback({ host, set, fallback }: { host: Host; set: ShownSet; f
           <ul className="aps-names">
             {applications.map(({ name, health, sync }) => (
               <li key={name} className="aps-state">
-                <Icon tone={healthTones.get(health) ?? "unknown"} />
+                <Icon tone={toneOfApplication(name, health)} label={failed.has(name) ? "Failed" : undefined} />
                 <Link to={argoCDPage(host, "applications", set.namespace, name)}>{name}</Link>
                 <span className="aps-muted">{[health, sync].filter(Boolean).join(", ")}</span>
               </li>

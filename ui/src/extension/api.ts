@@ -1,5 +1,5 @@
 import type { Shard, Status } from "../generated/types";
-import { RequestError, type Fallback, type SetKey } from "../host";
+import { RequestError, type SetKey } from "../host";
 
 const timeoutMilliseconds = 30_000;
 
@@ -45,8 +45,8 @@ export interface Health {
   lastTransitionTime?: string;
 }
 
-interface Event {
-  metadata: { name: string; creationTimestamp?: string };
+export interface Event {
+  metadata: { labels?: Record<string, string> };
   type?: string;
   reason?: string;
   message?: string;
@@ -87,15 +87,13 @@ export function getSet(key: SetKey): Promise<StoredSet> {
   return call(setPath(key), { appsetNamespace: key.namespace });
 }
 
-export async function listEvents(key: SetKey): Promise<Fallback["events"]> {
-  const { items } = await call<{ items?: Event[] | null }>(`${setPath(key)}/events`, { appsetNamespace: key.namespace });
-  return (items ?? [])
-    .filter((event) => event.type === "Warning" || event.reason === "Recovered")
-    .map(({ metadata, type, reason = "", message = "", lastTimestamp }) => (
-      { id: metadata.name, warning: type === "Warning", reason, message, at: lastTimestamp ?? metadata.creationTimestamp ?? "" }
-    ))
-    .sort((a, b) => b.at.localeCompare(a.at));
+async function listEvents(path: string, query?: Query): Promise<Event[]> {
+  return (await call<{ items?: Event[] | null }>(`${path}/events`, query)).items ?? [];
 }
+
+export const listSetEvents = (key: SetKey) => listEvents(setPath(key), { appsetNamespace: key.namespace });
+export const listApplicationEvents = (key: SetKey) => listEvents(parentPath(key), { appNamespace: key.namespace });
+export const listProjectEvents = (name: string) => listEvents(`projects/${encodeURIComponent(name)}`);
 
 export async function getResource<T>(parent: Parent, node: TreeNode): Promise<T> {
   const { manifest } = await call<{ manifest: string }>(`${parentPath(parent)}/resource`, resourceQuery(parent, node));

@@ -1,6 +1,9 @@
+import { stages } from "../generated/words";
 import { RequestError, type SetKey, type ShownSet } from "../host";
+import { findCondition } from "../model/entries";
 import { hasEntries, worstFirst } from "../model/sets";
-import { getSet, listActions, listEvents, listSets, type Parent, type StoredSet } from "./api";
+import { getSet, listActions, listSetEvents, listSets, type Parent, type StoredSet } from "./api";
+import { lasting, parseFailure } from "./events";
 import { LagCheck } from "./lag";
 import { changedByLua } from "./lua";
 import { parentOf, ParentReader, type Reading } from "./parent";
@@ -9,7 +12,7 @@ import { viewOf } from "./view";
 /** Bounds the requests that one round over all sets sends. */
 const parentsEachRound = 40;
 
-const missing = "The stages and the origin of each Application are missing. Argo CD passes them on only through an Application that deploys the set";
+const missing = "The warnings, and the stages of each Application, are missing. Argo CD passes them on only through an Application that deploys the set";
 
 /** Falls back on the conditions if the parent cannot be read. */
 async function readWithParent(reader: ParentReader, typed: StoredSet): Promise<Reading & { parent?: Parent }> {
@@ -58,11 +61,14 @@ export class SetFollower {
   private async addFallback({ stored, shown }: Reading): Promise<void> {
     const applications = (stored.status?.resources ?? []).map(({ name, health, status }) => ({ name, health: health?.status ?? "", sync: status ?? "" }));
     applications.sort((a, b) => Number(a.health === "Healthy") - Number(b.health === "Healthy"));
-    const events = await listEvents(this.key).catch((thrown: unknown) => {
+    const events = await listSetEvents(this.key).catch((thrown: unknown) => {
       shown.notes = [...(shown.notes ?? []), `The Events are missing. ${RequestError.from(thrown).message}`];
       return [];
     });
-    shown.fallback = { applications, events };
+    // The Event follows the status by a moment, so a set in which no stage fails has no failures, whatever it says.
+    const failing = stages.some((stage) => findCondition(shown.status.conditions, stage)?.status === "False");
+    const lines = failing ? (lasting(events)[0]?.message?.split("\n") ?? []) : [];
+    shown.fallback = { applications, failures: lines.flatMap((line) => parseFailure(line) ?? []), more: lines.find((line) => !parseFailure(line)) };
   }
 }
 

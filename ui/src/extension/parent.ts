@@ -40,7 +40,7 @@ export class ParentReader {
     const why = reports instanceof RequestError ? reports.message : `Argo CD does not list them under the Application ${parent.name}`;
     const { observedGeneration, summary } = shown.status;
     if (observedGeneration <= 0 && shown.phase !== "NoStatus") {
-      shown.notes = [`The stages and the origin of each Application are missing, since they are in ApplicationSetReport objects. ${why}`];
+      shown.notes = [`The warnings, and the stages of each Application, are missing, since they are in ApplicationSetReport objects. ${why}`];
     } else if (summary.omitted > 0) {
       shown.notes = [`${count(summary.omitted, "Application")} cannot be shown, since the ApplicationSetReport objects could not all be read. ${why}`];
     }

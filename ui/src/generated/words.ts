@@ -16,6 +16,12 @@ export const annotations = {
   "refresh": "argocd.argoproj.io/application-set-refresh",
   "revision": "appsetstatus.io/revision"
 };
+export const failureEvents = {
+  "maxNamed": 50,
+  "moreFailures": "MoreFailures",
+  "renewSeconds": 1200,
+  "setLabel": "appsetstatus.io/set-uid"
+};
 export const remedies: Readonly<Record<string, string>> = {
   "APIUnavailable": "Check the API server and its admission webhooks. The write is tried again by itself.",
   "BlockedBySibling": "Argo CD applies nothing while one element of a set fails. Fix the failed entries.",

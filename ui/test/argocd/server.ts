@@ -21,6 +21,7 @@ export class MockArgoCD {
   address = "";
   mayReadParent = true;
   mayReadSets = true;
+  mayReadProjects = true;
   /** The actions that were run, as NAME SET PARAMETERS. */
   ran: string[] = [];
   health: Record<string, Health> = {};
@@ -51,16 +52,22 @@ export class MockArgoCD {
     if (pathname === "/cd/extensions.js") return readFileSync("../internal/cli/webui/dist/extension-appsetstatus.js", "utf8");
     const [, kind, name = "", rest = ""] = /^\/cd\/api\/v1\/(\w+)\/?([^/]*)\/?(.*)/.exec(pathname) ?? [];
     if (kind === "applicationsets") return this.answerOfSets(name, rest);
+    if (kind === "projects" && !this.mayReadProjects) throw new Denied();
+    if (rest === "events") return this.events(kind === "projects" ? "AppProject" : "Application", name);
     if (kind !== "applications") return page;
     if (!name) return { items: Object.entries(this.health).map(([name, health]) => ({ metadata: { namespace: "argocd", name }, status: { health } })) };
     if (name !== "root" || !this.mayReadParent) throw new Denied();
     return this.answerOfParent(rest, searchParams, request);
   }
 
+  private events(kind: string, name: string): Promise<unknown> {
+    return this.world.request("GET", `/api/v1/namespaces/argocd/events?fieldSelector=involvedObject.kind=${kind},involvedObject.name=${name}`);
+  }
+
   private async answerOfSets(name: string, rest: string): Promise<unknown> {
     if (!name) return { items: this.mayReadSets ? (await this.world.request<{ items: StoredSet[] }>("GET", setsPath("argocd"))).items.map(typed) : null };
     if (!this.mayReadSets) throw new Denied();
-    if (rest === "events") return this.world.request("GET", `/api/v1/namespaces/argocd/events?fieldSelector=involvedObject.kind=ApplicationSet,involvedObject.name=${name}`);
+    if (rest === "events") return this.events("ApplicationSet", name);
     return typed(await this.world.set(name));
   }
 

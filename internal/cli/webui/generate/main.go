@@ -17,6 +17,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/failureevents"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -64,6 +65,10 @@ func words(reasons []string) string {
 			"paused": appsetstatus.AnnotationPaused, "lanes": appsetstatus.AnnotationLanes, "dependsOn": appsetstatus.AnnotationDependsOn,
 			"revision": appsetstatus.AnnotationRevision, "readyWhen": appsetstatus.AnnotationReadyWhen, "refresh": argo.AnnotationSetRefresh,
 			"health": appsetstatus.AnnotationHealth, "applicationHealth": appsetstatus.AnnotationApplicationHealth,
+		}) +
+		export("failureEvents", map[string]any{
+			"setLabel": appsetstatus.LabelSetUID, "moreFailures": failureevents.ReasonMoreFailures,
+			"maxNamed": failureevents.MaxNamed, "renewSeconds": failureevents.RenewAfter.Seconds(),
 		}) +
 		export("remedies: Readonly<Record<string, string>>", remedies) +
 		export("applicationErrorRemedy", appsetstatus.Reason("ComparisonError").Remedy()) +
