@@ -159,4 +159,9 @@ func TestGetByOwner(t *testing.T) {
 		assert.Zero(t, code, args)
 		assert.Equal(t, want, regexp.MustCompile(`(?m)^(shop|site|cart|ledger|home)\b`).FindAllString(stdout, -1), args)
 	}
+	for _, args := range []string{"get shop --owner web", "get --owner web"} {
+		stdout, _, _ := cli(t, args+" -o wide")
+		assert.NotContains(t, stdout, "ledger", "%s quotes another team's failure", args)
+		assert.Contains(t, stdout, "1 of 2 Applications failed, 0 of them owned by web", args)
+	}
 }

@@ -2,7 +2,7 @@ import React from "react";
 import { RequestError, sleep, type Host, type SetKey, type ShownSet } from "./host";
 import { asStale } from "./model/sets";
 
-const retryMilliseconds = 2000;
+export const retryMilliseconds = 2000;
 
 export interface Live {
   /** Absent before the first reading, and once the sets are gone or refused. */

@@ -1,11 +1,11 @@
 import React from "react";
 
-const fields = ["set", "q", "state", "reason", "owner", "namespace", "lane", "wave"] as const;
+const fields = ["set", "q", "state", "reason", "owner", "namespace", "lane", "wave", "page"] as const;
 
-/** The set and the filters. A page has them in the fragment of its address. */
+/** The set, the filters and the page of the list. A page has them in the fragment of its address. */
 export type Place = Partial<Record<(typeof fields)[number], string>>;
 
-function currentPlace(): Place {
+export function currentPlace(): Place {
   const given = new URLSearchParams(location.hash.slice(1));
   return Object.fromEntries(fields.flatMap((field) => (given.get(field) ? [[field, given.get(field) ?? ""]] : [])));
 }

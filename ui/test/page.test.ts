@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { after, before, test } from "node:test";
 import type { Status } from "../src/generated/types";
 import { applicationsPath, card, listOf, lists, press, setsPath, shows, until, World } from "./world";
@@ -198,6 +200,125 @@ test("observe mode shows what a takeover would change, and what users wrote stay
     assert.deepEqual(links, ["https://git.example.com/a.git"]);
   });
 });
+
+test("the list says so if the user may not read the controller's Lease", async () => {
+  const rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/argocd";
+  const metadata = { name: "reader" };
+  await world.request("POST", `${rbac}/roles`, { metadata, rules: [{ apiGroups: ["argoproj.io", "appsetstatus.io"], resources: ["*"], verbs: ["get", "list", "watch"] }] });
+  await world.request("POST", `${rbac}/rolebindings`, { metadata, roleRef: { kind: "Role", ...metadata }, subjects: [{ kind: "User", ...metadata }] });
+  await world.visit((await world.serve("--as", "reader")).address, (page) => shows(page, /^For \d+ sets, whether the controller is active cannot be told, since you may not get leases/));
+});
+
+test("the list loses its green while the API server hangs", async () => {
+  const sockets: Socket[] = [];
+  let hanging = false;
+  const proxy = createServer((client) => {
+    const server = connect(Number(new URL(world.api).port), "127.0.0.1");
+    for (const [from, to] of [[client, server], [server, client]] as const) {
+      from.on("data", (data) => to.write(data)).on("error", () => to.destroy()).on("close", () => to.destroy());
+    }
+    sockets.push(server);
+    if (hanging) server.pause();
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const { program, address } = await world.serve(`--server=http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  try {
+    await world.visit(address, async (page) => {
+      const shop = page.getByRole("row", { name: /^shop/ });
+      await shows(shop, /^Ready$/);
+      hanging = true;
+      for (const socket of sockets) socket.pause();
+      await shows(page.getByRole("alert"), "the API server does not answer");
+      await shows(shop, /^Stale$/);
+      hanging = false;
+      for (const socket of sockets) socket.resume();
+      await shows(shop, /^Ready$/);
+    });
+  } finally {
+    program.kill();
+    proxy.close();
+    for (const socket of sockets) socket.destroy();
+  }
+});
+
+const daysAgo = (days: number) => new Date(Date.now() - days * 86_400_000 - 3_600_000).toISOString();
+
+test("an age is given to a cause only if it is that cause's own", async () => {
+  await world.createSet({ name: "aged", namespace: "default" }, listOf([]));
+  const failed = { type: "Ready", status: "False" as const, reason: "Degraded", lastTransitionTime: daysAgo(9) };
+  await storeStatus("aged", {
+    observedGeneration: 1,
+    summary: { total: 2, ready: 0, progressing: 1, failed: 1, omitted: 0 },
+    failures: [{ stage: "Ready", reason: "Degraded", count: 1, since: daysAgo(3) }],
+    applications: [{ name: "down", owner: "web", conditions: [failed] }, { name: "late", conditions: [{ ...failed, status: "Unknown", reason: "OutOfSync" }] }],
+    conditions: [passed("Observed", "generation 1"), failed, { ...passed("Stalled"), lastTransitionTime: daysAgo(5) }],
+  });
+  await world.visit(pageOf("default/aged"), async (page) => {
+    const cause = (reason: string) => card(page, "Causes").getByRole("listitem").filter({ has: page.getByText(reason) });
+    await shows(card(page, "Verdict"), "aged: Stalled", /^for 5 days$/);
+    await shows(cause("Degraded"), /^for 3 days$/);
+    await shows(cause("OutOfSync"), /^stage waiting for 9 days$/);
+    await page.getByLabel("Filter by owner").selectOption("web");
+    await shows(cause("Degraded"), /^stage failing for 9 days$/);
+  });
+});
+
+test("a search finds a set by any of its causes", () => world.visit(world.address, async (page) => {
+  const { failures = [], conditions = [] } = (await world.set("teams")).status ?? {};
+  const unnamed = failures.find(({ reason }) => !conditions.find(({ type }) => type === "Ready")?.message?.includes(reason));
+  await page.getByRole("searchbox").fill(`${unnamed?.reason ?? assert.fail("the verdict names every cause")} ${unnamed?.examples?.[0] ?? ""}`);
+  await shows(page.getByRole("row", { name: /^teams/ }), "Stalled");
+  await lists(page, ["teams"]);
+}));
+
+test("Back and a reload keep the page and the scroll position, and each tab has its own title", async () => {
+  await world.createSet({ name: "long", namespace: "default" }, listOf([]));
+  const applications = Array.from({ length: 120 }, (_, i) => ({ name: `app-${i + 100}`, conditions: [passed("Ready")] }));
+  await storeStatus("long", { ...readyStatus, summary: { total: 120, ready: 120, progressing: 0, failed: 0, omitted: 0 }, applications });
+  await world.visit(pageOf("default/long"), async (page) => {
+    await press(page, "Next");
+    await shows(page, "51 to 100 of 120");
+    assert.equal(await page.title(), "default/long · appsetstatus");
+    assert.ok(((await page.getByRole("rowheader").first().boundingBox())?.y ?? -1) >= 0, "the next page is shown from its top");
+    await page.evaluate(() => scrollTo(0, 900));
+    await until(() => page.evaluate(() => (history.state as { scrollY?: number } | null)?.scrollY === 900));
+    const isBack = async () => {
+      await shows(page, "51 to 100 of 120");
+      await until(() => page.evaluate(() => scrollY === 900));
+    };
+    await page.reload();
+    await isBack();
+    await page.getByRole("link", { name: "All sets" }).dispatchEvent("click");
+    await shows(page, "regions");
+    assert.equal(await page.title(), "All sets · appsetstatus");
+    await page.goBack();
+    await isBack();
+    await page.getByRole("searchbox").fill("app-1");
+    await shows(page, "1 to 50 of 100");
+  });
+});
+
+test("the page tries again if its first request fails", () => world.visit(world.address, async (page) => {
+  await page.route("**/api/settings", (route) => route.abort());
+  await page.reload();
+  await shows(page.getByRole("alert"), "The server does not answer");
+  await page.unroute("**/api/settings");
+  await shows(page, "regions");
+}));
+
+test("a reason stays on one line in a window of any width", () => world.visit(pageOf("argocd/teams"), async (page) => {
+  const reason = page.getByRole("row", { name: /^ledger/ }).locator(".aps-reason");
+  await shows(reason, "MissingParameter");
+  for (let width = 360; width <= 1400; width += 40) {
+    await page.setViewportSize({ width, height: 700 });
+    const lines = await reason.evaluate((cell) => {
+      const range = document.createRange();
+      range.selectNode(cell.firstChild ?? cell);
+      return range.getClientRects().length;
+    });
+    assert.equal(lines, 1, `at ${width} px`);
+  }
+}));
 
 test("no sets, a refused request and a lost server each say so", async () => {
   await world.visit((await world.serve("-n", "kube-public")).address, (page) => shows(page, "The namespace kube-public has no ApplicationSet"));

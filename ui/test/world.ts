@@ -25,7 +25,8 @@ export class World {
   address = "";
   private home = mkdtempSync(join(tmpdir(), "appsetstatus-ui-"));
   private kubeconfig = join(this.home, "none");
-  private api = "";
+  /** The address of a proxy to the API server, which needs no credentials. */
+  api = "";
   private programs: ChildProcess[] = [];
   private browser?: Browser;
 

@@ -151,7 +151,7 @@ func (g *getCommand) nothingFound(query setclient.Query) string {
 
 func (g *getCommand) render(found []setclient.Set, query setclient.Query, options view.Options) (string, error) {
 	options.Wide, options.Namespaces = g.Format == "wide", g.AllNamespaces
-	options.NotReady = g.OnlyNotReady
+	options.NotReady, options.Owner = g.OnlyNotReady, g.Owner
 	var object any = struct {
 		APIVersion string          `json:"apiVersion"`
 		Kind       string          `json:"kind"`

@@ -15,7 +15,7 @@ import (
 // Describe returns a tree of a set's waves, stages and causes, with the remedy for each reason.
 func Describe(set *setclient.Set, o Options) string {
 	d := description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn(), remedied: map[appsetstatus.Reason]bool{}}
-	head, tree := headline(set), d.applications(set)
+	head, tree := Options{}.headline(set), d.applications(set)
 	// A set can fail with no entry to blame, as on an annotation that cannot be understood.
 	if ready := appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.Ready); ready.Status != metav1.ConditionTrue && set.Status.Summary.Failed == 0 {
 		d.addRemedy(head, ready.Reason, firstName(set.Status.Applications))
@@ -73,7 +73,7 @@ func DescribeApplication(set *setclient.Set, entry appsetstatus.Entry, o Options
 func Refreshed(set *setclient.Set, terminal Terminal) string {
 	var out strings.Builder
 	section(&out, terminal, sources(set.Status.Sources))
-	section(&out, terminal, headline(set))
+	section(&out, terminal, Options{}.headline(set))
 	return out.String()
 }
 

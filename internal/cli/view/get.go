@@ -29,6 +29,8 @@ type Options struct {
 	Unfold bool
 	// NotReady adds a column that says for how long each row has not been ready.
 	NotReady bool
+	// Owner, unless empty, is the one whose entries the sets were cut down to.
+	Owner string
 }
 
 // Sets returns a table with a row for each set.
@@ -40,7 +42,7 @@ func Sets(found []setclient.Set, o Options) string {
 	}}
 	for i := range found {
 		set := &found[i]
-		_, message := set.Verdict()
+		message := o.verdictMessage(set)
 		var ready, failed, held span
 		if summary := set.Status.Summary; set.HasEntries() {
 			ready.text, failed.text = fmt.Sprintf("%d/%d", summary.Ready, summary.Total), strconv.Itoa(summary.Failed)
@@ -79,7 +81,7 @@ func Applications(set *setclient.Set, o Options) string {
 	}
 	held := heldBy(set)
 	waves.detail("", held.text, held.tone)
-	for _, root := range slices.Concat([]*node{waves}, o.notes(set), []*node{headline(set)}) {
+	for _, root := range slices.Concat([]*node{waves}, o.notes(set), []*node{o.headline(set)}) {
 		section(&out, o.Terminal, root)
 	}
 	return out.String()

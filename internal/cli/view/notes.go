@@ -47,12 +47,12 @@ func pauseNote(set *setclient.Set) string {
 const NoControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log."
 
 // headline is the verdict on a set, its counts, and what keeps the picture from being whole.
-func headline(set *setclient.Set) *node {
-	phase, message := set.Verdict()
+func (o Options) headline(set *setclient.Set) *node {
+	phase, _ := set.Verdict()
 	status := statusOf(set)
 	root := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, status.text), status.tone}}
 	root.detail("", pauseNote(set), waiting)
-	root.detail("", message, plain)
+	root.detail("", o.verdictMessage(set), plain)
 	if phase == setclient.NoController {
 		recorded, why := set.RecordedVerdict()
 		root.detail("its last status, which may no longer be true: ", join(": ", string(recorded), why), faint)

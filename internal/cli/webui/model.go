@@ -15,6 +15,8 @@ type SetView struct {
 	Verdict
 	// Recorded is what the status says, where that is not the verdict.
 	Recorded *Verdict `json:"recorded,omitempty"`
+	// LivenessNote says that the controller stands by, or why it is not known to be active.
+	LivenessNote string `json:"livenessNote,omitempty"`
 	// Notes say what keeps the picture from being whole.
 	Notes     []string `json:"notes,omitempty"`
 	Paused    string   `json:"paused,omitempty"`
@@ -61,8 +63,8 @@ func viewOf(set *setclient.Set) SetView {
 	if shown.Phase == setclient.NoController {
 		phase, message := set.RecordedVerdict()
 		shown.Recorded = &Verdict{phase, message}
-	} else if set.Liveness.Note != "" {
-		shown.Notes = append(shown.Notes, set.Liveness.Note)
+	} else {
+		shown.LivenessNote = set.Liveness.Note
 	}
 	for _, entry := range set.Status.Applications {
 		if entry.Owner != "" {

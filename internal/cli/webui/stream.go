@@ -51,7 +51,7 @@ func queryOf(r *http.Request) setclient.Query {
 func (a api) stream(w http.ResponseWriter, r *http.Request, query setclient.Query, show func(*setclient.Set) SetView) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	var last []byte
-	for found, err := range a.client.Watch(r.Context(), query) {
+	for found, err := range a.watch(r.Context(), query) {
 		views := make([]SetView, len(found))
 		for i := range found {
 			views[i] = show(&found[i])

@@ -1,7 +1,7 @@
 import React from "react";
 import type { Condition, Entry } from "../generated/types";
 import type { Host, ShownSet } from "../host";
-import { entryFilter, exists, explanationOf, stateOf, toneOf, type EntryState } from "../model/entries";
+import { entryFilter, exists, explanationOf, stageWords, stateOf, toneOf, type EntryState } from "../model/entries";
 import { remedyFor } from "../model/remedy";
 import { groupBy } from "../model/text";
 import { Choice, ClearFilters, Search, States, usePages, type Filtering, type StateOption } from "./filters";
@@ -22,7 +22,7 @@ export function Applications({ place, go, ...props }: Props & Filtering) {
   const filter = React.useMemo(() => entryFilter(applications ?? []), [applications]);
   const reasons = React.useMemo(() => [...new Set(applications?.map((entry) => explanationOf(entry).reason))], [applications]);
   const byState = groupBy(filter(place), stateOf);
-  const [shown, pages] = usePages(place.state ? (byState.get(place.state) ?? []) : [...byState.values()].flat(), place);
+  const [shown, pages] = usePages(place.state ? (byState.get(place.state) ?? []) : [...byState.values()].flat(), { place, go });
   const countOf = (state: EntryState) => byState.get(state)?.length ?? 0;
   const filtering = { place, go };
   const states: StateOption[] = [
@@ -117,7 +117,7 @@ function Detail({ entry, page, host, set, requests }: Props & { entry: Entry; pa
             <dt className="aps-state"><StageIcon condition={condition} reached={isReached(entry, i)} />{condition.type}</dt>
             <dd>
               {condition.reason}
-              {condition.lastTransitionTime && <span className="aps-muted"> for <Age since={condition.lastTransitionTime} /></span>}
+              {condition.lastTransitionTime && <span className="aps-muted"> · stage {stageWords[condition.status]} for <Age since={condition.lastTransitionTime} /></span>}
               <p>{condition.message}</p>
             </dd>
           </React.Fragment>

@@ -1,6 +1,6 @@
 import React from "react";
 import type { ShownSet } from "../host";
-import { causesOf, explanationOf, toneOf, type Cause } from "../model/entries";
+import { causesOf, explanationOf, stageWords, toneOf, type Cause } from "../model/entries";
 import { remedyFor } from "../model/remedy";
 import { count } from "../model/text";
 import type { Place } from "../place";
@@ -37,7 +37,7 @@ export function Causes(props: Props) {
 }
 
 function Item({ cause, set, owner, showOnly }: Props & { cause: Cause }) {
-  const { condition, entries, since } = cause;
+  const { condition, entries, since, stageSince } = cause;
   const subject = condition.reason === "Soaking" ? entries[0].rollout?.waitsFor : entries[0].name;
   return (
     <li className="aps-cause">
@@ -47,6 +47,7 @@ function Item({ cause, set, owner, showOnly }: Props & { cause: Cause }) {
           <button type="button" className="aps-link" onClick={() => showOnly({ owner, reason: condition.reason })}>{count(cause.count, "Application")}</button>
           {" "}at {condition.type}
           {since && <div>for <Age since={since} /></div>}
+          {!since && stageSince && <div>stage {stageWords[condition.status]} for <Age since={stageSince} /></div>}
         </div>
       </div>
       <div>

@@ -4,9 +4,10 @@ import type { Host, ShownSet } from "../host";
 import { useLive } from "../live";
 import type { Tone } from "../model/entries";
 import { causeOfSet, filterSets, hasEntries, isCurrent, keyOf, phaseNames, toneOfSet, worstFirst } from "../model/sets";
+import { count, groupBy } from "../model/text";
 import { linkTo } from "../place";
 import { Choice, ClearFilters, Search, States, usePages, type Filtering } from "./filters";
-import { Age, Card, Counts, Empty, FaultNotice, Icon, Note } from "./parts";
+import { Age, Card, Counts, Empty, FaultNotice, Icon, Note, Notice } from "./parts";
 import { Tags } from "./Verdict";
 
 const phaseTones: Record<Phase, Tone> = {
@@ -19,6 +20,7 @@ export function SetList({ host, ...filtering }: Filtering & { host: Host }) {
     <>
       {fault && <FaultNotice fault={fault} />}
       {!sets && !fault && <Empty>Reading the sets…</Empty>}
+      {sets && <Notes sets={sets} />}
       {sets && (
         <Card title="ApplicationSets">
           {sets.length === 0 ? <Empty><strong>No sets.</strong> {host.noSets}</Empty> : <Table sets={sets} {...filtering} />}
@@ -29,10 +31,18 @@ export function SetList({ host, ...filtering }: Filtering & { host: Host }) {
   );
 }
 
+/** Says once what keeps the verdicts of some sets from being sure. */
+function Notes({ sets }: { sets: ShownSet[] }) {
+  const notes = groupBy(sets.flatMap(({ name, livenessNote }) => (livenessNote ? [{ name, livenessNote }] : [])), (set) => set.livenessNote);
+  return [...notes].map(([note, same]) => (
+    <Notice key={note} tone="unknown">For {same.length > 1 ? count(same.length, "set") : same[0].name}, {note}.</Notice>
+  ));
+}
+
 function Table({ sets, ...filtering }: Filtering & { sets: ShownSet[] }) {
   const { place } = filtering;
   const matching = filterSets(sets, place);
-  const [shown, pages] = usePages(matching.filter((set) => !place.state || place.state === set.phase).sort(worstFirst), place);
+  const [shown, pages] = usePages(matching.filter((set) => !place.state || place.state === set.phase).sort(worstFirst), filtering);
   const states = (Object.keys(phaseNames) as Phase[]).map((state) => ({
     state, label: phaseNames[state], tone: phaseTones[state], count: matching.filter((set) => set.phase === state).length,
   }));

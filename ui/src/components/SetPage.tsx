@@ -47,7 +47,7 @@ function Sections({ host, set, place, go }: Filtering & { host: Host; set: Shown
       <Verdict set={set} requests={requests} />
       {outcome}
       {dialog}
-      {set.notes?.map((note) => <Notice key={note} tone="unknown">{sentence(note)}</Notice>)}
+      {[set.livenessNote, ...(set.notes ?? [])].map((note) => note && <Notice key={note} tone="unknown">{sentence(note)}</Notice>)}
       <div className={isCurrent(set) ? "aps-stack" : "aps-stack aps-outdated"}>
         {!isCurrent(set) && hasEntries(set) && <Note text="What follows is the last status, which may no longer be true" />}
         <Releases set={set} requests={requests} />

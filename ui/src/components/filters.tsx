@@ -10,7 +10,7 @@ export interface Filtering {
 }
 
 export function Search({ label, place, go }: Filtering & { label: string }) {
-  return <input type="search" aria-label={label} placeholder={label} value={place.q ?? ""} onChange={(event) => go({ ...place, q: event.target.value })} />;
+  return <input type="search" aria-label={label} placeholder={label} value={place.q ?? ""} onChange={(event) => go({ ...place, page: "", q: event.target.value })} />;
 }
 
 /** A choice is offered once there are enough values to choose among, or a link has made it. */
@@ -19,7 +19,7 @@ export function Choice({ field, values, fewest = 1, place, go }: Filtering & { f
   const options = [...new Set(chosen ? [chosen, ...values] : values)].sort(compareText);
   if (!chosen && options.length < fewest) return null;
   return (
-    <select aria-label={`Filter by ${field}`} value={chosen ?? ""} onChange={(event) => go({ ...place, [field]: event.target.value })}>
+    <select aria-label={`Filter by ${field}`} value={chosen ?? ""} onChange={(event) => go({ ...place, page: "", [field]: event.target.value })}>
       <option value="">Any {field}</option>
       {options.map((value) => <option key={value} value={value}>{value}</option>)}
     </select>
@@ -39,7 +39,7 @@ export function States({ options, place, go }: Filtering & { options: StateOptio
       {options
         .filter(({ state, count }) => count > 0 || state === place.state)
         .map(({ state, label, tone, count }) => (
-          <button key={state} type="button" className="aps-chip" aria-pressed={state === place.state} onClick={() => go({ ...place, state: state === place.state ? "" : state })}>
+          <button key={state} type="button" className="aps-chip" aria-pressed={state === place.state} onClick={() => go({ ...place, page: "", state: state === place.state ? "" : state })}>
             <Icon tone={tone} />{label} <b>{count.toLocaleString("en")}</b>
           </button>
         ))}
@@ -49,21 +49,23 @@ export function States({ options, place, go }: Filtering & { options: StateOptio
 
 export function ClearFilters({ place, go }: Filtering) {
   const { set, ...filters } = place;
-  if (!Object.values(filters).some(Boolean)) return null;
+  if (!Object.values({ ...filters, page: "" }).some(Boolean)) return null;
   return <button type="button" className="aps-link" onClick={() => go({ set })}>Clear filters</button>;
 }
 
 const pageSize = 50;
 
-/** Returns one page of the items, and its controls. Other filters start at the first page. */
-export function usePages<T>(items: T[], place: Place): [T[], React.ReactNode] {
-  const filters = JSON.stringify(place);
-  const [turned, turn] = React.useState({ filters, page: 0 });
+/** Returns one page of the items, and its controls. */
+export function usePages<T>(items: T[], { place, go }: Filtering): [T[], React.ReactNode] {
   const last = Math.max(0, Math.ceil(items.length / pageSize) - 1);
-  const page = turned.filters === filters ? Math.min(turned.page, last) : 0;
+  const page = Math.max(0, Math.min((Number.parseInt(place.page ?? "") || 1) - 1, last));
   const shown = items.slice(page * pageSize, (page + 1) * pageSize);
+  const turn = (to: number, button: Element) => {
+    go({ ...place, page: to > 0 ? String(to + 1) : "" });
+    button.closest(".aps-card")?.scrollIntoView({ block: "start" });
+  };
   const button = (label: string, to: number) => (
-    <button type="button" className="aps-button" disabled={to < 0 || to > last} onClick={() => turn({ filters, page: to })}>{label}</button>
+    <button type="button" className="aps-button" disabled={to < 0 || to > last} onClick={(event) => turn(to, event.currentTarget)}>{label}</button>
   );
   const controls = last > 0 && (
     <nav className="aps-pages" aria-label="Pages">

@@ -146,6 +146,7 @@ export interface SetView {
   phase: Phase;
   message: string;
   recorded?: Verdict;
+  livenessNote?: string;
   notes?: string[];
   paused?: string;
   lanes?: string;

@@ -10,6 +10,9 @@ const statusOrder = ["False", "Unknown", "True"];
 const needsPerson = new Set(["DeletionHeld", "Paused", "WaitingForApproval"]);
 const noCondition: Condition = { type: "Ready", status: "Unknown", reason: "Pending" };
 
+/** A transition time dates the state of a stage, which may have had other reasons since. */
+export const stageWords = { True: "passed", False: "failing", Unknown: "waiting" };
+
 export function findCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {
   return conditions?.find((condition) => condition.type === type);
 }
@@ -46,7 +49,10 @@ export interface Cause {
   entries: [Entry, ...Entry[]];
   /** More than there are entries, if some could not be read. */
   count: number;
+  /** When the cause appeared, which the status records only for the failures of the whole set. */
   since?: string;
+  /** When the first of the entries came to fail or wait at this stage, for whatever reason. */
+  stageSince?: string;
 }
 
 /** Groups what is not ready: failures first, then what needs a person, then by stage, then the largest. */
@@ -62,7 +68,7 @@ export function causesOf(status: Status, owner?: string): Cause[] {
     const condition = explanationOf(entries[0]);
     const failure = failures?.find(({ stage, reason }) => condition.status === "False" && stage === condition.type && reason === condition.reason);
     const earliest = entries.flatMap((entry) => explanationOf(entry).lastTransitionTime ?? []).sort(compareText)[0];
-    return { condition, entries, count: Math.max(entries.length, failure?.count ?? 0), since: failure?.since ?? earliest };
+    return { condition, entries, count: Math.max(entries.length, failure?.count ?? 0), since: failure?.since, stageSince: earliest };
   });
   return causes
     .filter(({ condition }) => condition.status !== "True" || condition.type !== "Ready")

@@ -41,14 +41,16 @@ export function asStale(set: ShownSet, why: string): ShownSet {
   return { ...set, phase: "Stale", message: why, recorded };
 }
 
-/** The reason that keeps the set from being ready, if its status is current. */
+const phaseConditions: Partial<Record<Phase, string>> = { Ready: "Ready", Stalled: "Stalled", Progressing: "Reconciling" };
+
+/** The reason that keeps the set from being ready, if its status is current, and since when it has had its state. */
 export function causeOfSet(set: ShownSet): { reason?: string; message: string; since?: string } {
   const ready = findCondition(set.status.conditions, "Ready");
   if (!isCurrent(set) || !ready) return { message: set.message };
-  if (set.phase === "Ready") return { message: set.message, since: ready.lastTransitionTime };
+  const since = findCondition(set.status.conditions, phaseConditions[set.phase] ?? "")?.lastTransitionTime;
+  if (set.phase === "Ready") return { message: set.message, since };
   const failure = set.status.failures?.find(({ reason }) => reason === ready.reason);
-  if (!failure) return { reason: ready.reason, message: set.message, since: ready.lastTransitionTime };
-  return { reason: ready.reason, message: [failure.examples?.[0], failure.message].filter(Boolean).join(": "), since: failure.since };
+  return { reason: ready.reason, message: failure ? [failure.examples?.[0], failure.message].filter(Boolean).join(": ") : set.message, since };
 }
 
 export function worstFirst(a: ShownSet, b: ShownSet): number {
@@ -66,7 +68,8 @@ export function filterSets(sets: ShownSet[], place: Place): ShownSet[] {
   return sets.filter((set) => {
     const mayHaveOwner = !place.owner || !hasEntries(set) || set.status.summary.omitted > 0 || set.owners?.includes(place.owner);
     const inNamespace = !place.namespace || place.namespace === set.namespace;
-    const text = [keyOf(set), set.message, causeOfSet(set).reason, ...(set.owners ?? [])].join(" ");
+    const failures = set.status.failures?.flatMap(({ reason, message, examples = [] }) => [reason, message, ...examples]) ?? [];
+    const text = [keyOf(set), set.message, causeOfSet(set).reason, ...failures, ...(set.owners ?? [])].join(" ");
     return mayHaveOwner && inNamespace && found(text.toLowerCase());
   });
 }

@@ -10,7 +10,7 @@ export function keepToken(): void {
   const token = new URLSearchParams(location.search).get("token");
   if (token) {
     localStorage.setItem(tokenKey, token);
-    history.replaceState(null, "", location.pathname + location.hash);
+    history.replaceState(history.state, "", location.pathname + location.hash);
   }
 }
 

@@ -3,6 +3,8 @@ import { createRoot } from "react-dom/client";
 import { FaultNotice } from "../components/parts";
 import { Boundary, Sets } from "../components/Root";
 import { RequestError } from "../host";
+import { retryMilliseconds } from "../live";
+import { followTitle, keepScroll } from "./browser";
 import { keepToken, pageHost, readSettings } from "./host";
 import "./page.css";
 
@@ -13,8 +15,10 @@ function followTheme(): void {
   apply();
 }
 
+const root = createRoot(document.getElementById("app") ?? document.body);
+
 function show(scope: string, content: React.ReactNode): void {
-  createRoot(document.getElementById("app") ?? document.body).render(
+  root.render(
     <>
       <header className="top"><h1>appsetstatus</h1>{scope}</header>
       <main>{content}</main>
@@ -22,9 +26,18 @@ function show(scope: string, content: React.ReactNode): void {
   );
 }
 
+function start(): void {
+  readSettings().then(
+    (settings) => show([settings.context, settings.namespace || "all namespaces"].filter(Boolean).join(" · "), <Sets host={pageHost(settings)} />),
+    (thrown: unknown) => {
+      show("", <Boundary><FaultNotice fault={RequestError.from(thrown)} /></Boundary>);
+      setTimeout(start, retryMilliseconds);
+    },
+  );
+}
+
 followTheme();
 keepToken();
-readSettings().then(
-  (settings) => show([settings.context, settings.namespace || "all namespaces"].filter(Boolean).join(" · "), <Sets host={pageHost(settings)} />),
-  (thrown: unknown) => show("", <Boundary><FaultNotice fault={RequestError.from(thrown)} /></Boundary>),
-);
+followTitle();
+keepScroll();
+start();
