@@ -6,6 +6,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -141,5 +142,39 @@ func TestCredentialsStayWithTheHelmRepository(t *testing.T) {
 		result, err := check.Run(t.Context(), []string{"."}, check.Options{Manifests: check.ManifestsAll, CacheDirectory: t.TempDir()})
 		require.NoError(t, err)
 		assert.Equal(t, rendered, result.Manifests.Rendered, result.Manifests.NotCompared)
+	}
+}
+
+func TestWhichSecretServesAChart(t *testing.T) {
+	needHelm(t)
+	var down atomic.Bool
+	helm := withLogin(t, http.StripPrefix("/stable", helmRepository("1.0.0")), &down)
+	registry := startRegistry(t, &down, "1.0.0")
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, "entries: {echo: [{version: 1.0.0, urls: ['oci://%s/echo:1.0.0']}]}", registry)
+	}))
+	t.Cleanup(index.Close)
+	with := func(field string) string {
+		return strings.Replace(repositorySecret(helm+"/stable"), "username:", field+", username:", 1)
+	}
+	for name, test := range map[string]struct{ repository, secret, refusal string }{
+		"another spelling":         {helm + "/stable/", repositorySecret(helm + "/stable"), ""},
+		"a template":               {helm + "/stable", strings.Replace(repositorySecret(helm), ": repository", ": repo-creds", 1), ""},
+		"another repository":       {helm + "/stable", repositorySecret(helm), "401"},
+		"the project's":            {helm + "/stable", with("project: default"), ""},
+		"another project's":        {helm + "/stable", with("project: other"), "401"},
+		"an alias":                 {"@own", with("name: own"), ""},
+		"an unknown alias":         {"alias:other", with("name: own"), `the name "other"`},
+		"a whole registry":         {"oci://" + registry, repositorySecret(path.Dir(registry)), ""},
+		"an index of the registry": {index.URL, repositorySecret(registry), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCheckout(t, files{"set.yaml": ownSource("path: web"), "secret.yaml": test.secret,
+				"web/Chart.yaml": fmt.Sprintf("{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: echo, repository: %q, version: 1.0.0}]}", test.repository)})
+			result, err := check.Run(t.Context(), []string{"."}, check.Options{Manifests: check.ManifestsAll, CacheDirectory: t.TempDir()})
+			require.NoError(t, err)
+			assert.Equal(t, test.refusal == "", result.Manifests.Rendered == 1, result.Manifests.NotCompared)
+			assert.Contains(t, fmt.Sprint(result.Manifests.NotCompared), test.refusal)
+		})
 	}
 }

@@ -9,11 +9,15 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
@@ -46,13 +50,9 @@ func (i index) find(name, version string) (found entry, ok bool) {
 }
 
 // download gets a chart from a Helm repository.
-func (s *Store) download(ctx context.Context, r repository, request Request) (Chart, error) {
-	home, err := url.Parse(r.url)
-	if err != nil {
-		return Chart{}, errors.New("its repository is no URL")
-	}
-	home = home.JoinPath("index.yaml")
-	listed, err := once(&s.indexes, r, func() (listed index, err error) {
+func (s *Store) download(ctx context.Context, from argo.Installation, r repository, request Request) (Chart, error) {
+	home := r.url.JoinPath("index.yaml")
+	listed, err := once(&s.indexes, fingerprint.Key(home.String(), r.secret), func() (listed index, err error) {
 		content, err := r.get(ctx, home.String())
 		if err == nil && (yaml.Unmarshal(content, &listed) != nil || listed.Entries == nil) {
 			err = errors.New("index.yaml is not the index of a Helm repository")
@@ -71,10 +71,12 @@ func (s *Store) download(ctx context.Context, r repository, request Request) (Ch
 		return Chart{}, errors.New("its address in index.yaml is no URL")
 	}
 	if address.Scheme == "oci" {
-		return Chart{}, fmt.Errorf("index.yaml refers to %s; name that registry as the repository", redact.URL(address.String()))
+		directory, reference := path.Split(address.Path)
+		name, tag, _ := strings.Cut(reference, ":")
+		return s.get(ctx, from, Request{Repository: "oci://" + address.Host + directory, Name: name, Version: cmp.Or(tag, found.Version), Project: request.Project})
 	}
 	if !request.PassCredentials && (address.Scheme != home.Scheme || address.Host != home.Host) {
-		r.secret = r.secret.Only("tlsClientCertData", "tlsClientCertKey", "insecure")
+		r.secret = r.secret.Only("tlsClientCertData", "tlsClientCertKey", "insecure", "proxy", "noProxy")
 	}
 	archive, err := r.get(ctx, address.String())
 	if err == nil {
@@ -115,7 +117,7 @@ func (r repository) get(ctx context.Context, address string) (content []byte, er
 	if username, password := r.secret.Text("username"), r.secret.Text("password"); username+password != "" {
 		request.SetBasicAuth(username, password) // The client drops it on a redirect to another host.
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: r.secret.Proxy, TLSClientConfig: trust, DisableKeepAlives: true}
 	response, err := (&http.Client{Transport: transport, Timeout: requestTimeout}).Do(request)
 	if err != nil {
 		return nil, err

@@ -1,10 +1,12 @@
 package chart
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
-	"slices"
+	"path"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +20,7 @@ import (
 
 // repository is a URL, and what an Argo CD has for reaching it.
 type repository struct {
-	url    string
+	url    *url.URL
 	secret repo.Secret
 	// authorities are PEM certificates.
 	authorities string
@@ -28,49 +30,52 @@ func isHTTP(address string) bool {
 	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
 }
 
-// findRepository takes the Secret with the longest URL that leads to the address, and prefers one with credentials.
-func findRepository(ctx context.Context, from argo.Installation, address, project string) (repository, error) {
-	// What cannot be read of these is as if it were absent: the server then says whether it was needed.
-	own, _ := from.Secrets(ctx, "repository")
-	templates, _ := from.Secrets(ctx, "repo-creds")
-	authorities, _ := from.Settings(ctx, "argocd-tls-certs-cm")
-	secrets := slices.DeleteFunc(slices.Concat(own, templates), func(secret corev1.Secret) bool {
-		return text(secret, "project") != "" && text(secret, "project") != project
-	})
-	if name, isAlias := strings.CutPrefix(strings.Replace(address, "alias:", "@", 1), "@"); isAlias {
-		i := slices.IndexFunc(secrets, func(secret corev1.Secret) bool { return text(secret, "name") == name })
-		if i < 0 {
-			return repository{}, fmt.Errorf("no repository Secret among the inputs has the name %q", name)
-		}
-		address = text(secrets[i], "url")
+// locate returns nil for what is no URL. An address without a scheme is that of a registry.
+func locate(address string) *url.URL {
+	if !isHTTP(address) {
+		address = "oci://" + oci.Address(address)
 	}
-	found := repository{url: strings.TrimRight(address, "/")}
-	if parsed, err := url.Parse(address); err == nil {
-		found.authorities = authorities[parsed.Hostname()]
+	at, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil {
+		return nil
 	}
-	slices.SortStableFunc(secrets, func(a, b corev1.Secret) int { return len(text(b, "url")) - len(text(a, "url")) })
-	for _, secret := range secrets {
-		if !strings.HasPrefix(oci.Address(address)+"/", oci.Address(text(secret, "url"))+"/") {
-			continue
-		}
-		found.secret = repo.Secret(secret.Data).Only("username", "password", "tlsClientCertData", "tlsClientCertKey", "insecure", "insecureOCIForceHttp")
-		if found.secret.HasCredential() {
-			break
-		}
-	}
-	return found, nil
+	at.Path = cmp.Or(at.Path, "/") // The Secret of a bare host must not serve its other ports.
+	return at
 }
 
-func text(secret corev1.Secret, key string) string { return repo.Secret(secret.Data).Text(key) }
+// findRepository resolves an alias, and chooses the Secret as for a Git repository. In a registry, the Secret of a path
+// also serves what is below it.
+func findRepository(ctx context.Context, from argo.Installation, address, project string) (repository, error) {
+	alias, isAlias := strings.CutPrefix(strings.Replace(address, "alias:", "@", 1), "@")
+	access, err := repo.Load(ctx, from, project, from.Namespace, func(secret repo.Secret) *url.URL {
+		if isAlias && secret.Text("name") == alias {
+			address, isAlias = secret.Text("url"), false
+		}
+		return locate(secret.Text("url"))
+	})
+	at := locate(address)
+	switch {
+	case err != nil:
+		return repository{}, err
+	case isAlias:
+		return repository{}, fmt.Errorf("no repository Secret among the inputs has the name %q", alias)
+	case at == nil:
+		return repository{}, errors.New("its repository is no URL")
+	}
+	own, lender := access.Find(at)
+	for above := *at; own == nil && lender == nil && !isHTTP(address) && above.Path != "/"; {
+		above.Path = path.Dir(above.Path)
+		own, lender = access.Find(&above)
+	}
+	secret := own.Borrowing(lender).Only("username", "password", "tlsClientCertData", "tlsClientCertKey", "insecure", "insecureOCIForceHttp", "proxy", "noProxy")
+	return repository{at, secret, access.Authorities[at.Hostname()]}, nil
+}
 
 // pull gets a chart or another artifact from a registry.
 func pull(ctx context.Context, from argo.Installation, r repository, request Request) (Chart, error) {
-	r.url = "oci://" + oci.Address(r.url+"/"+request.Name)
-	from.Reader = withSecret{from.Reader, r}
-	if request.Version == "" {
-		request.Version = "*"
-	}
-	tree, err := oci.NewClient(from, oci.Options{MaxBytes: maxBytes}).Open(ctx, git.Request{URL: r.url, Revision: request.Version})
+	address := r.url.JoinPath(request.Name).String()
+	from.Reader = withSecret{from.Reader, repo.Secret{"url": []byte(address)}.Over(r.secret)}
+	tree, err := oci.NewClient(from, oci.Options{MaxBytes: maxBytes}).Open(ctx, git.Request{URL: address, Revision: cmp.Or(request.Version, "*")})
 	if err != nil {
 		return Chart{}, err
 	}
@@ -89,10 +94,10 @@ func pull(ctx context.Context, from argo.Installation, r repository, request Req
 // withSecret lists one Secret, for the artifact itself. That of a Helm repository names only the path above its charts.
 type withSecret struct {
 	client.Reader
-	repository
+	secret repo.Secret
 }
 
 func (w withSecret) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
-	into.(*corev1.SecretList).Items = []corev1.Secret{{Data: repo.Secret{"url": []byte(w.url)}.Over(w.secret)}}
+	into.(*corev1.SecretList).Items = []corev1.Secret{{Data: w.secret}}
 	return nil
 }

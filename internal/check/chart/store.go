@@ -14,6 +14,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
@@ -75,9 +76,9 @@ func (s *Store) get(ctx context.Context, from argo.Installation, request Request
 	if err != nil {
 		return Chart{}, err
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", redact.URL(repository.url), request.Name, request.Version))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", redact.URL(repository.url.String()), request.Name, request.Version))
 	file := filepath.Join(s.Directory, fmt.Sprintf("%x.json", key))
-	return once(&s.charts, [2]any{request, repository}, func() (found Chart, err error) {
+	return once(&s.charts, fingerprint.Key(request, repository.url.String(), repository.secret), func() (found Chart, err error) {
 		if s.Offline || isFixed(request.Version) {
 			if content, err := os.ReadFile(file); err == nil && json.Unmarshal(content, &found) == nil {
 				return found, nil
@@ -86,10 +87,10 @@ func (s *Store) get(ctx context.Context, from argo.Installation, request Request
 		switch {
 		case s.Offline:
 			return found, errors.New("it is not in the cache, and is not fetched offline")
-		case isHTTP(repository.url):
-			found, err = s.download(ctx, repository, request)
-		default:
+		case repository.url.Scheme == "oci":
 			found, err = pull(ctx, from, repository, request)
+		default:
+			found, err = s.download(ctx, from, repository, request)
 		}
 		if err == nil {
 			keep(file, found)
