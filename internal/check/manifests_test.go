@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/internal/check"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 )
 
 const chartYAML = "{apiVersion: v2, name: web, version: 1.0.0}"
@@ -287,5 +288,25 @@ func TestOptionsThatTheTestedRepoServerLacks(t *testing.T) {
 		objects, _ := manifestsOf(t, result, name)
 		require.Len(t, objects, 1, findings(result))
 		assert.Equal(t, object{"name": "a"}, objects[0]["metadata"])
+	}
+}
+
+func TestARangeOfTags(t *testing.T) {
+	repository := gitserver.New()
+	t.Cleanup(repository.Close)
+	for _, tag := range []string{"1.5.0", "web/1.0.0", "web/1.1.0", "web/2.0.0"} {
+		commit, err := repository.Commit("far", "main", map[string][]byte{"a.yaml": []byte(configMap("a", "tag: "+tag))})
+		require.NoError(t, err)
+		require.NoError(t, repository.Tag("far", tag, commit, nil))
+	}
+	server := httptest.NewServer(repository)
+	t.Cleanup(server.Close)
+	for prefix, want := range map[string]string{"": "1.5.0", "web/": "web/1.1.0"} {
+		inDirectory(t, files{"set.yaml": setOfSources("web", fmt.Sprintf("[{repoURL: %q, path: ., targetRevision: 1.*, tagPrefix: %q}]", server.URL+"/far.git", prefix))})
+		result, err := check.Run(t.Context(), []string{"."}, check.Options{Manifests: check.ManifestsAll})
+		require.NoError(t, err)
+		objects, _ := manifestsOf(t, result, "web")
+		require.Len(t, objects, 1, "%v %v", result.Manifests.NotCompared, findings(result))
+		assert.Equal(t, object{"tag": want}, objects[0]["data"])
 	}
 }

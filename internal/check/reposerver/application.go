@@ -50,7 +50,7 @@ func (s Settings) enables(tool string) bool { return s[tool+".enable"] != "false
 
 // Source is where an Application gets manifests.
 type Source struct {
-	RepoURL, TargetRevision, Path, Chart, Ref string
+	RepoURL, TargetRevision, TagPrefix, Path, Chart, Ref string
 	// Field leads to it in the Application.
 	Field string `json:"-"`
 	// JSON is all of it.

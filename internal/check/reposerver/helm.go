@@ -16,7 +16,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/check/chart"
 	"github.com/appsetstatus/appsetstatus/internal/check/helm"
-	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // comma matches one with the backslash that may escape it.
@@ -140,7 +139,7 @@ func (s *source) referred(entry string) (_ Source, rest string, ok bool) {
 
 func (s *source) locate(entry string) (valueFile, error) {
 	if other, rest, ok := s.referred(entry); ok {
-		repository, err := s.Open(s.ctx, git.Request{URL: other.RepoURL, Revision: other.TargetRevision, Project: s.app.Project})
+		repository, err := s.openGit(other)
 		return valueFile{repository, resolve(".", s.expand(rest))}, err
 	}
 	entry = s.expand(entry)

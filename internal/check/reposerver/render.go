@@ -106,7 +106,7 @@ func (r *rendering) open(spec Source) (*source, error) {
 	s := &source{rendering: r, Source: spec, directory: path.Clean(spec.Path)}
 	var err error
 	if spec.Chart == "" && !spec.isArtifact() {
-		s.repository, err = r.Open(r.ctx, git.Request{URL: spec.RepoURL, Revision: spec.TargetRevision, Project: r.app.Project})
+		s.repository, err = r.openGit(spec)
 		return s, err
 	}
 	var own tools
@@ -120,6 +120,10 @@ func (r *rendering) open(spec Source) (*source, error) {
 		s.repository, err = unpack(found)
 	}
 	return s, err
+}
+
+func (r *rendering) openGit(spec Source) (Repository, error) {
+	return r.Open(r.ctx, git.Request{URL: spec.RepoURL, Revision: spec.TargetRevision, TagPrefix: spec.TagPrefix, Project: r.app.Project})
 }
 
 func (r *rendering) chart(request chart.Request) (chart.Chart, error) {

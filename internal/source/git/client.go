@@ -118,7 +118,7 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	opening := &openCall{Client: c, access: access, listedAfter: request.ListedAfter}
+	opening := &openCall{Client: c, access: access, listedAfter: request.ListedAfter, tagPrefix: request.TagPrefix}
 	remote := access.remote(location, nil)
 	snapshot, err := opening.snapshotAt(ctx, remote, request.Revision, policy)
 	if err != nil {
@@ -135,6 +135,7 @@ type openCall struct {
 	*Client
 	access      *access
 	listedAfter time.Time
+	tagPrefix   string
 }
 
 // commitFreshness is the freshness of what a commit decides: only a failure can be out of date.

@@ -20,7 +20,7 @@ func (o *openCall) snapshotAt(ctx context.Context, remote *remote, revision stri
 	if err != nil {
 		return nil, err
 	}
-	found, ok := refs.find(revision)
+	found, ok := refs.find(revision, o.tagPrefix)
 	switch {
 	case !ok && abbreviatedHash.MatchString(revision):
 		return o.pinned(ctx, remote, revision, policy)
@@ -31,7 +31,7 @@ func (o *openCall) snapshotAt(ctx context.Context, remote *remote, revision stri
 	if refused, ok := errors.AsType[refusalError](err); ok {
 		// The ref may have moved since the listing, and servers need not serve what it pointed to.
 		if refs, err := o.list(ctx, remote, refused.at); err == nil {
-			if moved, ok := refs.find(revision); ok && moved != found {
+			if moved, ok := refs.find(revision, o.tagPrefix); ok && moved != found {
 				return o.atTip(ctx, remote, moved, policy)
 			}
 		}

@@ -76,8 +76,8 @@ type tip struct {
 }
 
 // find looks a revision up as a range of the tags' versions, and then as a full ref, a branch and a tag.
-func (l listing) find(revision string) (tip, bool) {
-	for _, name := range []string{l.newestTag(revision), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
+func (l listing) find(revision, tagPrefix string) (tip, bool) {
+	for _, name := range []string{l.newestTag(revision, tagPrefix), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
 		if found, ok := l.tip(name); ok {
 			return found, true
 		}
@@ -99,18 +99,18 @@ func InRange(revision string, refs []string) bool {
 	for _, ref := range refs {
 		tags[ref] = ""
 	}
-	return tags.newestTag(revision) != ""
+	return tags.newestTag(revision, "") != ""
 }
 
 // newestTag is empty when nothing matches. A plain version is the name of a tag, never a range.
-func (l listing) newestTag(revision string) (ref string) {
+func (l listing) newestTag(revision, prefix string) (ref string) {
 	constraint, err := semver.NewConstraint(revision)
 	if _, notPlain := semver.NewVersion(revision); err != nil || notPlain == nil {
 		return ""
 	}
 	var newest *semver.Version
 	for name := range l {
-		tag, isTag := strings.CutPrefix(name, "refs/tags/")
+		tag, isTag := strings.CutPrefix(name, "refs/tags/"+prefix)
 		if !isTag {
 			continue
 		}

@@ -16,6 +16,8 @@ type Request struct {
 	URL string
 	// Revision is a branch, a tag, a full ref or a commit; empty and HEAD are the default branch.
 	Revision string
+	// TagPrefix narrows a range of versions to the tags that start with it.
+	TagPrefix string
 	// Project selects credentials and signature policies. It is empty when the set's project is templated.
 	Project string
 	// SignedFor, if set, is the project whose signature policy applies instead, unless it does not exist.
