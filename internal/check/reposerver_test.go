@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -73,7 +75,8 @@ func sourceFiles() files {
 		"base/web.yaml": deployment, "base/patch.yaml": "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {paused: true}}",
 		"component/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nnameSuffix: -part",
 		"outside/kustomization.yaml":   "resources: [../base/web.yaml]", "empty/kustomization.yaml": "resources: []",
-		"remote/kustomization.yaml": "resources: [CHARTS/map.yaml, 'REPOSITORY//base?ref=main']",
+		"metadata/kustomization.yaml": "resources: [../base]\nbuildMetadata: [managedByLabel, originAnnotations]",
+		"remote/kustomization.yaml":   "resources: [CHARTS/map.yaml, 'REPOSITORY//base?ref=main']",
 		"inflated/kustomization.yaml": `helmCharts:
 - {name: echo, repo: CHARTS, version: 1.1.0, releaseName: one, valuesFile: values.yaml, valuesInline: {deep: {b: 3}}, additionalValuesFiles: [more.yaml]}
 - {name: echo, repo: CHARTS, version: 2.0.0, releaseName: two, namespace: own, valuesInline: {size: 5, new: 1}, valuesMerge: merge}
@@ -123,6 +126,7 @@ var sourceCases = map[string]string{
 	"bad-label":          "{path: base, kustomize: {commonLabels: {tier: own}}}", "bad-annotation": "{path: base, kustomize: {commonAnnotations: {owner: own}}}",
 	"annotations":          "{path: base, kustomize: {commonAnnotations: {owner: $ARGOCD_APP_NAME}, forceCommonAnnotations: true}}",
 	"annotations-envsubst": "{path: base, kustomize: {commonAnnotations: {of: $ARGOCD_APP_NAME}, commonAnnotationsEnvsubst: true}}",
+	"build-metadata":       "{path: metadata}",
 	"bad-version":          "{path: base, kustomize: {version: v1}}",
 	"load-restrictor":      "{path: outside}", "no-resources": "{path: empty}", "remote-resources": "{path: remote}",
 	"helm-charts": "{path: inflated}", "helm-charts-namespace": "{path: overlay}",
@@ -238,6 +242,25 @@ func manifestsOf(t testing.TB, result *check.Result, name string) (objects []obj
 	return nil, false
 }
 
+// cpuSeconds is what a process of Linux has used together with all its descendants, living or not.
+func cpuSeconds(pid string) (seconds float64) {
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat") // One that has just ended is counted by its parent.
+	if _, rest, ok := strings.Cut(string(stat), ") "); ok {
+		for _, field := range strings.Fields(rest)[11:15] {
+			ticks, _ := strconv.ParseFloat(field, 64)
+			seconds += ticks / 100
+		}
+	}
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			seconds += cpuSeconds(child)
+		}
+	}
+	return seconds
+}
+
 // BenchmarkManifests has 1,000 Applications: a third each of Helm, Kustomize and plain directories.
 func BenchmarkManifests(b *testing.B) {
 	needKustomize(b)
@@ -257,9 +280,10 @@ func BenchmarkManifests(b *testing.B) {
 		return all
 	})
 	timed := func(unit string, run func()) {
-		start := time.Now()
+		used, start := cpuSeconds("self"), time.Now()
 		run()
-		b.ReportMetric(time.Since(start).Seconds(), unit)
+		b.ReportMetric(time.Since(start).Seconds(), "s/"+unit)
+		b.ReportMetric(cpuSeconds("self")-used, "cpu-s/"+unit)
 	}
 	render := func(options check.Options, want int) {
 		result, err := check.Run(b.Context(), []string{"."}, options)
@@ -268,10 +292,10 @@ func BenchmarkManifests(b *testing.B) {
 	}
 	for b.Loop() {
 		write(b, files{"apps/app-0/values.yaml": "size: 2"})
-		timed("s/one", func() { render(check.Options{Offline: true, Base: "main"}, 1) })
-		timed("s/all", func() { render(check.Options{Offline: true, Manifests: check.ManifestsAll}, count) })
+		timed("one", func() { render(check.Options{Offline: true, Base: "main"}, 1) })
+		timed("all", func() { render(check.Options{Offline: true, Manifests: check.ManifestsAll}, count) })
 		server := startRepoServer(b, nil)
-		timed("s/repo-server", func() {
+		timed("repo-server", func() {
 			var group errgroup.Group
 			group.SetLimit(20) // The Application controller has as many status processors.
 			for i := range count {

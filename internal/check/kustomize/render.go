@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -20,6 +21,9 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
+
+// release is that of the kustomize program which has the same library as go.mod.
+const release = "v5.8.1"
 
 func init() {
 	for _, value := range []any{renderTask{}, chartQuestion{}, remoteQuestion{}, Remote{}, Rendering{}} {
@@ -167,7 +171,10 @@ func (r *renderer) build(source []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return built.AsYaml()
+	output, err := built.AsYaml()
+	// The library knows its release only inside the kustomize program.
+	const managedBy = konfig.ManagedbyLabelKey + ": kustomize-"
+	return bytes.ReplaceAll(output, []byte(managedBy+provenance.GetProvenance().Semver()), []byte(managedBy+release)), err
 }
 
 func (r *renderer) rewrite(directory string, k *types.Kustomization) (err error) {
