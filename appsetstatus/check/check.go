@@ -13,26 +13,39 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/check"
 )
 
-// Options and the types of its fields say what a check may use besides its inputs.
 type (
-	Options       = check.Options
-	Limits        = check.Limits
+	// Options say what a check may use besides its inputs.
+	Options = check.Options
+	// Limits are those of the controller's flags of the same names.
+	Limits = check.Limits
+	// ManifestScope is a choice of Applications to render.
 	ManifestScope = check.ManifestScope
-	Values        = check.Values
+	// Values names a file of Helm values.
+	Values = check.Values
 )
 
-// Result and its parts are what a check found, as `appsetstatus check -o json` prints it.
 type (
-	Result         = check.Result
-	Summary        = check.Summary
-	Set            = check.Set
-	Application    = check.Application
-	Finding        = check.Finding
-	Location       = check.Location
-	Severity       = check.Severity
-	Change         = check.Change
-	Action         = check.Action
-	Manifests      = check.Manifests
+	// Result is what a check found, as `appsetstatus check -o json` prints it.
+	Result = check.Result
+	// Summary counts Applications by verdict, and findings by severity.
+	Summary = check.Summary
+	// Set is the result for one ApplicationSet.
+	Set = check.Set
+	// Application is the entry that the controller would record.
+	Application = check.Application
+	// Finding is a message for the author of a file.
+	Finding = check.Finding
+	// Location is a place in a file.
+	Location = check.Location
+	// Severity says how a finding counts.
+	Severity = check.Severity
+	// Change is a difference from the base.
+	Change = check.Change
+	// Action is what the controller would do to an Application.
+	Action = check.Action
+	// Manifests is the comparison of what an Application deploys.
+	Manifests = check.Manifests
+	// ResourceChange is a difference in one resource that an Application deploys.
 	ResourceChange = check.ResourceChange
 )
 
