@@ -235,6 +235,10 @@ func TestHelmRightsSufficeToManage(t *testing.T) {
 	for _, w := range []*world{n.world, tenant} {
 		w.apply(chartSet("shop", "", "v3", "cart"))
 		w.get(kindReport, "shop-status")
+		// The report can be older than the edit.
+		w.eventually(func(t assert.TestingT) {
+			assert.Equal(t, "v3", stringAt(w.get(kindApplication, "cart"), "spec.source.path"))
+		})
 		w.markHealthy("cart")
 		w.waitForPhase("shop", setclient.Ready)
 	}
