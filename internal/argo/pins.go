@@ -49,12 +49,13 @@ type Trial struct {
 
 // recordedPin is an item of [appsetstatus.AnnotationPins].
 type recordedPin struct {
-	Source  int    `json:"source"`
-	RepoURL string `json:"repoURL"`
-	Chart   string `json:"chart,omitempty"`
-	Follows string `json:"follows"`
-	Pin     string `json:"pin"`
-	Trial   string `json:"trial,omitempty"`
+	Source    int    `json:"source"`
+	RepoURL   string `json:"repoURL"`
+	Chart     string `json:"chart,omitempty"`
+	Follows   string `json:"follows"`
+	TagPrefix string `json:"tagPrefix,omitempty"`
+	Pin       string `json:"pin"`
+	Trial     string `json:"trial,omitempty"`
 }
 
 // recordedPins finds none in a value that somebody has damaged. The spec then simply differs from the template.
@@ -78,7 +79,7 @@ func (a *Application) Pinning() Pinning {
 		_ = json.Unmarshal([]byte(text), p.Trial) // One without a time is overdue, and ends.
 	}
 	for _, pin := range a.recordedPins() {
-		reference := Reference{pin.RepoURL, pin.Chart, pin.Follows}
+		reference := Reference{pin.RepoURL, pin.Chart, pin.Follows, pin.TagPrefix}
 		if p.Pins = append(p.Pins, Pin{reference, pin.Pin}); p.Trial != nil {
 			p.Trial.Pins = append(p.Trial.Pins, Pin{reference, pin.Trial})
 		}
@@ -110,7 +111,8 @@ func (p Pinning) Over(spec json.RawMessage) (pinned json.RawMessage, annotations
 	sources, revisions := SourcesOf(spec), map[int]string{}
 	var recorded []recordedPin
 	for i, source := range sources.List {
-		pin := recordedPin{Source: i, RepoURL: source.RepoURL, Chart: source.Chart, Follows: source.TargetRevision, Pin: p.Pins.Of(source.Reference)}
+		pin := recordedPin{Source: i, RepoURL: source.RepoURL, Chart: source.Chart, Follows: source.TargetRevision, TagPrefix: source.TagPrefix}
+		pin.Pin = p.Pins.Of(source.Reference)
 		if pin.Pin == "" {
 			continue
 		}

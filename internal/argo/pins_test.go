@@ -30,7 +30,7 @@ func TestWhichReferencesMove(t *testing.T) {
 	}
 }
 
-var testPinning = Pinning{Release: "2-abc", Pins: Pins{{Reference{"r", "", "main"}, "c2"}, {Reference{"r", "", ""}, "c1"}, {Reference{"h", "db", "1.x"}, "1.4.0"}}}
+var testPinning = Pinning{Release: "2-abc", Pins: Pins{{Reference{"r", "", "main", ""}, "c2"}, {Reference{"r", "", "", ""}, "c1"}, {Reference{"h", "db", "1.x", ""}, "1.4.0"}}}
 
 func pinned(p Pinning, spec string) *Application {
 	app := &Application{}
@@ -60,7 +60,7 @@ func TestPinsGoInAndComeOutAgain(t *testing.T) {
 
 func TestATrialKeepsThePinThatItStandsInFor(t *testing.T) {
 	const spec = `{"source":{"repoURL":"r","targetRevision":"main"}}`
-	branch := Reference{"r", "", "main"}
+	branch := Reference{"r", "", "main", ""}
 	onTrial := Pinning{"2-abc", Pins{{branch, "c2"}}, &Trial{"3-def", metav1.Unix(1_800_000_000, 0), Pins{{branch, "c3"}}}}
 	app := pinned(onTrial, spec)
 	assert.Equal(t, "c3", SourcesOf(app.Spec).List[0].TargetRevision)

@@ -16,6 +16,8 @@ type Reference struct {
 	RepoURL        string `json:"repoURL"`
 	Chart          string `json:"chart,omitempty"`
 	TargetRevision string `json:"targetRevision,omitempty"`
+	// TagPrefix narrows a range of versions to the Git tags that start with it.
+	TagPrefix string `json:"tagPrefix,omitempty"`
 }
 
 // An abbreviation of digits alone is as likely to be a branch or a tag.

@@ -219,7 +219,7 @@ func find(heads []appsetstatus.Head, like appsetstatus.Head) *appsetstatus.Head 
 }
 
 func headOf(reference argo.Reference, revision string) appsetstatus.Head {
-	return appsetstatus.Head{URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TargetRevision, Revision: revision}
+	return appsetstatus.Head{URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TagPrefix + reference.TargetRevision, Revision: revision}
 }
 
 func (u *Upstream) obstacle(cluster argo.Target) string {

@@ -69,14 +69,17 @@ func (r *Resolved) Moves() bool { return r != nil && len(r.answers) > 0 }
 func (p *Pipeline) Resolve(ctx context.Context, set *argo.ApplicationSet, desired *Desired, readAfter time.Time, previous *Resolved) *Resolved {
 	previous = cmp.Or(previous, &Resolved{})
 	request := func(l lookup) git.Request {
-		return git.Request{URL: l.RepoURL, Chart: l.Chart, Revision: l.TargetRevision, Project: l.project, Namespace: set.Namespace, ListedAfter: readAfter}
+		return git.Request{
+			URL: l.RepoURL, Chart: l.Chart, Revision: l.TargetRevision, TagPrefix: l.TagPrefix,
+			Project: l.project, Namespace: set.Namespace, ListedAfter: readAfter,
+		}
 	}
 	asked := previous.answers
 	if previous.desired != desired {
 		asked = lookupsOf(desired)
 	}
 	lookups := slices.SortedFunc(maps.Keys(asked), func(a, b lookup) int {
-		return slices.Compare([]string{a.RepoURL, a.Chart, a.TargetRevision, a.project}, []string{b.RepoURL, b.Chart, b.TargetRevision, b.project})
+		return slices.Compare([]string{a.RepoURL, a.Chart, a.TargetRevision, a.TagPrefix, a.project}, []string{b.RepoURL, b.Chart, b.TargetRevision, b.TagPrefix, b.project})
 	})
 	r := &Resolved{desired: desired, answers: make(map[lookup]answer, len(lookups))}
 	for i, found := range each(lookups, func(l lookup) answer { return p.Resolvers.resolve(ctx, l.Reference, request(l)) }) {
@@ -189,7 +192,7 @@ type foundHead struct {
 
 func (f foundHead) describe(reference argo.Reference) appsetstatus.Head {
 	head := appsetstatus.Head{
-		URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TargetRevision, Revision: f.Revision, Ref: f.Ref, Default: f.Default,
+		URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TagPrefix + reference.TargetRevision, Revision: f.Revision, Ref: f.Ref, Default: f.Default,
 	}
 	if f.commit != nil {
 		head.Subject, head.Author = f.commit.Subject, f.commit.Author

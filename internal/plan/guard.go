@@ -40,7 +40,7 @@ func (d *draft) guardDeletions() {
 	}
 	d.beginWaits(doomed)
 	// Holds are made during a block or a wait too, or a list could shrink below the limit unnoticed.
-	cause := cmp.Or(d.holdForEmptyGenerator(doomed), d.holdContested(doomed), d.applyLimit(doomed))
+	d.makeHolds(doomed)
 	if blocked := d.blockedReason(doomed); blocked != "" {
 		d.SuccessorWaits = nil // What ends the failure may be a move.
 		d.showHeld(doomed, blocked, "")
@@ -56,7 +56,7 @@ func (d *draft) guardDeletions() {
 		awaited[step] = d.awaited(step)
 	}
 	if listed := listedForConfirmation(doomed); slices.ContainsFunc(listed, hasHold) {
-		d.holdList(listed, awaited, cause)
+		d.holdList(listed, awaited)
 	}
 	preserve := sync.OnceValue(d.preservesResources)
 	for _, step := range doomed {
@@ -69,6 +69,11 @@ func (d *draft) guardDeletions() {
 			step.Record(appsetstatus.ResourcesApplied, aboutToBeDeleted(step))
 		}
 	}
+}
+
+// makeHolds returns the first cause of a hold, or nothing.
+func (d *draft) makeHolds(doomed []*Step) string {
+	return cmp.Or(d.holdForEmptyGenerator(doomed), d.holdContested(doomed), d.applyLimit(doomed))
 }
 
 // aboutToBeDeleted lets the set stay ready from the wait for a successor to the deletion.
@@ -86,7 +91,7 @@ func listedForConfirmation(doomed []*Step) []*Step {
 
 // holdList asks for one confirmation of a list that has a hold in it, once none of the list waits for a successor.
 // A list that was shown stays so.
-func (d *draft) holdList(listed []*Step, awaited map[*Step]string, cause string) {
+func (d *draft) holdList(listed []*Step, awaited map[*Step]string) {
 	at := slices.IndexFunc(listed, func(step *Step) bool { return awaited[step] != "" })
 	if at >= 0 && !slices.ContainsFunc(listed, d.awaitsConfirmation) {
 		for _, step := range listed {
@@ -94,10 +99,11 @@ func (d *draft) holdList(listed []*Step, awaited map[*Step]string, cause string)
 		}
 		return
 	}
-	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", d.heldReason(listed, cause), d.Set.Name, d.Set.Namespace)
 	for _, step := range listed {
 		step.addHold(appsetstatus.HoldListed)
 	}
+	// The cause is asked for now, since those that were confirmed before they joined the list count again.
+	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", d.heldReason(listed, d.makeHolds(listed)), d.Set.Name, d.Set.Namespace)
 	d.showHeld(listed, message, appsetstatus.DeletionDigest(namesOf(listed)))
 }
 

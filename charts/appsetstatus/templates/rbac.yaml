@@ -32,7 +32,7 @@
 {{- end }}
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [list, create, patch]
 {{- end }}
 
 {{- /* In Argo CD's namespace. */}}

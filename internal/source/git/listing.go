@@ -81,11 +81,13 @@ type tip struct {
 	object, commit string
 }
 
-func (l listing) find(revision string) (tip, bool) { return l.tip(l.refOf(revision)) }
+func (l listing) find(revision, tagPrefix string) (tip, bool) {
+	return l.tip(l.refOf(revision, tagPrefix))
+}
 
 // refOf looks a revision up as a range of the tags' versions, and then as a full ref, a branch and a tag.
-func (l listing) refOf(revision string) string {
-	for _, name := range []string{l.newestTag(revision), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
+func (l listing) refOf(revision, tagPrefix string) string {
+	for _, name := range []string{l.newestTag(revision, tagPrefix), revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/" + revision} {
 		if _, ok := l.tip(name); ok {
 			return name
 		}
@@ -107,18 +109,18 @@ func InRange(revision string, refs []string) bool {
 	for _, ref := range refs {
 		tags[ref] = ""
 	}
-	return tags.newestTag(revision) != ""
+	return tags.newestTag(revision, "") != ""
 }
 
 // newestTag is empty when nothing matches. A plain version is the name of a tag, never a range.
-func (l listing) newestTag(revision string) (ref string) {
+func (l listing) newestTag(revision, prefix string) (ref string) {
 	constraint, err := semver.NewConstraint(revision)
 	if _, notPlain := semver.NewVersion(revision); err != nil || notPlain == nil {
 		return ""
 	}
 	var newest *semver.Version
 	for name := range l {
-		tag, isTag := strings.CutPrefix(name, "refs/tags/")
+		tag, isTag := strings.CutPrefix(name, "refs/tags/"+prefix)
 		if !isTag {
 			continue
 		}

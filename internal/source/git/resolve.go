@@ -43,7 +43,7 @@ func (c *Client) Resolve(ctx context.Context, request Request) (found Resolution
 		refs, err = c.list(ctx, remote, request.ListedAfter)
 	}
 	if err == nil {
-		found, err = refs.resolve(request.Revision)
+		found, err = refs.resolve(request.Revision, request.TagPrefix)
 	}
 	if err != nil {
 		return found, sourceerr.Wrap(fmt.Sprintf("%s at %q", printable(redact.URL(request.URL)), request.Revision), err)
@@ -63,15 +63,15 @@ func (c *Client) remoteFor(ctx context.Context, request Request) (*remote, error
 	return access.remote(location, nil), nil
 }
 
-func (l listing) resolve(revision string) (Resolution, error) {
-	ref := l.refOf(revision)
+func (l listing) resolve(revision, tagPrefix string) (Resolution, error) {
+	ref := l.refOf(revision, tagPrefix)
 	found, ok := l.tip(ref)
 	switch {
 	case !ok && abbreviatedHash.MatchString(revision):
 		return Resolution{Pin: revision, Revision: revision}, nil
 	case !ok:
 		return Resolution{}, l.notFound(revision)
-	case ref == l.newestTag(revision):
+	case ref == l.newestTag(revision, "") && tagPrefix == "":
 		return Resolution{Pin: strings.TrimPrefix(ref, "refs/tags/"), Revision: found.commit}, nil
 	case ref == "HEAD":
 		return Resolution{Pin: found.commit, Revision: found.commit, Ref: l[defaultBranchKey], Default: true}, nil

@@ -4,6 +4,7 @@ export type Phase = "Ready" | "Progressing" | "Stalled" | "Terminating" | "Stale
 
 export interface Approval {
   release: string;
+  number?: number;
   revisions?: string[];
   changes?: string[];
   at?: string;
@@ -23,6 +24,7 @@ export interface Cluster {
   server: string;
   waitsFor: string;
   excused?: boolean;
+  finished?: number;
 }
 
 export interface Clusters {
@@ -95,11 +97,35 @@ export interface Fault {
   message: string;
 }
 
+export interface Gate {
+  name: string;
+  verdict: string;
+  message?: string;
+  url?: string;
+}
+
+export interface Head {
+  url: string;
+  chart?: string;
+  follows?: string;
+  revision: string;
+  ref?: string;
+  default?: boolean;
+  subject?: string;
+  author?: string;
+}
+
 export interface HeldDeletions {
   count: number;
   examples?: string[];
   message: string;
   digest?: string;
+}
+
+export interface Release {
+  number: number;
+  createdAt: string;
+  heads?: Head[];
 }
 
 export interface Request {
@@ -124,6 +150,12 @@ export interface Rollout {
   lane?: string;
   revision?: string;
   waitsFor?: string;
+  release?: number;
+  deployed?: number;
+  since?: string;
+  finished?: number[];
+  compared?: number;
+  gates?: Gate[];
   soak?: Soak;
   approval?: Approval;
 }
@@ -146,6 +178,7 @@ export interface SetView {
   phase: Phase;
   message: string;
   recorded?: Verdict;
+  livenessNote?: string;
   notes?: string[];
   paused?: string;
   lanes?: string;
@@ -191,6 +224,10 @@ export interface Status {
   lastDeletions?: DeletionCount[];
   sources?: Source[];
   waves?: Wave[];
+  releases?: Release[];
+  heads?: Head[];
+  rolledBackTo?: number;
+  unresolved?: Unresolved[];
   revision?: Revision;
   comparison?: Comparison;
   clusters?: Clusters;
@@ -205,6 +242,12 @@ export interface Summary {
   progressing: number;
   failed: number;
   omitted: number;
+}
+
+export interface Unresolved {
+  url: string;
+  reason: string;
+  message: string;
 }
 
 export interface Update {
@@ -223,4 +266,7 @@ export interface Wave {
   ready: number;
   failed: number;
   waiting?: boolean;
+  release?: number;
+  deployed?: number;
+  running?: boolean;
 }

@@ -16,6 +16,12 @@ export const annotations = {
   "refresh": "argocd.argoproj.io/application-set-refresh",
   "revision": "appsetstatus.io/revision"
 };
+export const failureEvents = {
+  "maxNamed": 50,
+  "moreFailures": "MoreFailures",
+  "renewSeconds": 1200,
+  "setLabel": "appsetstatus.io/set-uid"
+};
 export const remedies: Readonly<Record<string, string>> = {
   "APIUnavailable": "Check the API server and its admission webhooks. The write is tried again by itself.",
   "BlockedBySibling": "Argo CD applies nothing while one element of a set fails. Fix the failed entries.",
@@ -25,6 +31,7 @@ export const remedies: Readonly<Record<string, string>> = {
   "DeletionHeld": "Fix the failures that hold the deletion, or review and approve it with `appsetstatus confirm SET`.",
   "DuplicateName": "Put a parameter that tells the rows apart into `metadata.name`, or remove one of the rows.",
   "Excused": "`argocd app get NAME` shows whether it is back. Then remove `appsetstatus.io/excused` from the cluster Secret or the Application.",
+  "GateFailed": "Push a fix, or go back with `appsetstatus rollback SET`. If the check was wrong, run it again and report with `appsetstatus gate SET`.",
   "HookFailed": "Check that the annotation names a ConfigMap and key in the controller's namespace, and that the script returns a status.",
   "InvalidDestination": "Register the cluster with Argo CD, or fix `spec.destination`: it needs either `server` or `name`.",
   "InvalidGenerator": "Fix the generator in `spec.generators`. `appsetstatus check` finds most such mistakes without a cluster.",
@@ -51,8 +58,9 @@ export const remedies: Readonly<Record<string, string>> = {
   "RateLimited": "Wait for the limit to reset. To stay under it, give the generator a token, or raise `requeueAfterSeconds` and use a webhook.",
   "Rejected": "The API server or an admission policy refuses the Application. Fix the field that the message names.",
   "RetainedByPolicy": "The Application is no longer generated, and the policy forbids deleting it. Delete it yourself when it is no longer needed.",
+  "RolledBack": "Once the newest release has the fix, let it out with `appsetstatus resume SET`.",
   "Soaking": "Wait, or shorten `appsetstatus.io/soak` in the template. `appsetstatus describe SET NAME` shows how long the earlier Application has soaked.",
-  "SourceUnavailable": "Check the generator's address and revision, and that the controller can reach the service. It is tried again by itself.",
+  "SourceUnavailable": "Check the address and the revision, and that the controller can reach the service. It is tried again by itself.",
   "Suspended": "Resume the paused resource, such as a Rollout or a CronJob.",
   "SyncFailed": "Fix the manifest or hook that the message names, and sync the Application again.",
   "TooFewApplications": "Register the clusters or add the elements that the generators still lack, or lower `appsetstatus.io/min-applications`.",
@@ -60,10 +68,11 @@ export const remedies: Readonly<Record<string, string>> = {
   "Unreadable": "Correct or remove the field of the Application that the message names. Until then the Application is left alone.",
   "WaitingForApproval": "Review the release and let it out with `appsetstatus approve SET`.",
   "WaitingForDependency": "Wait, or fix the set or Application that the message names. `appsetstatus describe` takes the name of either.",
+  "WaitingForGate": "Wait for the check that the message names. A pipeline reports its verdict with `appsetstatus gate SET`.",
   "WaitingForMove": "Wait. The message names the set or the parent Application that may yet take it over or give it up.",
   "WaitingForWave": "Wait, or fix the Applications of the earlier wave that the message names.",
   "WaitingForWindow": "Wait for the window, or change `spec.syncWindows` of the AppProject. `argocd app get NAME` lists the windows that apply."
 };
 export const applicationErrorRemedy = "Argo CD reports this on the Application itself. Check its source and destination; `argocd app get NAME` has the details.";
 export const noControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log.";
-export const approvalRecorded = "The approval is recorded. It counts if these releases still wait when a controller reads it.";
+export const approvalRecorded = "The approval is recorded. It counts once a controller has read it.";
