@@ -22,10 +22,10 @@ func TestWhichReferencesMove(t *testing.T) {
 		{"", "", nil, []string{"main"}},
 	} {
 		for _, revision := range test.moving {
-			assert.True(t, Reference{test.url, test.chart, revision}.Moves(), "%s at %q", test.url, revision)
+			assert.True(t, Reference{test.url, test.chart, revision, ""}.Moves(), "%s at %q", test.url, revision)
 		}
 		for _, revision := range test.fixed {
-			assert.False(t, Reference{test.url, test.chart, revision}.Moves(), "%s at %q", test.url, revision)
+			assert.False(t, Reference{test.url, test.chart, revision, ""}.Moves(), "%s at %q", test.url, revision)
 		}
 	}
 }
