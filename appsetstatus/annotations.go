@@ -20,8 +20,6 @@ const (
 	AnnotationPrune = "appsetstatus.io/prune"
 	// AnnotationMaxDeletions is "auto", "off", or the count or percentage of Applications that may go unconfirmed.
 	AnnotationMaxDeletions = "appsetstatus.io/max-deletions"
-	// AnnotationConfirmDeletions holds the [DeletionDigest] of an approved list. The controller removes it.
-	AnnotationConfirmDeletions = "appsetstatus.io/confirm-deletions"
 	// AnnotationLanes is "cluster" or "label:KEY". The order then holds within each lane, and no lane waits for another.
 	AnnotationLanes = "appsetstatus.io/lanes"
 	// AnnotationDependsOn lists the sets that go first: SET for its Applications on the same cluster, SET/* for all.
@@ -30,8 +28,8 @@ const (
 	AnnotationMaxUnavailable = "appsetstatus.io/max-unavailable"
 	// AnnotationPaused says why nothing is written or synced. It may also be put on an Application.
 	AnnotationPaused = "appsetstatus.io/paused"
-	// AnnotationApprove holds a JSON list of [Grant], from Argo CD's action. The controller removes it.
-	AnnotationApprove = "appsetstatus.io/approve"
+	// AnnotationOnGateFailure set to "rollback" takes the set back when a release fails a gate.
+	AnnotationOnGateFailure = "appsetstatus.io/on-gate-failure"
 	// AnnotationMissingParameters set to "keep" writes an Application even if its spec lacks a parameter.
 	AnnotationMissingParameters = "appsetstatus.io/missing-parameters"
 	// AnnotationCommitStatus is "true" for statuses on the commits of pull requests, or says how to reach a provider.
@@ -46,12 +44,14 @@ const (
 const (
 	// AnnotationSoak is how long the Application must have been ready before later groups go on.
 	AnnotationSoak = "appsetstatus.io/soak"
-	// AnnotationApproval set to "required" makes each release of the Application wait for a [Grant].
+	// AnnotationApproval set to "required" makes each release of the Application wait for an [ActionApprove].
 	AnnotationApproval = "appsetstatus.io/approval"
 	// AnnotationDeadline is how long, beyond its soak, an unfinished release keeps the next one from the Application's group.
 	AnnotationDeadline = "appsetstatus.io/deadline"
 	// AnnotationGates lists the checks that must pass on the Application's release before later groups get it.
 	AnnotationGates = "appsetstatus.io/gates"
+	// AnnotationAnalysis lists the AnalysisTemplates of Argo Rollouts that decide gates of the same names.
+	AnnotationAnalysis = "appsetstatus.io/analysis"
 	// AnnotationMovedFrom is [SET/]NAME of the Application whose workloads this one takes over.
 	AnnotationMovedFrom = "appsetstatus.io/moved-from"
 	// AnnotationURL is where the Application can be visited, and the link of its commit status.

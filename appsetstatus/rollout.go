@@ -3,6 +3,7 @@ package appsetstatus
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Wave is one group of a rollout: a sync wave or a RollingSync step.
+// +kubebuilder:object:generate=true
 type Wave struct {
 	// The sync wave, or the step counted from 1.
 	Number int `json:"number"`
@@ -17,6 +18,8 @@ type Wave struct {
 	Deployed int `json:"deployed,omitempty"`
 	// Whether all of them run that release and are ready, whatever their soaks and gates.
 	Running bool `json:"running,omitempty"`
+	// When the last of their soaks ends.
+	SoaksUntil *metav1.Time `json:"soaksUntil,omitempty"`
 }
 
 // Rollout is an Application's place in a rollout, and what the Application itself does not record about it. The digests
@@ -101,14 +104,6 @@ type Approval struct {
 	By string `json:"by,omitempty"`
 	// Whether it has gone out, after which the approval lets nothing else out.
 	Done bool `json:"done,omitempty"`
-}
-
-// Grant approves releases. The name in it is what the client gave, and is not verified.
-type Grant struct {
-	// Releases has the [Approval.Release] of each.
-	Releases []string    `json:"releases"`
-	By       string      `json:"by,omitempty"`
-	At       metav1.Time `json:"at"`
 }
 
 // Clusters is what a set tells the sets that depend on it.

@@ -32,6 +32,12 @@ type Status struct {
 	Heads []Head `json:"heads,omitempty"`
 	// The release that the set is rolled back to, until it is resumed.
 	RolledBackTo int `json:"rolledBackTo,omitempty"`
+	// Why it was rolled back, and by whom.
+	RollbackCause string `json:"rollbackCause,omitempty"`
+	// The release that a rollback goes to, unless it names another.
+	RollbackTarget int `json:"rollbackTarget,omitempty"`
+	// The pauses that requests have begun.
+	Pauses []Pause `json:"pauses,omitempty"`
 	// The first sources that a release would have to pin, and that cannot be resolved.
 	Unresolved []Unresolved `json:"unresolved,omitempty"`
 	// The last revision stamp that was seen.

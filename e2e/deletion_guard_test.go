@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -74,8 +73,8 @@ func TestGuardTakesOnlyAConfirmationOfTheListThatItHolds(t *testing.T) {
 	controller.start()
 	w.waitForSet("fleet", func(t assert.TestingT, set *setclient.Set) {
 		assert.Len(t, set.HeldDeletions(), 4)
-		assert.NotContains(t, set.Annotations, appsetstatus.AnnotationConfirmDeletions)
 	})
+	w.eventually(func(t assert.TestingT) { assert.Contains(t, w.succeed("history", "fleet"), "Confirm was refused") })
 	assert.Len(t, w.applicationNames(), 10)
 	resizeGuardedFleet(w, 7, 3) // The void approval does not come back with its list.
 

@@ -145,7 +145,7 @@ func (r *faultRun) finalize(app *unstructured.Unstructured) {
 func (r *faultRun) confirmUnrecorded(set *setclient.Set) {
 	unverified := func(entry appsetstatus.Entry) bool { return entry.Deletion.Hold == appsetstatus.HoldUnverified }
 	if held := set.Status.HeldDeletions; held != nil && held.Digest != "" && slices.ContainsFunc(set.HeldDeletions(), unverified) {
-		r.patch(kindSet, "fleet", demoAnnotation(appsetstatus.AnnotationConfirmDeletions, held.Digest))
+		r.request(set, appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: held.Digest})
 	}
 }
 

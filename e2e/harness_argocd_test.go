@@ -26,7 +26,7 @@ const (
 // only to the world's namespace. It skips the test if Argo CD is not installed.
 //
 // Argo CD finds a commit after minutes, or on refreshApplication. It writes to each Application every 20 to 40 seconds.
-func (w *world) startArgoCD() {
+func (w *world) startArgoCD() *argocd.RepoServer {
 	w.t.Helper()
 	repoServer := argocd.StartRepoServer(w.t)
 	w.apply(ownNamespaceOnly)
@@ -42,6 +42,7 @@ func (w *world) startArgoCD() {
 			}
 		}
 	})
+	return repoServer
 }
 
 // releaseParent commits the files, and has an Application named platform sync them once.

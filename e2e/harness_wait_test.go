@@ -161,3 +161,12 @@ func (w *world) assertNoWrites(period time.Duration, during ...func()) {
 	}
 	w.consistently(period, func(t assert.TestingT) { assert.Equal(t, before, snapshot()) })
 }
+
+// request makes one as the commands do, and does not wait for its answer.
+func (w *world) request(set *setclient.Set, spec appsetstatus.RequestSpec) {
+	w.t.Helper()
+	w.eventually(func(t assert.TestingT) {
+		_, err := w.sets.Send(w.ctx(), set, spec, 0)
+		assert.NoError(t, err)
+	})
+}

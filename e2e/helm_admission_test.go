@@ -132,3 +132,44 @@ func TestHelmRefusesARequestInTheNameOfAnother(t *testing.T) {
 	assert.ErrorContains(t, requestBy(""), refusal)
 	assert.NoError(t, requestBy("admin"))
 }
+
+func TestHelmsRolesAllowOnlyTheirOwnRequests(t *testing.T) {
+	w := newWorld(t)
+	for _, template := range []string{"admissionpolicy", "roles"} {
+		for _, object := range w.renderChart("--api-versions", admissionPolicyAPI, "--show-only", "templates/"+template+".yaml") {
+			require.NoError(t, w.client.Create(w.ctx(), object))
+		}
+	}
+	w.startController()
+	w.makeDemoReady([]string{"web"})
+	as := func(account, role string) client.Client {
+		if role != "" {
+			w.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]s},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[2]s}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: $NAMESPACE}]}`, account, role))
+		}
+		w.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: " + account + "}}")
+		user, err := client.New(w.serviceAccount(account), client.Options{})
+		require.NoError(t, err)
+		return user
+	}
+	ask := func(user client.Client, by string, action appsetstatus.Action) error {
+		request := w.object(appsetstatus.GroupVersion.WithKind("ApplicationSetRequest"), "try")
+		request.Object["spec"] = map[string]any{"action": string(action), "by": by}
+		return user.Create(w.ctx(), request, client.DryRunAll)
+	}
+	name := func(account string) string { return "system:serviceaccount:" + w.namespace + ":" + account }
+	viewer, approver, operator, server := as("vera", "appsetstatus-viewer"), as("abe", "appsetstatus-approver"), as("olga", "appsetstatus-operator"), as("argocd-server", "")
+
+	w.eventually(func(t assert.TestingT) {
+		assert.ErrorContains(t, ask(approver, name("abe"), appsetstatus.ActionConfirm), "needs the verb confirm")
+		assert.NoError(t, ask(approver, name("abe"), appsetstatus.ActionApprove))
+		assert.NoError(t, ask(operator, name("olga"), appsetstatus.ActionEndRollback))
+		assert.NoError(t, ask(server, "Argo CD", appsetstatus.ActionRollBack))
+	})
+	assert.ErrorContains(t, ask(viewer, name("vera"), appsetstatus.ActionApprove), "forbidden")
+	assert.ErrorContains(t, ask(operator, "Argo CD", appsetstatus.ActionPause), "spec.by must be")
+	assert.ErrorContains(t, operator.Update(w.ctx(), w.get(kindSet, demo)), "forbidden")
+
+	w.succeed("pause", demo)
+	w.waitUntilPausedSetIsKept(demo)
+}

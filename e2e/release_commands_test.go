@@ -62,8 +62,8 @@ func TestGatePromoteRollBackAndResume(t *testing.T) {
 	assert.Equal(t, "v1-a", w.deployedRelease("production"))
 	w.succeed("gate", demo, "smoke", "--revision", fourth, "--pass")
 	w.waitForDeployed("v1-d", "production")
-	assert.Regexp(t, `(?s)admin Pass was refused.*admin Passed the gate smoke on release 1.*admin Failed the gate smoke on release 2.*`+
-		`admin Promoted release 3 at `+third[:7]+`: hot fix.*admin Rolled back to release 1.*admin Ended the rollback.*admin Passed the gate smoke on release 4`,
+	assert.Regexp(t, `(?s)admin, unverified Pass was refused.*Passed the gate smoke on release 1.*Failed the gate smoke on release 2.*`+
+		`Promoted release 3 at `+third[:7]+`: hot fix.*Rolled back to release 1.*Ended the rollback.*Passed the gate smoke on release 4`,
 		steady(w.succeed("history", demo)))
 }
 
@@ -80,11 +80,29 @@ func TestARequestIsNotForALaterSetOfTheSameName(t *testing.T) {
 	w.eventually(func(t assert.TestingT) { assert.Nil(t, w.find(kindSet, demo)) })
 	require.Equal(t, shown.Rollout.Approval.Release, create().Rollout.Approval.Release, "only the set should differ")
 
-	_, err := w.sets.Approve(w.ctx(), deleted, []appsetstatus.Entry{shown})
-	require.NoError(t, err)
+	w.request(deleted, setclient.ApprovalRequest([]appsetstatus.Entry{shown}))
 	w.refreshSet(demo)
 	w.waitForRequest("web", commit)
 	w.consistently(demoQuiet, func(t assert.TestingT) { assert.Empty(t, w.applicationNames()) })
 	w.succeed("approve", demo, "--yes")
 	w.waitForApplications("web")
+}
+
+func TestAPauseOutlivesAReplacedSetAndEndsOnTime(t *testing.T) {
+	w := newWorld(t)
+	controller := w.startController()
+	w.makeDemoReady([]string{"web"})
+	w.succeed("pause", demo, "--reason", "incident")
+	controller.kill()
+	replaced := w.get(kindSet, demo)
+	replaced.SetAnnotations(nil)
+	require.NoError(t, w.client.Update(w.ctx(), replaced))
+	w.applyDemo(demoList("web", "new"))
+	controller.start()
+	w.waitForDemoReason("new", appsetstatus.ReasonPaused)
+	assert.Equal(t, []string{"web"}, w.applicationNames())
+
+	assert.Contains(t, w.succeed("pause", demo, "--for", "3s"), ", until ")
+	w.waitForApplications("web", "new")
+	w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) { assert.Empty(t, set.Status.Pauses) })
 }

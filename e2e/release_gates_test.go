@@ -100,7 +100,7 @@ func TestAnApprovalHoldsForOneRelease(t *testing.T) {
 	var approvers sync.WaitGroup
 	for _, entry := range waiting {
 		approvers.Go(func() {
-			_, err := w.sets.Approve(w.ctx(), set, []appsetstatus.Entry{entry})
+			_, err := w.sets.Send(w.ctx(), set, setclient.ApprovalRequest([]appsetstatus.Entry{entry}), 0)
 			assert.NoError(t, err)
 		})
 	}
@@ -210,7 +210,7 @@ func TestPausesOfASetAndOfAnApplication(t *testing.T) {
 	w.succeed("pause", demo, "kept", "--reason", "debugging")
 	w.patch(kindApplication, "excused", demoAnnotation(appsetstatus.AnnotationExcused, "known to be broken"))
 	w.waitForSeries(address, "appsetstatus_paused_applications", 1)
-	assert.Contains(t, w.succeed("pause", demo, "--reason", "incident"), "is paused: incident")
+	assert.Contains(t, w.succeed("pause", demo, "--reason", "incident"), "Paused the set: incident")
 	w.waitForSeries(address, "appsetstatus_paused", 1)
 
 	before := w.list(kindApplication)
@@ -283,6 +283,7 @@ func TestAnnotationsWithoutEffectGetAWarning(t *testing.T) {
 	result := w.cli("pause", demo)
 	assert.Equal(t, 1, result.exitCode)
 	assert.Contains(t, result.stderr, "has no effect")
+	w.patch(kindSet, demo, demoAnnotation(appsetstatus.AnnotationPaused, "incident"))
 	waitForWarning("appsetstatus.io/paused: no effect, since Argo CD's controller writes the Applications")
 }
 

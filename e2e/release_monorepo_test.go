@@ -133,7 +133,7 @@ func (m *monorepo) approveUntil(limit time.Duration, check func(t assert.Testing
 		for _, entry := range set.AwaitingApproval() {
 			if id := entry.Rollout.Approval.Release; !m.approved[id] {
 				m.asked[entry.Rollout.Lane], m.approved[id] = true, true
-				_, err := m.sets.Approve(m.ctx(), set, []appsetstatus.Entry{entry})
+				_, err := m.sets.Send(m.ctx(), set, setclient.ApprovalRequest([]appsetstatus.Entry{entry}), 0)
 				require.NoError(m.t, err)
 			}
 		}

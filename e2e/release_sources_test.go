@@ -74,8 +74,7 @@ func (w *world) passSmokeGate(release int, meanwhile func()) {
 		}
 	})
 	meanwhile()
-	_, err := w.sets.Request(w.ctx(), set, appsetstatus.RequestSpec{Action: appsetstatus.ActionPass, Gate: "smoke", Release: release})
-	require.NoError(w.t, err)
+	w.request(set, appsetstatus.RequestSpec{Action: appsetstatus.ActionPass, Gate: "smoke", Release: release})
 }
 
 func TestEveryKindOfSourceKeepsTheOrder(t *testing.T) {

@@ -31,7 +31,7 @@ func TestDeletionsOfTheFirstPassWaitForConfirm(t *testing.T) {
 			c := w.startController()
 			w.waitForDemoReason("surprise", appsetstatus.ReasonDeletionHeld)
 			c.restart()
-			w.patch(kindSet, demo, demoAnnotation(appsetstatus.AnnotationConfirmDeletions, appsetstatus.DeletionDigest([]string{"another"})))
+			w.request(w.set(demo), appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: appsetstatus.DeletionDigest([]string{"another"})})
 			w.refreshSet(demo)
 			assert.Contains(t, w.waitForObserved(demo).Status.HeldDeletions.Message, "appsetstatus confirm demo")
 			assert.Equal(t, []string{"cart", "surprise"}, w.applicationNames())

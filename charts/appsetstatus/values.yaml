@@ -24,8 +24,8 @@ crds:
   enabled: true
 
 admissionPolicy:
-  # In manage mode, refuse to delete a paused set together with its Applications. This is a ValidatingAdmissionPolicy,
-  # which is cluster-scoped, and is left out before Kubernetes 1.30.
+  # In manage mode, refuse to delete a paused set together with its Applications, and check who makes each request.
+  # These are ValidatingAdmissionPolicies, which are cluster-scoped, and are left out before Kubernetes 1.30.
   enabled: true
 
 healthScripts:
@@ -43,6 +43,8 @@ healthScripts:
 argoCDUI:
   # The ConfigMap appsetstatus-extension. Mounted in argocd-server, it gives Argo CD's web UI a Status tab on each set.
   extension: true
+  # The ServiceAccount of argocd-server, which may then create the requests of the actions. When empty, none may.
+  serviceAccount: argocd-server
 
 hooks:
   # The Jobs that run the checks, look after the CRDs and scripts, and clean up. When false, all that is up to you.

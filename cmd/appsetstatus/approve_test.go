@@ -23,10 +23,9 @@ func (c *mockCluster) acceptAll() {
 }
 
 // approvalsOf returns what a request names to let a release out.
-func approvalsOf(number int, names ...string) map[string]string {
-	approvals := map[string]string{}
+func approvalsOf(number int, names ...string) (approvals []string) {
 	for _, name := range names {
-		approvals[name] = shopHistory()[number-1].Versions[name].ApprovalID(name)
+		approvals = append(approvals, shopHistory()[number-1].Versions[name].ApprovalID(name))
 	}
 	return approvals
 }
@@ -67,7 +66,7 @@ func TestApproveAnEarlierRelease(t *testing.T) {
 func TestApproveTellsTheAnswer(t *testing.T) {
 	for want, edit := range map[string]func(*mockCluster){
 		"the controller refused: release 3 does not exist": func(c *mockCluster) { c.releases = c.releases[:2] },
-		"did not answer within 50ms":                       func(c *mockCluster) { c.ignoresRequests = true },
+		"no controller answered within 50ms":               func(c *mockCluster) { c.ignoresRequests = true },
 	} {
 		cluster := newReleasingCluster(t)
 		edit(cluster)

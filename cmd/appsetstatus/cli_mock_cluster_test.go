@@ -157,8 +157,24 @@ func (c *mockCluster) createRequest(t *testing.T, w http.ResponseWriter, r *http
 	made.CreationTimestamp = metav1.NewTime(serverTime)
 	writeJSON(w, made)
 	if c.requests = append(c.requests, made); !c.ignoresRequests {
-		made.Status = request.Record(values(c.requests)).Answer(len(c.requests)-1, release.Read(values(c.releases)), []string{"smoke"})
+		set := c.sets[slices.IndexFunc(c.sets, func(set *setclient.Set) bool { return metav1.IsControlledBy(made, set) })]
+		facts := request.Facts{
+			Now: serverTime, History: release.Read(values(c.releases)), Gates: []string{"smoke"}, Verified: true,
+			HasApplication: func(name string) bool { return set.Status.Entry(name) != nil },
+		}
+		if held := set.Status.HeldDeletions; held != nil {
+			facts.Confirmed = map[string][]string{held.Digest: {"what was held"}}
+		}
+		made.Status = request.Record(values(c.requests)).Answer(len(c.requests)-1, facts)
 	}
+}
+
+// asked returns the spec of each request.
+func (c *mockCluster) asked() (specs []appsetstatus.RequestSpec) {
+	for _, made := range c.requests {
+		specs = append(specs, made.Spec)
+	}
+	return specs
 }
 
 func (c *mockCluster) serveRequest(w http.ResponseWriter, r *http.Request) {

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -31,9 +31,7 @@ func TestConfirmApprovesTheListThatItShows(t *testing.T) {
 	out, errOut, code := cli(t, "confirm shop --yes")
 	require.Zero(t, code, errOut)
 	assertGolden(t, "confirm.txt", out)
-	assert.Equal(t, []metav1.ObjectMeta{
-		{UID: "uid-shop", Annotations: map[string]string{appsetstatus.AnnotationConfirmDeletions: heldDigest}},
-	}, cluster.patches)
+	assert.Equal(t, []appsetstatus.RequestSpec{{Action: appsetstatus.ActionConfirm, Deletions: heldDigest}}, cluster.asked())
 }
 
 func TestConfirmApprovesNothingElse(t *testing.T) {
@@ -55,7 +53,7 @@ func TestConfirmApprovesNothingElse(t *testing.T) {
 			out, errOut, code := cli(t, "confirm shop --yes")
 			assert.Equal(t, test.code, code)
 			assert.Contains(t, out+errOut, test.want)
-			assert.Empty(t, cluster.patches)
+			assert.Empty(t, cluster.requests)
 		})
 	}
 }
@@ -65,7 +63,7 @@ func TestConfirmNeedsATerminalOrYes(t *testing.T) {
 	_, errOut, code := cli(t, "confirm shop")
 	assert.Equal(t, exitCouldNotRun, code)
 	assert.Contains(t, errOut, "pass --yes")
-	assert.Empty(t, cluster.patches)
+	assert.Empty(t, cluster.requests)
 }
 
 // slowAnswer lets something happen while the question is open.
@@ -82,7 +80,7 @@ func (a slowAnswer) Read(data []byte) (int, error) {
 func TestConfirmAsks(t *testing.T) {
 	for name, test := range map[string]struct {
 		answer, digestByThen string
-		patches              int
+		requests             int
 	}{
 		"yes":              {"Y\n", heldDigest, 1},
 		"no":               {"no\n", heldDigest, 0},
@@ -97,9 +95,9 @@ func TestConfirmAsks(t *testing.T) {
 			}}
 			env := newEnvironment(genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: io.Discard})
 			env.Interactive = true
-			err := env.Confirm(t.Context(), []string{"shop"}, false)
-			assert.Equal(t, test.patches == 0, err != nil, err)
-			assert.Len(t, cluster.patches, test.patches)
+			err := env.Confirm(t.Context(), []string{"shop"}, false, time.Minute)
+			assert.Equal(t, test.requests == 0, err != nil, err)
+			assert.Len(t, cluster.requests, test.requests)
 		})
 	}
 }
@@ -110,9 +108,8 @@ func TestConfirmAllAsksOnceForExactlyTheListsThatItShows(t *testing.T) {
 		set.Status.HeldDeletions = &appsetstatus.HeldDeletions{Count: 1, Digest: appsetstatus.DeletionDigest([]string{name + "-oslo"})}
 		return set
 	}
-	approval := func(name string) metav1.ObjectMeta {
-		set := holding(name)
-		return metav1.ObjectMeta{UID: set.UID, Annotations: map[string]string{appsetstatus.AnnotationConfirmDeletions: set.Status.HeldDeletions.Digest}}
+	approval := func(name string) appsetstatus.RequestSpec {
+		return appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: holding(name).Status.HeldDeletions.Digest}
 	}
 	broken, changing, late, foreign := holding("broken"), holding("changing"), managedSet("late", readyApp("a")), holding("foreign")
 	broken.Status.HeldDeletions.Digest, foreign.Namespace = "", "other"
@@ -124,15 +121,15 @@ func TestConfirmAllAsksOnceForExactlyTheListsThatItShows(t *testing.T) {
 	}}
 	env := newEnvironment(genericiooptions.IOStreams{In: in, Out: &out, ErrOut: &errOut})
 	env.Interactive = true
-	err := env.Confirm(t.Context(), nil, false)
+	err := env.Confirm(t.Context(), nil, false, time.Minute)
 
-	assert.Regexp(t, `(?s)agents-oslo.*changing-oslo.*web-oslo.*\nagents: Approved.*\nweb: Approved`, out.String())
+	assert.Regexp(t, `(?s)agents-oslo.*changing-oslo.*web-oslo.*\nagents: Confirmed.*\nweb: Confirmed`, out.String())
 	assert.NotRegexp(t, "broken|late|foreign", out.String())
 	assert.Equal(t, 1, strings.Count(errOut.String(), "[y/N]"))
 	assert.Contains(t, errOut.String(), "Delete 3 Applications of 3 sets")
 	assert.ErrorContains(t, err, "broken: a failure holds")
 	assert.ErrorContains(t, err, "changing: nothing was approved")
-	assert.Equal(t, []metav1.ObjectMeta{approval("agents"), approval("web")}, cluster.patches)
+	assert.Equal(t, []appsetstatus.RequestSpec{approval("agents"), approval("web")}, cluster.asked())
 }
 
 func TestConfirmTakesAllSetsOnlyWhenToldTo(t *testing.T) {
@@ -141,8 +138,8 @@ func TestConfirmTakesAllSetsOnlyWhenToldTo(t *testing.T) {
 		_, _, code := cli(t, args)
 		assert.Equal(t, exitCouldNotRun, code, args)
 	}
-	assert.Empty(t, cluster.patches)
+	assert.Empty(t, cluster.requests)
 	_, errOut, code := cli(t, "confirm --all --yes")
 	assert.Zero(t, code, errOut)
-	assert.Len(t, cluster.patches, 1)
+	assert.Len(t, cluster.requests, 1)
 }

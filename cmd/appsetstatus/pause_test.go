@@ -12,27 +12,30 @@ import (
 )
 
 func TestPauseAndResumeASet(t *testing.T) {
-	paused := func(set *setclient.Set) {
-		set.Annotations = map[string]string{appsetstatus.AnnotationPaused: "earlier"}
-	}
+	const pause, resume, endRollback = appsetstatus.ActionPause, appsetstatus.ActionResume, appsetstatus.ActionEndRollback
+	type spec = appsetstatus.RequestSpec
+	rolledBack := func(set *setclient.Set) { set.Status.RolledBackTo = 1 }
 	for name, test := range map[string]struct {
 		args string
 		edit func(*setclient.Set)
-		// written is nil if nothing may be, and empty for a removal.
-		written *string
-		want    string
-		code    int
+		// asked has no action if no request may be made.
+		asked spec
+		want  string
+		code  int
 	}{
-		"pause":        {"pause shop --reason incident", nil, new("incident (alice)"), "The set shop is paused: incident (alice)\n", 0},
-		"no reason":    {"pause shop", nil, new("no reason was given (alice)"), "is paused", 0},
-		"again":        {"pause shop -m later", paused, new("later (alice)"), "It was already paused: earlier", 0},
-		"observed":     {"pause shop -m x", func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} }, new("x (alice)"), "has no effect", exitFailed},
-		"no status":    {"pause shop -m x", func(s *setclient.Set) { s.Status = appsetstatus.Status{} }, new("x (alice)"), "has no effect", exitFailed},
-		"false":        {"pause shop -m false", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
-		"no":           {"pause shop -m No", nil, nil, "would mean that nothing is paused", exitCouldNotRun},
-		"not created":  {"pause shop eu", nil, nil, `owns no Application "eu"`, exitCouldNotRun},
-		"resume":       {"resume shop", paused, new(""), "The set shop is resumed. It was paused: earlier", 0},
-		"resume twice": {"resume shop", nil, nil, "has no pause of its own", 0},
+		"pause":       {"pause shop --reason incident", nil, spec{Action: pause, Reason: "incident"}, "Paused the set: incident (alice).\n", 0},
+		"no reason":   {"pause shop", nil, spec{Action: pause, Reason: "no reason was given"}, "Paused the set", 0},
+		"for a time":  {"pause shop eu -m x --for 1h", nil, spec{Action: pause, Reason: "x", Application: "eu", Seconds: 3600}, "eu: x (alice), until 2020-01-01T13:00:00Z", 0},
+		"in the past": {"pause shop --for=-1h", nil, spec{}, "--for is -1h0m0s", exitCouldNotRun},
+		"observed": {"pause shop -m x", func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} },
+			spec{Action: pause, Reason: "x"}, "has no effect", exitFailed},
+		"false":        {"pause shop -m false", nil, spec{}, "would mean that nothing is paused", exitCouldNotRun},
+		"no":           {"pause shop -m No", nil, spec{}, "would mean that nothing is paused", exitCouldNotRun},
+		"unknown":      {"pause shop oslo -m x", nil, spec{Action: pause, Reason: "x", Application: "oslo"}, `has no Application "oslo"`, exitFailed},
+		"resume twice": {"resume shop", nil, spec{Action: resume}, "Found no pause of the set", 0},
+		"a rollback":   {"resume shop --timeout 0", rolledBack, spec{Action: endRollback}, "is recorded", 0},
+		"the pause first": {"resume shop", func(s *setclient.Set) { rolledBack(s); s.Status.Pauses = []appsetstatus.Pause{{Reason: "x"}} },
+			spec{Action: resume}, "stays rolled back to release 1", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := newMockCluster(t, stagedSet(newCommit))
@@ -43,13 +46,24 @@ func TestPauseAndResumeASet(t *testing.T) {
 			out, errOut, code := cli(t, test.args)
 			assert.Equal(t, test.code, code)
 			assert.Contains(t, out+errOut, test.want)
-			var patches []metav1.ObjectMeta
-			if test.written != nil {
-				patches = []metav1.ObjectMeta{{UID: "uid-shop", Annotations: map[string]string{appsetstatus.AnnotationPaused: *test.written}}}
+			var asked []spec
+			if test.asked.By = "alice"; test.asked.Action != "" {
+				asked = []spec{test.asked}
 			}
-			assert.Equal(t, patches, cluster.patches)
+			assert.Equal(t, asked, cluster.asked())
+			assert.Empty(t, cluster.patches)
 		})
 	}
+}
+
+func TestResumeRemovesTheAnnotationAndLeavesARollback(t *testing.T) {
+	cluster := newMockCluster(t, stagedSet(newCommit))
+	cluster.sets[0].Annotations, cluster.sets[0].Status.RolledBackTo = map[string]string{appsetstatus.AnnotationPaused: "earlier"}, 1
+	out, errOut, code := cli(t, "resume shop")
+	assert.Zero(t, code, errOut)
+	assert.Contains(t, out, "Removed the annotation that paused shop: earlier")
+	assert.Equal(t, []metav1.ObjectMeta{{UID: "uid-shop", Annotations: map[string]string{appsetstatus.AnnotationPaused: ""}}}, cluster.patches)
+	assert.Empty(t, cluster.requests)
 }
 
 func TestGetAndDescribeShowAPause(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/appsetstatus/appsetstatus/internal/cli/command"
-	"github.com/appsetstatus/appsetstatus/internal/setclient"
+	"github.com/appsetstatus/appsetstatus/internal/request"
 )
 
 func newApproveCommand(env *environment) *cobra.Command {
@@ -45,6 +45,7 @@ code is 1 if the controller refuses, or does not answer in time.`,
 
 func newConfirmCommand(env *environment) *cobra.Command {
 	var all, yes bool
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "confirm (SET | --all)",
 		Short: "Review and approve the deletions that an ApplicationSet holds back",
@@ -74,8 +75,9 @@ out, and makes the exit code 1.`,
 			return nil
 		},
 		ValidArgsFunction: completeNames(env, 1),
-		RunE:              func(cmd *cobra.Command, args []string) error { return env.Confirm(cmd.Context(), args, yes) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return env.Confirm(cmd.Context(), args, yes, timeout) },
 	}
+	addAnswerTimeout(cmd, &timeout)
 	cmd.Flags().BoolVar(&all, "all", false, "take every set of the namespace")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve what is listed without asking")
 	return cmd
@@ -83,6 +85,7 @@ out, and makes the exit code 1.`,
 
 func newPauseCommand(env *environment) *cobra.Command {
 	var reason string
+	var length, timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "pause SET [APPLICATION]",
 		Short: "Stop all changes to the Applications of a set, or to one of them",
@@ -94,18 +97,23 @@ have no effect, because appsetstatus does not manage the set.`,
 		Example: `  # Stop a release in an incident
   appsetstatus pause shop -n argocd --reason "checkout errors, ticket 4711"
 
-  # Keep one Application as it is
-  appsetstatus pause shop production-eu -n argocd --reason "debugging by hand"`,
+  # Keep one Application as it is for an hour
+  appsetstatus pause shop production-eu -n argocd --for 1h --reason "debugging by hand"`,
 		Args:              needsSet(2),
 		ValidArgsFunction: completeNames(env, 2),
-		RunE:              func(cmd *cobra.Command, args []string) error { return env.Pause(cmd.Context(), args, reason) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return env.Pause(cmd.Context(), args, reason, length, timeout)
+		},
 	}
-	cmd.Flags().StringVarP(&reason, "reason", "m", setclient.DefaultPauseReason, "why, for whoever reads the status")
+	cmd.Flags().StringVarP(&reason, "reason", "m", request.NoReason, "why, for whoever reads the status")
+	cmd.Flags().DurationVar(&length, "for", 0, "end the pause by itself after this time")
+	addAnswerTimeout(cmd, &timeout)
 	return cmd
 }
 
 func newResumeCommand(env *environment) *cobra.Command {
-	return &cobra.Command{
+	var timeout time.Duration
+	cmd := &cobra.Command{
 		Use:   "resume SET [APPLICATION]",
 		Short: "End the pause or the rollback of a set, or the pause of an Application",
 		Long: `End the pause of a set, or of one of its Applications. What has waited then goes out, in its order.
@@ -117,8 +125,10 @@ ends the rollback, and the newest release starts at the first wave.`,
   appsetstatus resume shop -n argocd`,
 		Args:              needsSet(2),
 		ValidArgsFunction: completeNames(env, 2),
-		RunE:              func(cmd *cobra.Command, args []string) error { return env.Resume(cmd.Context(), args) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return env.Resume(cmd.Context(), args, timeout) },
 	}
+	addAnswerTimeout(cmd, &timeout)
+	return cmd
 }
 
 func newRefreshCommand(env *environment) *cobra.Command {

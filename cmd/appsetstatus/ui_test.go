@@ -137,23 +137,24 @@ func TestUIConfirmsOnlyWhatWasShown(t *testing.T) {
 		assert.Equal(t, http.StatusConflict, code, body)
 		assert.Contains(t, line, want)
 	}
-	require.Empty(t, cluster.patches)
+	require.Empty(t, cluster.requests)
 	code, line := ui.call("POST", "/api/sets/argocd/shop/confirm", `{"uid": "uid-shop", "deletions": ["old-c", "old-a", "old-b"]}`)
 	require.Equal(t, http.StatusOK, code, line)
-	assert.Equal(t, heldDigest, cluster.patches[0].Annotations[appsetstatus.AnnotationConfirmDeletions])
+	assert.Equal(t, heldDigest, cluster.requests[0].Spec.Deletions)
 }
 
 func TestUIApprovesOnlyWhatWasShown(t *testing.T) {
-	cluster := newMockCluster(t, stagedSet(newCommit))
+	cluster, shown := newReleasingCluster(t), approvalsOf(3, "us")[0]
 	ui := startUI(t)
-	for _, releases := range []string{`[]`, `["us@b2b2b2b", "eu@a1a1a1a"]`} {
+	for _, releases := range []string{`[]`, `["` + shown + `", "` + approvalsOf(2, "eu")[0] + `"]`} {
 		code, line := ui.call("POST", "/api/sets/argocd/shop/approve", `{"uid": "uid-shop", "releases": `+releases+`}`)
 		assert.Equal(t, http.StatusConflict, code, line)
 	}
-	code, line := ui.call("POST", "/api/sets/argocd/shop/approve", `{"uid": "uid-shop", "releases": ["us@b2b2b2b"]}`)
+	code, line := ui.call("POST", "/api/sets/argocd/shop/approve", `{"uid": "uid-shop", "releases": ["`+shown+`"]}`)
 	require.Equal(t, http.StatusOK, code, line)
+	assert.Contains(t, line, "Approved release 3")
 	require.Len(t, cluster.requests, 1)
-	assert.Equal(t, map[string]string{"us": "us@b2b2b2b"}, cluster.requests[0].Spec.Approvals)
+	assert.Equal(t, []string{shown}, cluster.requests[0].Spec.Approvals)
 }
 
 func TestUILinksOnlyToTheWeb(t *testing.T) {
@@ -192,9 +193,9 @@ func TestUIActionsAreAPatchForArgoCDsSettings(t *testing.T) {
 		Definitions []map[string]string
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(patch.Data["resource.customizations.actions.argoproj.io_ApplicationSet"]), &actions))
-	require.Len(t, actions.Definitions, 5)
+	require.Len(t, actions.Definitions, 7)
 	for _, action := range actions.Definitions {
 		assert.Contains(t, actions.Discovery, action["name"]+" = {")
-		assert.Contains(t, action["action.lua"], "return obj")
+		assert.Contains(t, action["action.lua"], "return request(")
 	}
 }

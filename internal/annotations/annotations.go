@@ -2,8 +2,6 @@
 package annotations
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +22,7 @@ type Settings struct {
 	Stamp                    string
 	Guard                    plan.Guard
 	Controls                 plan.Controls
+	RollBackOnGateFailure    bool
 	DependsOn                []depend.Dependency
 	SetHook, ApplicationHook Hook
 	Problems                 []Problem
@@ -57,10 +56,6 @@ var readers = map[string]func(s *Settings, value string) error{
 		s.Guard.Eager = value == "eager"
 		return expect(s.Guard.Eager, value, "eager")
 	},
-	appsetstatus.AnnotationConfirmDeletions: func(s *Settings, value string) error {
-		s.Guard.Confirmed = value
-		return nil
-	},
 	appsetstatus.AnnotationRevision: func(s *Settings, value string) error {
 		s.Stamp = value
 		return nil
@@ -79,13 +74,9 @@ var readers = map[string]func(s *Settings, value string) error{
 		s.DependsOn, err = depend.Parse(value)
 		return err
 	},
-	appsetstatus.AnnotationApprove: func(s *Settings, value string) error {
-		var grants []appsetstatus.Grant
-		if json.Unmarshal([]byte(value), &grants) != nil {
-			return errors.New("only 'appsetstatus approve' can write its value")
-		}
-		s.Controls.Grants = grants
-		return nil
+	appsetstatus.AnnotationOnGateFailure: func(s *Settings, value string) error {
+		s.RollBackOnGateFailure = value == "rollback"
+		return expect(s.RollBackOnGateFailure, value, "rollback")
 	},
 	// Read takes this one last, since a pause stands before any other hold.
 	appsetstatus.AnnotationPaused: func(*Settings, string) error { return nil },
@@ -115,9 +106,7 @@ func Read(annotations map[string]string, maxDeletions plan.Limit) Settings {
 			}
 		}
 	}
-	if why := appsetstatus.Reasoned(annotations[appsetstatus.AnnotationPaused]); why != "" {
-		s.Controls.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "the set is paused: "+why)
-	}
+	s.Controls.PauseSet(appsetstatus.Reasoned(annotations[appsetstatus.AnnotationPaused]))
 	return s
 }
 

@@ -46,6 +46,9 @@ func Ineffective(set *argo.ApplicationSet, spec *argo.SetSpec, strategy rollout.
 			warn(argo.FieldPath("metadata.annotations", key), key, unordered)
 		}
 	}
+	if key := appsetstatus.AnnotationOnGateFailure; set.Annotations[key] != "" && anyRendered && len(rollout.Gates(rendered)) == 0 {
+		warn(argo.FieldPath("metadata.annotations", key), key, "no Application has a gate")
+	}
 	maps.Copy(warnings, ineffectiveStrategy(spec.Strategy, strategy))
 	return warnings
 }

@@ -17,7 +17,7 @@ const prefix = "appsetstatus.io/"
 var ofApplications = []string{
 	appsetstatus.AnnotationApproval, appsetstatus.AnnotationExcused, appsetstatus.AnnotationMovedFrom,
 	appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak, appsetstatus.AnnotationURL,
-	appsetstatus.AnnotationDeadline, appsetstatus.AnnotationGates,
+	appsetstatus.AnnotationDeadline, appsetstatus.AnnotationGates, appsetstatus.AnnotationAnalysis,
 }
 
 // UnknownOnSet returns a problem for each annotation of a set that looks like ours and has no effect there.

@@ -8,8 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
 var setAPIVersion = GroupVersion.String()
@@ -48,12 +46,10 @@ func Version(object metav1.Object) uint64 {
 	return number
 }
 
-// LastingAnnotations leaves out those that ask the controller to do something once, and that it removes afterwards.
+// LastingAnnotations leaves out the one that asks for a refresh, which the controller removes afterwards.
 func LastingAnnotations(set metav1.Object) map[string]string {
 	annotations := maps.Clone(set.GetAnnotations())
 	delete(annotations, AnnotationSetRefresh)
-	delete(annotations, appsetstatus.AnnotationConfirmDeletions)
-	delete(annotations, appsetstatus.AnnotationApprove)
 	return annotations
 }
 

@@ -74,6 +74,7 @@ func (f *Flags) addBehaviour() {
 	set.StringVar((*string)(&o.Mode), "mode", string(o.Mode), "manage replaces Argo CD's ApplicationSet controller; observe runs beside it")
 	set.StringVar(&f.onError, "on-error", "continue", "continue applies the good elements of a set while others fail; halt applies none")
 	set.DurationVar(&o.StallAfter, "stall-after", o.StallAfter, "how long a failure that may pass by itself lasts before its set is stalled")
+	set.BoolVar(&o.VerifiedRequests, "verified-requests", false, "an admission policy checks who makes each request, so the record need not call the names unverified")
 	set.BoolVar(&o.MirrorVerdict, "mirror-verdict", false, "in manage mode, make the heart on Argo CD's pages follow the set's verdict")
 	set.StringVar(&o.MaxDeletions, "max-deletions", o.MaxDeletions, "how many of a set's Applications may be deleted without a confirmation: a count, a percentage, off, or auto, which holds deletions that empty a set or take more than half of it and at least three")
 	set.StringVar(&o.Policy, "policy", "", "sync (the default), create-only, create-update or create-delete")

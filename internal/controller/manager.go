@@ -188,7 +188,7 @@ func reconcilerOptions(ctx context.Context, mgr manager.Manager, c *config, fenc
 		Lifetime: ctx, Go: func(run func()) { go run() },
 		Publishing: &publish.Options{
 			API: api, Cache: mgr.GetCache(), Clock: clock.RealClock{}, Events: events, Metrics: metrics,
-			Observing: c.Mode == Observe, DryRun: c.DryRun, Controller: self, MirrorVerdict: c.MirrorVerdict,
+			Observing: c.Mode == Observe, DryRun: c.DryRun, Controller: self, MirrorVerdict: c.MirrorVerdict, VerifiedRequests: c.VerifiedRequests,
 			EntryBudget: appsetstatus.EntryBudget, MaxResources: c.MaxResourcesInStatus, ConcurrentReports: concurrentReports,
 		},
 		Policy: c.policy, PolicyOverride: c.PolicyOverride, HaltOnError: c.HaltOnError, MaxDeletions: c.maxDeletions, StallAfter: c.StallAfter,

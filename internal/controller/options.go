@@ -67,6 +67,8 @@ type Options struct {
 	StallAfter   time.Duration
 	// MirrorVerdict makes the heart on Argo CD's pages follow the set's verdict. An observer ignores it.
 	MirrorVerdict bool
+	// VerifiedRequests says that an admission policy holds the name in each request to the user who made it.
+	VerifiedRequests bool
 	// Notifications tells subscribers through the services of Argo CD Notifications, and sets commit statuses.
 	Notifications bool
 	// OwnerLabel is the label of Applications that gives each entry its owner.

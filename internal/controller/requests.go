@@ -23,13 +23,14 @@ func watchRequests(mgr manager.Manager, namespace string, r *reconcile.Reconcile
 		}
 		resource := appsetstatus.GroupVersion.WithResource("applicationsetrequests")
 		informer := metadatainformer.NewFilteredMetadataInformer(api, resource, namespace, 0, nil, nil).Informer()
-		changed := func(object any) {
+		came := func(object any) { r.RequestChanged(object.(metav1.Object), true) }
+		went := func(object any) {
 			if gone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
 				object = gone.Obj
 			}
-			r.RequestChanged(object.(metav1.Object))
+			r.RequestChanged(object.(metav1.Object), false)
 		}
-		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed}); err != nil {
+		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: came, DeleteFunc: went}); err != nil {
 			return err
 		}
 		err = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *toolscache.Reflector, err error) {

@@ -99,7 +99,7 @@ func decide(f decisionInput) decision {
 			d.unnamed[item.Origin] = item
 		}
 	}
-	for _, topic := range [...]trigger{onFailed, onRolledOut, onApprovalNeeded, onDeletionsHeld} {
+	for _, topic := range [...]trigger{onFailed, onRolledOut, onApprovalNeeded, onDeletionsHeld, onGateFailed, onRolledBack} {
 		for _, to := range f.sent.recipients(topic) {
 			d.admitted[to] = true
 		}
@@ -111,6 +111,8 @@ func decide(f decisionInput) decision {
 		d.decideApprovals()
 		d.decideDeletions()
 		d.decideRollouts()
+		d.decideGates()
+		d.decideRollback()
 	}
 	d.decideCommits()
 	return d.decision

@@ -160,6 +160,10 @@ func (n *notice) headline(reason string) string {
 		return counted("waits", "wait") + " for an approval"
 	case n.trigger == onDeletionsHeld:
 		return counted("is", "are") + " no longer generated, and held from deletion"
+	case n.trigger == onGateFailed:
+		return counted("has", "have") + " failed a gate"
+	case n.trigger == onRolledBack:
+		return counted("is", "are") + " rolled back"
 	case n.count == 0:
 		return "stalled by " + reason
 	default:

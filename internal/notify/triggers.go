@@ -21,11 +21,16 @@ const (
 	onRolledOut
 	onApprovalNeeded
 	onDeletionsHeld
+	onGateFailed
+	onRolledBack
 )
 
 const triggerPrefix = "on-appset-"
 
-var triggerNames = []string{"on-appset-failed", "on-appset-recovered", "on-appset-rolled-out", "on-appset-approval-needed", "on-appset-deletions-held"}
+var triggerNames = []string{
+	"on-appset-failed", "on-appset-recovered", "on-appset-rolled-out", "on-appset-approval-needed", "on-appset-deletions-held",
+	"on-appset-gate-failed", "on-appset-rolled-back",
+}
 
 // triggerNamed returns zero for one of Argo CD's own.
 func triggerNamed(name string) trigger {

@@ -1,7 +1,9 @@
 package notify
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -36,6 +38,35 @@ func (d *decider) decideDeletions() {
 	isHeld := func(entry *appsetstatus.Entry) bool { return entry.Cause().Reason == appsetstatus.ReasonDeletionHeld }
 	d.decideLists(onDeletionsHeld, d.subjects(d.unready(), isHeld), d.mayHideWaits(appsetstatus.ReasonPaused),
 		func(s *subject) (mark, message string) { return s.Name, "" })
+}
+
+// decideGates tells once of each release that fails a gate.
+func (d *decider) decideGates() {
+	failed := func(entry *appsetstatus.Entry) bool {
+		return entry.Rollout != nil && entry.Cause().Reason == appsetstatus.ReasonGateFailed
+	}
+	d.decideLists(onGateFailed, d.subjects(d.failed(), failed), d.mayHideWaits(), func(s *subject) (mark, message string) {
+		return strconv.Itoa(s.Rollout.Deployed), s.cause.Message
+	})
+}
+
+// decideRollback tells those who have an Application in a set that goes back.
+func (d *decider) decideRollback() {
+	var subjects []*subject
+	if d.status.RolledBackTo > 0 {
+		subjects = d.subjects(d.status.Applications, func(entry *appsetstatus.Entry) bool { return entry.Rollout != nil })
+	}
+	h := d.groupByRecipient(subjects, onRolledBack)
+	for _, to := range d.recipientsOf(h, onRolledBack) {
+		key, next := recordKey(onRolledBack, to), &recordEntry{Release: digest(strconv.Itoa(d.status.RolledBackTo), d.status.RollbackCause)}
+		if d.status.RolledBackTo == 0 {
+			d.addChange(key, nil, nil)
+		} else if len(h[to]) > 0 && !next.equal(d.sent[key]) {
+			n := d.newNotice(onRolledBack, to, h[to], func(*subject) string { return "" })
+			n.reason, n.message = appsetstatus.ReasonRolledBack, fmt.Sprintf("Back to release %d: %s", d.status.RolledBackTo, d.status.RollbackCause)
+			d.addChange(key, next, n)
+		}
+	}
 }
 
 // decideLists tells each recipient of its list when that gains an item. A list that may be partial is not recorded.

@@ -78,3 +78,27 @@ func TestARolloutIsFinishedByASyncOfSomethingNew(t *testing.T) {
 	s.expect(all)
 	s.expect(all[1:]) // A deletion.
 }
+
+func TestAFailedGateAndARollbackAreEachToldOnce(t *testing.T) {
+	at := func(release int, item pipeline.Item) []pipeline.Item {
+		item.Rollout = &appsetstatus.Rollout{Deployed: release}
+		return rows(item)
+	}
+	failsGate := row("ledger", "books", appsetstatus.Ready, appsetstatus.Failed(appsetstatus.ReasonGateFailed, "slow"))
+	s := newStory(t)
+	s.set.Annotations = map[string]string{
+		"notifications.argoproj.io/subscribe.on-appset-gate-failed.slack": "oncall", "notifications.argoproj.io/subscribe.on-appset-rolled-back.slack": "oncall",
+	}
+	failsGate.Rendered.Annotations = nil
+	s.expect(at(2, failsGate), "oncall: 1 Application has failed a gate (ledger)")
+	s.expect(at(2, failsGate))
+	s.expect(at(3, failsGate), "oncall: 1 Application has failed a gate (ledger)")
+
+	back := progressing("ledger", "books")
+	back.Rendered.Annotations = nil
+	s.adjust = func(status *appsetstatus.Status) { status.RolledBackTo, status.RollbackCause = 1, "errors" }
+	s.expect(at(1, back), "oncall: 1 Application is rolled back (ledger)")
+	s.expect(at(1, back))
+	s.adjust = func(*appsetstatus.Status) {}
+	s.expect(at(4, back))
+}

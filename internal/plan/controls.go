@@ -10,13 +10,22 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
-// Controls are what a set's annotations ask of its releases.
+// Controls are what a set's annotations and requests ask of its releases.
 type Controls struct {
 	Lanes     rollout.Lanes
 	Tolerance rollout.Tolerance
 	rollout.Orders
 	// Hold, unless its status is empty, stops every write: the set is paused, or one of its controls cannot be read.
 	Hold appsetstatus.State
+	// Pauses are those of requests. Hold has that of the set too.
+	Pauses []appsetstatus.Pause
+}
+
+// PauseSet holds every write, unless the reason is empty.
+func (c *Controls) PauseSet(why string) {
+	if why != "" {
+		c.Hold = appsetstatus.Waiting(appsetstatus.ReasonPaused, "the set is paused: "+why)
+	}
 }
 
 // locate finds the cluster of a step, and whether it is excused. One that failed to render never is: it may stand for more.
@@ -56,7 +65,11 @@ func (s *Step) why(annotation string) string {
 
 // holdOf returns why nothing may be written to the step's Application, or the zero State.
 func (d *draft) holdOf(step *Step) appsetstatus.State {
-	if why := step.why(appsetstatus.AnnotationPaused); why != "" && d.Controls.Hold.Status == "" {
+	why := step.why(appsetstatus.AnnotationPaused)
+	if step.Name != "" {
+		why = cmp.Or(appsetstatus.PauseOf(d.Controls.Pauses, step.Name), why)
+	}
+	if why != "" && d.Controls.Hold.Status == "" {
 		return appsetstatus.Waiting(appsetstatus.ReasonPaused, "the Application is paused: "+why)
 	}
 	return d.Controls.Hold

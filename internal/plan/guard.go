@@ -47,6 +47,7 @@ func (d *draft) guardDeletions() {
 		return
 	}
 	if listed := listedForConfirmation(doomed); appsetstatus.DeletionDigest(namesOf(listed)) == d.Guard.Confirmed {
+		d.Confirmed = namesOf(listed)
 		for _, step := range listed {
 			step.Deletion = &appsetstatus.Deletion{Confirmed: true, Among: step.Deletion.Among}
 		}

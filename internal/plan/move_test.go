@@ -183,7 +183,7 @@ func TestARenameKeepsTheOldApplicationUntilItIsApproved(t *testing.T) {
 	}
 	made := rename()
 	assert.Empty(t, actionsOf(made))
-	c.Controls.Grants = []appsetstatus.Grant{{Releases: []string{made.Wanted[0].Rollout.Approval.Release}}}
+	c.Controls.Grants = []rollout.Grant{{Releases: []string{made.Wanted[0].Rollout.Approval.Release}}}
 	made = rename()
 	assert.Equal(t, map[string]Action{"web": Abandon}, actionsOf(made))
 

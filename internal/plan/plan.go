@@ -25,8 +25,10 @@ type Plan struct {
 	// Leaving are unwanted and already being deleted. They have no entry.
 	Leaving []*argo.Application
 
-	Held    *appsetstatus.HeldDeletions
-	Rollout rollout.Decision
+	// Confirmed has the deletions that [Guard.Confirmed] names, if they are the ones that were held.
+	Confirmed []string
+	Held      *appsetstatus.HeldDeletions
+	Rollout   rollout.Decision
 	// OwnClaims are on the Applications of other sets. AwaitsPredecessor says that one of any set has yet to go.
 	OwnClaims         []appsetstatus.Claim
 	AwaitsPredecessor bool

@@ -24,12 +24,12 @@ func countGates(set *argo.ApplicationSet, status *appsetstatus.Status, paused ma
 	if observed := status.Comparison != nil; observed {
 		return g
 	}
-	g.paused = appsetstatus.Reasoned(set.Annotations[appsetstatus.AnnotationPaused]) != ""
+	g.paused = appsetstatus.Reasoned(set.Annotations[appsetstatus.AnnotationPaused])+appsetstatus.PauseOf(status.Pauses, "") != ""
 	for i := range status.Applications {
 		entry := &status.Applications[i]
 		// A pause in the template is not written to the Application, and shows only while it holds a change.
 		holdsChange := !g.paused && entry.Cause().Reason == appsetstatus.ReasonPaused
-		if paused[entry.Name] || holdsChange {
+		if paused[entry.Name] || holdsChange || appsetstatus.PauseOf(status.Pauses, entry.Name) != "" {
 			g.pausedApplications++
 		}
 		if entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil {

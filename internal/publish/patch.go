@@ -90,17 +90,18 @@ func statusFields(s *argo.SetStatus) map[string]any {
 		"applications": nilIfEmpty(s.Applications), "warnings": nilIfEmpty(s.Warnings), "heldDeletions": s.HeldDeletions,
 		"sources": nilIfEmpty(s.Sources), "waves": nilIfEmpty(s.Waves), "revision": s.Revision, "comparison": s.Comparison, "controller": s.Controller,
 		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims), "lastDeletions": nilIfEmpty(s.LastDeletions),
-		"releases": nilIfEmpty(s.Releases), "heads": nilIfEmpty(s.Heads), "rolledBackTo": nilIfZero(s.RolledBackTo), "unresolved": nilIfEmpty(s.Unresolved),
+		"releases": nilIfEmpty(s.Releases), "heads": nilIfEmpty(s.Heads), "rolledBackTo": nilIfZero(s.RolledBackTo),
+		"rollbackCause": nilIfZero(s.RollbackCause), "rollbackTarget": nilIfZero(s.RollbackTarget), "pauses": nilIfEmpty(s.Pauses), "unresolved": nilIfEmpty(s.Unresolved),
 		"conditions": storedConditions(s.Conditions), "health": s.Health, "resources": nilIfEmpty(s.Resources),
 		"resourcesCount": s.ResourcesCount, "applicationStatus": nilIfEmpty(s.ApplicationStatus),
 	}
 }
 
-func nilIfZero(number int) *int {
-	if number == 0 {
+func nilIfZero[T comparable](value T) *T {
+	if value == *new(T) {
 		return nil
 	}
-	return &number
+	return &value
 }
 
 func nilIfEmpty[T any](list []T) []T {

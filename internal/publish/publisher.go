@@ -16,7 +16,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/request"
 )
 
 const (
@@ -41,6 +40,8 @@ type Options struct {
 	Observing bool
 	// MirrorVerdict makes the heart that Argo CD takes from its conditions follow the verdict.
 	MirrorVerdict bool
+	// VerifiedRequests says that an admission policy checks who makes each request.
+	VerifiedRequests bool
 	// DryRun says that API stores nothing.
 	DryRun     bool
 	Controller appsetstatus.Controller
@@ -64,7 +65,7 @@ type Publisher struct {
 	// releases is nil until they were read.
 	releases *storedReleases
 	// requests is nil until they were read.
-	requests        *request.Record
+	requests        *storedRequests
 	requestsChanged atomic.Bool
 	// announced is the status that Events have told of.
 	announced appsetstatus.Status
@@ -94,8 +95,8 @@ type Update struct {
 	Changed []string
 	// Urgent stores it without delay.
 	Urgent bool
-	// Served are the annotations to remove once it is stored.
-	Served []string
+	// Planned says that it follows from a plan, and so answers the requests. Refreshed says that it answers a refresh too.
+	Planned, Refreshed bool
 }
 
 // Store keeps a status for the next pass, and writes it where it differs. If some of it is left for later, it says when
@@ -104,7 +105,7 @@ func (p *Publisher) Store(ctx context.Context, update Update) (retryAt time.Time
 	update.Status.Controller = &p.Controller
 	p.showVerdict(&update.Status)
 	withdraws := isReady(p.set.Status.Conditions) && !isReady(update.Status.Conditions)
-	p.urgent = p.urgent || update.Urgent || !reflect.DeepEqual(p.previous.Status.HeldDeletions, update.Status.HeldDeletions)
+	p.urgent = p.urgent || update.Urgent || update.Planned && p.hasOpenRequests() || !reflect.DeepEqual(p.previous.Status.HeldDeletions, update.Status.HeldDeletions)
 	p.previous = &Previous{Status: update.Status}
 	p.sharder.notice(update)
 	p.Metrics.record(p.set, update)
@@ -121,7 +122,13 @@ func (p *Publisher) Store(ctx context.Context, update Update) (retryAt time.Time
 		return time.Time{}, err
 	}
 	p.urgent = false
-	return layout.retryAt, p.removeAnnotations(ctx, update.Served)
+	if update.Refreshed {
+		err = p.removeRefresh(ctx)
+	}
+	if update.Planned && err == nil {
+		err = p.AnswerRequests(ctx)
+	}
+	return layout.retryAt, err
 }
 
 // write sends the reports first and deletes spare ones last, so that a reader of the set finds the entries that it counts.

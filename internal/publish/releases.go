@@ -51,7 +51,7 @@ func (p *Publisher) AddRelease(ctx context.Context, next *release.Release, inUse
 		err = p.deleteRelease(ctx, stored, next.Number) // An earlier attempt may have left some parts.
 	}
 	for i := 0; i < len(parts) && err == nil; i++ {
-		object := &appsetstatus.ApplicationSetRelease{ObjectMeta: p.ownedMeta(p.releaseSuffix(next.Number, i)), Spec: parts[i]}
+		object := &appsetstatus.ApplicationSetRelease{ObjectMeta: p.OwnedMeta(p.releaseSuffix(next.Number, i)), Spec: parts[i]}
 		stored.names[next.Number] = append(stored.names[next.Number], object.Name)
 		err = p.API.Create(ctx, object)
 	}
@@ -60,7 +60,7 @@ func (p *Publisher) AddRelease(ctx context.Context, next *release.Release, inUse
 	}
 	stored.history = append(slices.Clip(stored.history), next)
 	p.releases = stored
-	p.tell(ctx, corev1.EventTypeNormal, "Released", describeRelease(next))
+	p.Tell(ctx, corev1.EventTypeNormal, "Released", describeRelease(next))
 	if inUse == nil {
 		return stored.history, nil
 	}
@@ -113,18 +113,18 @@ func (p *Publisher) FinishRelease(ctx context.Context, number int) error {
 	}
 	now := metav1.Unix(p.Clock.Now().Unix(), 0)
 	stamp, _ := now.MarshalJSON() // A time always encodes.
-	object := &appsetstatus.ApplicationSetRelease{ObjectMeta: p.ownedMeta(p.releaseSuffix(number, 0))}
+	object := &appsetstatus.ApplicationSetRelease{ObjectMeta: p.OwnedMeta(p.releaseSuffix(number, 0))}
 	err := p.API.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"finishedAt":%s}}`, stamp)))
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("recording that release %d is finished: %w", number, err)
 	}
 	p.releases.history[index].FinishedAt = &now
-	p.tell(ctx, corev1.EventTypeNormal, "ReleaseFinished", fmt.Sprintf("Every Application has finished release %d", number))
+	p.Tell(ctx, corev1.EventTypeNormal, "ReleaseFinished", fmt.Sprintf("Every Application has finished release %d", number))
 	return nil
 }
 
-// tell makes an Event and a log line.
-func (p *Publisher) tell(ctx context.Context, eventType, reason, message string) {
+// Tell makes an Event and a log line.
+func (p *Publisher) Tell(ctx context.Context, eventType, reason, message string) {
 	p.Events.Event(p.set, eventType, reason, message)
 	log.FromContext(ctx).Info(message)
 }

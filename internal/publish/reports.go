@@ -86,10 +86,10 @@ func (p *Publisher) shardReports(shards []appsetstatus.Shard) []*report {
 	return reports
 }
 
-func (p *Publisher) newReport(suffix string) *report { return &report{ObjectMeta: p.ownedMeta(suffix)} }
+func (p *Publisher) newReport(suffix string) *report { return &report{ObjectMeta: p.OwnedMeta(suffix)} }
 
-// ownedMeta is that of an object that belongs to the set.
-func (p *Publisher) ownedMeta(suffix string) metav1.ObjectMeta {
+// OwnedMeta is that of an object that belongs to the set.
+func (p *Publisher) OwnedMeta(suffix string) metav1.ObjectMeta {
 	prefix := p.set.Name
 	if room := validation.DNS1123SubdomainMaxLength - max(len("-shard-1000000"), len(suffix)+1); len(prefix) > room {
 		sum := sha256.Sum256([]byte(prefix))

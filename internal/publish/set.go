@@ -89,18 +89,12 @@ func (p *Publisher) SetFinalizer(ctx context.Context, wanted bool) error {
 	return p.patchMetadata(ctx, jsonOperation{"add", "/metadata/finalizers", finalizers})
 }
 
-// removeAnnotations takes off requests, also those that failed: or setting them again would change nothing.
-func (p *Publisher) removeAnnotations(ctx context.Context, keys []string) error {
-	var removals []jsonOperation
-	for _, key := range keys {
-		if _, present := p.set.Annotations[key]; present {
-			removals = append(removals, jsonOperation{Op: "remove", Path: "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")})
-		}
-	}
-	if len(removals) == 0 || p.Observing || p.DryRun {
+// removeRefresh takes off the annotation, also after a failure: or setting it again would change nothing.
+func (p *Publisher) removeRefresh(ctx context.Context) error {
+	if _, present := p.set.Annotations[argo.AnnotationSetRefresh]; !present || p.Observing || p.DryRun {
 		return nil
 	}
-	return p.patchMetadata(ctx, removals...)
+	return p.patchMetadata(ctx, jsonOperation{Op: "remove", Path: "/metadata/annotations/" + strings.ReplaceAll(argo.AnnotationSetRefresh, "/", "~1")})
 }
 
 // jsonOperation is one step of a JSON patch.

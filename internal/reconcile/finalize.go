@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +16,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/phrase"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
+	"github.com/appsetstatus/appsetstatus/internal/request"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/schedule"
 )
 
 // finalize leaves the set's Applications to the garbage collector, unless the policy keeps them or a rollout strategy
@@ -30,7 +33,9 @@ func (m *manager) finalize(ctx context.Context, set *argo.ApplicationSet) (time.
 		return time.Time{}, m.publisher.SetFinalizer(ctx, false)
 	}
 	in.Strategy, _ = rollout.NewStrategy(set, spec, m.Pipeline.ProgressiveSyncs) // One that is invalid orders nothing.
-	in.Controls = annotations.Read(set.Annotations, plan.Limit{}).Controls
+	if in.Controls, err = m.controlsWhileDeleted(ctx, in); err != nil {
+		return time.Time{}, err
+	}
 	if in.Destinations, err = m.Pipeline.Generator.Installation.Destinations(ctx); err != nil {
 		return time.Time{}, err
 	}
@@ -38,9 +43,20 @@ func (m *manager) finalize(ctx context.Context, set *argo.ApplicationSet) (time.
 	if removal := plan.Removal(in, plan.Delete); ordered && len(removal.Unwanted)+len(removal.Leaving) > 0 {
 		// Each Application that goes brings the next pass.
 		err := m.deleteLastWave(ctx, set, removal.Deletions(), in.Destinations)
-		return m.gatherer.ledger.RetryAt(in.Now), err
+		return schedule.Earliest(m.gatherer.ledger.RetryAt(in.Now), firstEnd(in.Controls.Pauses)), err
 	}
 	return time.Time{}, m.publisher.SetFinalizer(ctx, false)
+}
+
+// controlsWhileDeleted answers the requests too, since a pause still holds the deletions.
+func (m *manager) controlsWhileDeleted(ctx context.Context, in plan.Input) (plan.Controls, error) {
+	controls := annotations.Read(in.Set.Annotations, plan.Limit{}).Controls
+	record, err := m.publisher.Requests(ctx, func() (request.Facts, error) {
+		return request.Facts{Now: in.Now, HasApplication: func(name string) bool { return in.Live[name] != nil }}, nil
+	})
+	controls.Pauses = record.Pauses(in.Now)
+	controls.PauseSet(appsetstatus.PauseOf(controls.Pauses, ""))
+	return controls, errors.Join(err, m.publisher.AnswerRequests(ctx))
 }
 
 func (m *manager) disown(ctx context.Context, set *argo.ApplicationSet, removal *plan.Plan) error {
@@ -90,7 +106,7 @@ func (r *reporter) reportDeletion(ctx context.Context, owned map[string]*argo.Ap
 	}
 	list := func(names []string) string { return phrase.Few(slices.Sorted(slices.Values(names)), len(names)) }
 	awaited := "its finalizers: " + list(set.Finalizers)
-	switch paused := appsetstatus.Reasoned(set.Annotations[appsetstatus.AnnotationPaused]) != ""; {
+	switch paused := r.publisher.Paused(); {
 	case len(leaving) > 0:
 		awaited = "the finalizers of " + list(leaving)
 	case len(staying) > 0 && slices.Contains(set.Finalizers, argo.FinalizerResources) && paused:

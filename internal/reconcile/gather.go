@@ -34,8 +34,8 @@ type gatherer struct {
 type gathered struct {
 	plan.Input
 	validator *pipeline.Validator
-	// retryAt, unless zero, is when to try again what could not be gathered.
-	retryAt time.Time
+	// retryAt, unless zero, is when to try again what could not be gathered, and pollAt when to look at the analyses.
+	retryAt, pollAt time.Time
 }
 
 // begin takes up a pass's settings. A new reading of the sources gives whatever failed another try.

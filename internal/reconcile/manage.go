@@ -12,12 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/analysis"
 	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/plan"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/rendering"
-	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 const (
@@ -45,8 +45,9 @@ type manager struct {
 	// inUse has the releases that the last plan needed, and unseen the revisions that the sources were last asked for.
 	inUse  []int
 	unseen []string
-	// orders are those of the requests that were last read.
-	orders rollout.Orders
+	// newestRequested is the highest number of a release that a request was done for.
+	newestRequested int
+	analyses        analysis.Runs
 }
 
 func (m *manager) stamp(pass passInput) plan.Stamp {
@@ -102,8 +103,6 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	m.addControls(ctx, pass, &in)
 	if pass.rendering.Strategy.Releases() {
 		err = m.addReleases(ctx, pass, &in)
-	} else if m.publisher.MayHaveRequests() {
-		_, err = m.answerRequests(ctx, pass, nil)
 	}
 	if err != nil {
 		return applyResult{}, err
@@ -119,11 +118,14 @@ func (m *manager) plan(ctx context.Context, pass passInput) (applyResult, error)
 	if pass.rendering.Strategy.Releases() {
 		in.Choices = m.planner.Choose(in.Input)
 	}
-	if err := m.compare(ctx, &in); err != nil {
+	if err := m.compare(ctx, pass, &in); err != nil {
 		return applyResult{}, err
 	}
 	made := m.planner.Make(in.Input)
 	m.search.remember(made)
+	if len(made.Confirmed) > 0 {
+		m.publisher.NoteConfirmed(made.Confirmed)
+	}
 	// Any of them may have the later commit.
 	if made.Searching && m.search.refresh(ctx, pass.set, in.Search.Refreshes) {
 		m.renderer.RefreshSources()
@@ -142,7 +144,6 @@ func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (a
 		return applied, false, err
 	}
 	if pass.rendering.Strategy.Releases() {
-		m.addOrders(in)
 		if in.Choices = m.planner.ChooseAgain(in.Input); in.Choices == nil {
 			return applied, false, nil
 		}
@@ -152,7 +153,7 @@ func (m *manager) applyPart(ctx context.Context, pass passInput, part *scope) (a
 			}
 		}
 	}
-	if err := m.compare(ctx, in); err != nil {
+	if err := m.compare(ctx, pass, in); err != nil {
 		return applied, false, err
 	}
 	if applied.plan = m.planner.Revise(applied.Input); applied.plan == nil || m.gatherer.judge.Failed() {
@@ -169,10 +170,10 @@ func (m *manager) addControls(ctx context.Context, pass passInput, in *gathered)
 }
 
 // compare adds the diffs, with what each Application's release has if the set has releases.
-func (m *manager) compare(ctx context.Context, in *gathered) error {
+func (m *manager) compare(ctx context.Context, pass passInput, in *gathered) error {
 	if in.Choices != nil {
 		in.Items = m.planner.Want(in.Items, in.Choices)
-		if err := m.noteChoices(ctx, in); err != nil {
+		if err := m.noteChoices(ctx, pass, in); err != nil {
 			return err
 		}
 	}

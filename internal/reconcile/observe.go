@@ -64,3 +64,6 @@ func (*observer) finalize(context.Context, *argo.ApplicationSet) (time.Time, err
 }
 
 func (*observer) stamp(passInput) plan.Stamp { return plan.Stamp{} }
+
+// addRequests adds none, since Argo CD's controller knows nothing of them.
+func (*observer) addRequests(context.Context, *passInput) error { return nil }

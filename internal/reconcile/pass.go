@@ -50,6 +50,8 @@ type setReconciler struct {
 
 // mode is what differs between managing a set and observing it.
 type mode interface {
+	// addRequests completes the settings of a pass that has a rendering.
+	addRequests(ctx context.Context, pass *passInput) error
 	// apply makes a plan for the whole set, and the writes that are its to make.
 	apply(ctx context.Context, pass passInput) (applyResult, error)
 	// applyPart does the same for a part of the set. It reports false if the set needs a whole plan after all.
@@ -167,6 +169,9 @@ func (s *setReconciler) examine(ctx context.Context, pass passInput) (result pas
 		logger.Info("Reporting health alone", "because", "the present spec has not been rendered yet")
 		result, err = s.reporter.reportHealth(ctx, pass, s.gatherer.owned(pass.set))
 		return result, errors.Join(err, ctx.Err()) // A hook that was cut short has not failed.
+	}
+	if err := s.mode.addRequests(ctx, &pass); err != nil {
+		return result, err
 	}
 	because := last.whyNotRevise(pass, changes)
 	if because == "" {

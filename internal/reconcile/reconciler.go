@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/analysis"
 	"github.com/appsetstatus/appsetstatus/internal/apply"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/judge"
@@ -155,6 +156,7 @@ func (r *Reconciler) newSetReconciler(set *argo.ApplicationSet) *setReconciler {
 	s.mode = &manager{
 		Options: o, renderer: s.renderer, gatherer: s.gatherer, relations: s.relations, publisher: s.publisher,
 		search: successorSearch{Options: o, served: r.find, interests: &r.interests}, created: map[string]bool{},
+		analyses: analysis.Runs{API: o.Publishing.API, Owner: s.publisher},
 	}
 	return s
 }

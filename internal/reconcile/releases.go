@@ -1,8 +1,11 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -14,7 +17,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/release"
-	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
 const (
@@ -23,18 +25,12 @@ const (
 	storeRetry, installRetry = 2 * time.Second, 15 * time.Second
 )
 
-// addReleases makes the next release if the set asks for anything new. While that cannot be stored, or the
-// requests cannot be read, nothing goes out.
+// addReleases makes the next release if the set asks for anything new. While that cannot be stored, nothing goes out.
 func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered) error {
 	in.Resolved = pass.rendering.Resolved
 	history, err := m.publisher.Releases(ctx)
 	draft := in.Draft()
-	if err == nil {
-		var named int
-		named, err = m.answerRequests(ctx, pass, history)
-		draft.Given = max(draft.Given, named) // Or a request about a lost release would count for the next of its number.
-	}
-	m.addOrders(in)
+	draft.Given = max(draft.Given, m.newestRequested) // Or a request about a lost release would count for the next of its number.
 	next := history.Next(draft, pass.now)
 	if in.History = history; next != nil && err == nil {
 		in.History, err = m.storeRelease(ctx, pass, next)
@@ -58,28 +54,6 @@ func (m *manager) addReleases(ctx context.Context, pass passInput, in *gathered)
 	return nil
 }
 
-// answerRequests returns the newest release that any request was done for.
-func (m *manager) answerRequests(ctx context.Context, pass passInput, history release.History) (named int, _ error) {
-	record, err := m.publisher.AnswerRequests(ctx, history, func() []string { return rollout.Gates(pass.rendering.Rendered) })
-	if err != nil {
-		return 0, err
-	}
-	m.orders = record.Orders(history)
-	for i := range record {
-		if record[i].Status.Result == appsetstatus.RequestDone && record[i].Spec.Action != appsetstatus.ActionResume {
-			named = max(named, record[i].Spec.Release)
-		}
-	}
-	return named, nil
-}
-
-// addOrders joins those of the requests with the approvals that Argo CD's action has put on the set.
-func (m *manager) addOrders(in *gathered) {
-	grants := slices.Concat(in.Controls.Grants, m.orders.Grants)
-	in.Controls.Orders = m.orders
-	in.Controls.Grants = grants
-}
-
 func (m *manager) storeRelease(ctx context.Context, pass passInput, next *release.Release) (release.History, error) {
 	if _, err := m.confirmCurrent(ctx, pass.set); err != nil {
 		return nil, err
@@ -87,17 +61,37 @@ func (m *manager) storeRelease(ctx context.Context, pass passInput, next *releas
 	return m.publisher.AddRelease(ctx, next, m.inUse)
 }
 
-// noteChoices keeps what the next release must not delete, and asks the sources again if another set is ahead.
-func (m *manager) noteChoices(ctx context.Context, in *gathered) error {
+// noteChoices keeps what the next release must not delete, asks the sources again if another set is ahead, and follows
+// up on the gates.
+func (m *manager) noteChoices(ctx context.Context, pass passInput, in *gathered) error {
 	m.inUse = slices.Clone(in.Choices.InUse)
-	if fallback := in.History.Before(in.Choices.Deployed); fallback != nil {
-		m.inUse = append(m.inUse, fallback.Number)
+	if target := rollbackTarget(&in.Input); target > 0 {
+		m.inUse = append(m.inUse, target)
 	}
 	if unseen := in.Upstreams.Unseen(); slices.ContainsFunc(unseen, func(revision string) bool { return !slices.Contains(m.unseen, revision) }) {
 		m.unseen = unseen
 		m.renderer.RefreshSources()
 	}
-	return m.publisher.FinishRelease(ctx, in.Choices.Finished)
+	in.pollAt = m.analyses.Follow(ctx, in.Choices.Analyses, in.History, pass.now)
+	return errors.Join(m.publisher.FinishRelease(ctx, in.Choices.Finished), m.rollBackFailedGate(ctx, pass, in))
+}
+
+// rollBackFailedGate goes back no further than the last release that all have finished, so it never undoes a rollback.
+func (m *manager) rollBackFailedGate(ctx context.Context, pass passInput, in *gathered) error {
+	const maxGateRunes = 900
+	failed, target := in.Choices.GateFailed, in.History.Before(math.MaxInt)
+	if !pass.settings.RollBackOnGateFailure || in.Controls.RolledBack > 0 || target == nil || target.Number >= failed {
+		return nil
+	}
+	return m.publisher.RequestRollback(ctx, failed, target.Number, fmt.Sprintf("release %d failed the gate %.*s", failed, maxGateRunes, in.Choices.FailedGate))
+}
+
+// rollbackTarget returns the last release that all had finished and that deployed something else, or 0.
+func rollbackTarget(in *plan.Input) int {
+	if in.Choices == nil {
+		return 0
+	}
+	return cmp.Or(in.History.Before(in.Choices.Deployed), &release.Release{}).Number
 }
 
 // releasesShown returns those for the status.
@@ -105,8 +99,11 @@ func releasesShown(in *plan.Input) (shown []appsetstatus.Release) {
 	if in.Choices == nil {
 		return nil
 	}
-	for _, number := range in.Choices.InUse[:min(len(in.Choices.InUse), maxReleasesShown)] {
-		shown = append(shown, in.History[in.History.Index(number)].Summary())
+	numbers, target := in.Choices.InUse[:min(len(in.Choices.InUse), maxReleasesShown)], rollbackTarget(in)
+	for _, r := range slices.Backward(in.History) {
+		if r.Number == target || slices.Contains(numbers, r.Number) {
+			shown = append(shown, r.Summary())
+		}
 	}
 	return shown
 }

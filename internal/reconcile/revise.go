@@ -66,6 +66,8 @@ func (last *planState) whyNotRevise(pass passInput, changes changes) string {
 		return "the set was edited"
 	case last.revision != pass.revision || !reflect.DeepEqual(last.controls, pass.settings.Controls):
 		return "the set's stamp or controls changed"
+	case pass.settings.Guard.Confirmed != "":
+		return "deletions are confirmed"
 	case last.rendering.Resolved != pass.rendering.Resolved:
 		return "there may be a new release"
 	}

@@ -101,7 +101,7 @@ func TestHowMuchAChangeCosts(t *testing.T) {
 		"an owner":                           {steps{editWeb(func(app *argo.Application) { app.OwnerReferences = nil })}, planningAll},
 		"an Application that is gone":        {steps{func(s *settled) { s.changes.applications["web"] = nil }}, planningAll},
 		"a related set":                      {steps{func(s *settled) { s.changes.relations = true }}, planningPart},
-		"a confirmation":                     {steps{annotated(appsetstatus.AnnotationConfirmDeletions), holdsDeletions}, planningAll},
+		"a confirmation":                     {steps{func(s *settled) { s.pass.settings.Guard.Confirmed = "digest" }, holdsDeletions}, planningAll},
 		"a pause":                            {steps{annotated(appsetstatus.AnnotationPaused)}, planningAll},
 		"the spec":                           {steps{editSet(func(set *argo.ApplicationSet) { set.Generation++ })}, planningAll},
 		"time":                               {steps{func(s *settled) { s.pass.now = s.pass.now.Add(maxPlanAge) }}, planningAll},

@@ -108,7 +108,8 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 	state.set, state.rendering, state.revision, state.controls = pass.set, pass.rendering.Rendering, pass.revision, pass.settings.Controls
 	state.validator, state.windows, state.hasDependents = applied.validator, applied.Windows, applied.HasDependents
 	state.history = applied.History
-	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, applied.retryAt, r.ledger.RetryAt(pass.now))
+	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, applied.retryAt, applied.pollAt,
+		firstEnd(applied.Controls.Pauses), r.ledger.RetryAt(pass.now))
 	state.written = nil
 	var deleted []*plan.Step
 	for _, result := range applied.results {
@@ -123,7 +124,8 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 	state.fields = appsetstatus.Status{
 		HeldDeletions: made.Held, LastDeletions: made.LastDeletions(deleted, applied.Guard.Limit, pass.now),
 		Waves: made.Rollout.Waves, Comparison: made.Comparison, Sources: pass.rendering.Sources, Claims: made.OwnClaims,
-		Releases: releasesShown(&applied.Input), RolledBackTo: applied.Controls.RolledBack,
+		Releases: releasesShown(&applied.Input), RolledBackTo: applied.Controls.RolledBack, RollbackCause: applied.Controls.RollbackCause,
+		RollbackTarget: rollbackTarget(&applied.Input), Pauses: applied.Controls.Pauses,
 	}
 	resolved := cmp.Or(pass.rendering.Resolved, &pipeline.Resolved{})
 	state.fields.Heads, state.fields.Unresolved = release.FirstHeads(resolved.Heads), resolved.Unresolved
@@ -147,11 +149,7 @@ func (r *reporter) report(ctx context.Context, pass passInput, state *planState,
 	result.state = state
 	result.update.ApplicationStatus = state.applicationStatus
 	result.update.Urgent = pass.rendering.IsNew
-	// A status from the present rendering answers these requests.
-	result.update.Served = []string{appsetstatus.AnnotationConfirmDeletions, appsetstatus.AnnotationApprove}
-	if pass.rendering.RefreshServed {
-		result.update.Served = append(result.update.Served, argo.AnnotationSetRefresh)
-	}
+	result.update.Planned, result.update.Refreshed = true, pass.rendering.RefreshServed
 	return result
 }
 
@@ -173,6 +171,7 @@ func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) 
 		status.LastDeletions, status.Waves, status.Comparison = in.fields.LastDeletions, in.fields.Waves, in.fields.Comparison
 		status.Sources, status.Clusters, status.Claims = in.fields.Sources, in.fields.Clusters, in.fields.Claims
 		status.Releases, status.Heads, status.Unresolved, status.RolledBackTo = in.fields.Releases, in.fields.Heads, in.fields.Unresolved, in.fields.RolledBackTo
+		status.RollbackCause, status.RollbackTarget, status.Pauses = in.fields.RollbackCause, in.fields.RollbackTarget, in.fields.Pauses
 		if in.fields.Warnings != nil {
 			status.Warnings = in.fields.Warnings
 		}

@@ -13,7 +13,7 @@ import (
 var controls = []string{
 	appsetstatus.AnnotationApproval, appsetstatus.AnnotationDependsOn, appsetstatus.AnnotationLanes, appsetstatus.AnnotationMaxUnavailable,
 	appsetstatus.AnnotationMovedFrom, appsetstatus.AnnotationPaused, appsetstatus.AnnotationSoak, appsetstatus.AnnotationGates,
-	appsetstatus.AnnotationExpireAfter, appsetstatus.AnnotationSkipDrafts,
+	appsetstatus.AnnotationExpireAfter, appsetstatus.AnnotationSkipDrafts, appsetstatus.AnnotationAnalysis,
 }
 
 // setWarnings returns those that belong to no single Application.

@@ -117,10 +117,13 @@ func (r *Reconciler) ReportChanged(before, after *metav1.PartialObjectMetadata) 
 }
 
 // RequestChanged handles the metadata of an ApplicationSetRequest that has come or gone.
-func (r *Reconciler) RequestChanged(request metav1.Object) {
+func (r *Reconciler) RequestChanged(request metav1.Object, came bool) {
 	key := client.ObjectKey{Namespace: request.GetNamespace(), Name: argo.OwnerName(request)}
 	if s := r.find(key); s != nil {
 		s.publisher.NoticeRequest()
+		if came {
+			s.triggers.interrupt() // It may be a pause, which must not wait for a long batch of writes.
+		}
 		r.replan(key, s, "a request came or went")
 	}
 }

@@ -2,6 +2,7 @@ package request
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -26,18 +27,26 @@ func twoReleases() (history release.History) {
 var (
 	approvalID = twoReleases()[1].Versions["web"].ApprovalID("web")
 
-	approve  = appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Release: 2, By: "alice", Approvals: map[string]string{"web": approvalID}}
+	approve  = appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Release: 2, By: "alice", Approvals: []string{approvalID}}
 	pass     = appsetstatus.RequestSpec{Action: appsetstatus.ActionPass, Release: 2, Gate: "smoke"}
 	fail     = appsetstatus.RequestSpec{Action: appsetstatus.ActionFail, Release: 2, Gate: "smoke", Reason: "slow", URL: "https://ci/1"}
 	promote  = appsetstatus.RequestSpec{Action: appsetstatus.ActionPromote, Release: 2}
 	rollBack = appsetstatus.RequestSpec{Action: appsetstatus.ActionRollBack, Release: 1, By: "bob", Reason: "errors"}
-	resume   = appsetstatus.RequestSpec{Action: appsetstatus.ActionResume}
+	resume   = appsetstatus.RequestSpec{Action: appsetstatus.ActionEndRollback}
+	pause    = appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, By: "bob", Reason: "errors"}
+	pauseWeb = appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Application: "web", Seconds: 60}
+	unpause  = appsetstatus.RequestSpec{Action: appsetstatus.ActionResume}
+
+	start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
 func answered(history release.History, all specs) (record Record) {
 	for i, spec := range all {
-		record = append(record, appsetstatus.ApplicationSetRequest{Spec: spec})
-		record[i].Status = record.Answer(i, history, []string{"smoke"})
+		record = append(record, appsetstatus.ApplicationSetRequest{Spec: spec, ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(start)}})
+		record[i].Status = record.Answer(i, Facts{
+			Now: start, History: history, Gates: []string{"smoke"}, HasApplication: func(name string) bool { return name != "db" },
+			Confirmed: map[string][]string{"abc": {"old"}},
+		})
 	}
 	return record
 }
@@ -60,7 +69,15 @@ func TestAnswers(t *testing.T) {
 		{specs{{Action: appsetstatus.ActionRollBack, Release: 9}}, refused, "release 9 does not exist, or is no longer kept"},
 		{specs{{Action: appsetstatus.ActionPass, Release: 2, Gate: "smog"}}, refused, `no Application has the gate "smog"; the set has: smoke`},
 		{specs{{Action: appsetstatus.ActionApprove, Release: 2}}, refused, "the request names no Application"},
-		{specs{{Action: appsetstatus.ActionApprove, Release: 2, Approvals: map[string]string{"db": approvalID}}}, refused, "no release that is kept has what was shown for db"},
+		{specs{{Action: appsetstatus.ActionApprove, Release: 2, Approvals: []string{approvalID, "f00d"}}}, refused, `no release that is kept has the id "f00d"`},
+		{specs{{Action: appsetstatus.ActionApprove, Approvals: []string{approvalID}}}, done, "Approved release 2 at v1 for web"},
+		{specs{{Action: appsetstatus.ActionConfirm, Deletions: "abc"}}, done, "Confirmed the deletion of old"},
+		{specs{{Action: appsetstatus.ActionConfirm, Deletions: "abd"}}, refused, "these are not the deletions that the set holds now"},
+		{specs{pause, pauseWeb}, done, "Paused the Application web: no reason was given, until 2026-01-01T00:01:00Z"},
+		{specs{pause, pause}, done, "Paused the set: errors (bob). It was already paused: errors (bob)"},
+		{specs{pause, unpause}, done, "Resumed the set, which was paused: errors (bob)"},
+		{specs{pauseWeb, unpause}, done, "Found no pause of the set to end"},
+		{specs{{Action: appsetstatus.ActionPause, Application: "db"}}, refused, `the set has no Application "db"`},
 	} {
 		want := appsetstatus.RequestStatus{Result: test.result, Message: test.message, Sequence: len(test.specs)}
 		assert.Equal(t, want, answered(twoReleases(), test.specs)[len(test.specs)-1].Status)
@@ -75,40 +92,58 @@ func TestOrders(t *testing.T) {
 		specs specs
 		want  rollout.Orders
 	}{
-		"an approval and a promotion": {specs{approve, promote}, rollout.Orders{Grants: []appsetstatus.Grant{{Releases: []string{approvalID}, By: "alice"}}, Promoted: 2}},
+		"an approval and a promotion": {specs{approve, promote}, rollout.Orders{Grants: []rollout.Grant{{Releases: []string{approvalID}, By: "alice", At: metav1.NewTime(start)}}, Promoted: 2}},
 		"verdicts keep their order":   {specs{fail, pass}, rollout.Orders{Verdicts: []rollout.Verdict{failed, passed}}},
 		"a rollback voids all but verdicts": {specs{approve, promote, fail, rollBack},
 			rollout.Orders{Verdicts: []rollout.Verdict{failed}, RolledBack: 1, RollbackCause: "errors (bob)"}},
 		"resuming brings nothing back":  {specs{approve, promote, rollBack, resume}, rollout.Orders{}},
 		"what was refused never counts": {specs{rollBack, approve, resume}, rollout.Orders{}},
 	} {
-		assert.Equal(t, test.want, answered(twoReleases(), test.specs).Orders(twoReleases()), name)
+		assert.Equal(t, test.want, answered(twoReleases(), test.specs).Orders(), name)
 	}
+}
 
-	assert.Empty(t, answered(twoReleases(), specs{approve}).Orders(release.History{{Number: 3}}).Grants, "the release is no longer kept")
+func TestAPauseLastsUntilItsTimeOrItsResume(t *testing.T) {
+	paused := func(after time.Duration, all ...appsetstatus.RequestSpec) (names []string) {
+		for _, p := range answered(nil, all).Pauses(start.Add(after)) {
+			names = append(names, p.Application)
+		}
+		return names
+	}
+	assert.Equal(t, []string{"", "web"}, paused(59*time.Second, pause, pauseWeb))
+	assert.Equal(t, []string{""}, paused(time.Minute, pause, pauseWeb))
+	assert.Equal(t, []string{"web"}, paused(0, pause, pauseWeb, unpause))
+	assert.Empty(t, paused(time.Minute, appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Application: "web"}, pauseWeb), "the later one replaces it")
+
+	var many specs
+	for i := range maxPauses + 1 {
+		many = append(many, appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Application: strconv.Itoa(i)})
+	}
+	assert.Len(t, paused(0, append(many, pause)...), maxPauses+1, "the set itself can always be paused")
 }
 
 func TestARecordHasTheAnsweredFirstAndThenTheOldest(t *testing.T) {
-	request := func(name string, sequence int, second int64) appsetstatus.ApplicationSetRequest {
+	request := func(version string, sequence int, second int64) appsetstatus.ApplicationSetRequest {
 		return appsetstatus.ApplicationSetRequest{
-			ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.Unix(second, 0)}, Status: appsetstatus.RequestStatus{Sequence: sequence},
+			ObjectMeta: metav1.ObjectMeta{ResourceVersion: version, CreationTimestamp: metav1.Unix(second, 0)}, Status: appsetstatus.RequestStatus{Sequence: sequence},
 		}
 	}
-	want := Record{request("e", 1, 9), request("d", 2, 8), request("c", 0, 1), request("a", 0, 2), request("b", 0, 2)}
+	want := Record{request("5", 1, 9), request("4", 2, 8), request("30", 0, 1), request("9", 0, 2), request("10", 0, 2)}
 	reversed := slices.Clone(want)
 	slices.Reverse(reversed)
 	assert.Equal(t, want, NewRecord(reversed))
 }
 
-func TestSpareKeepsARollbackWhileItLasts(t *testing.T) {
+func TestSpareKeepsARollbackOrAPauseWhileItLasts(t *testing.T) {
 	for name, test := range map[string]struct {
 		oldest specs
 		want   []int
 	}{
 		"few enough": {nil, nil}, "it lasts": {specs{pass, rollBack, pass}, []int{1, 3}}, "it has ended": {specs{rollBack, resume}, []int{1, 2}},
+		"a pause lasts": {specs{pause, pause, pass}, []int{1, 3}}, "a pause has ended": {specs{pause, unpause}, []int{1, 2}},
 	} {
 		var got []int
-		for _, spare := range answered(twoReleases(), append(test.oldest, slices.Repeat(specs{pass}, kept)...)).Spare() {
+		for _, spare := range answered(twoReleases(), append(test.oldest, slices.Repeat(specs{pass}, kept)...)).Spare(start) {
 			got = append(got, spare.Status.Sequence)
 		}
 		assert.Equal(t, test.want, got, name)

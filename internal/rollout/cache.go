@@ -3,7 +3,6 @@ package rollout
 import (
 	"k8s.io/utils/ptr"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
@@ -15,7 +14,7 @@ type Cache struct {
 	// order is nil until it is asked for, and once a member has another place.
 	order *order
 	// grants are by what they name, and nil until they are asked for.
-	grants map[string]*appsetstatus.Grant
+	grants map[string]*Grant
 }
 
 // load takes the members for a new decision, and decodes only the Applications that have changed.

@@ -19,7 +19,7 @@ type decider struct {
 	order    *order
 	// earlier is of the lane that is being decided.
 	earlier earlier
-	grants  map[string]*appsetstatus.Grant
+	grants  map[string]*Grant
 	windows map[string][]window
 	// summaries are by the number of the group.
 	summaries map[int]*appsetstatus.Wave

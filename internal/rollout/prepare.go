@@ -81,14 +81,15 @@ func (s Strategy) ReleaseSpec(rendered, prepared *argo.Application) json.RawMess
 type gating struct {
 	soak, deadline time.Duration
 	needsApproval  bool
-	gates          []string
+	// gates has the analyses too.
+	gates, analyses []string
 }
 
 // AsksForReleases reports whether any Application has a soak, an approval or a gate, well-formed or not.
 func AsksForReleases(rendered iter.Seq[*argo.Application]) bool {
 	for app := range rendered {
 		if len(app.Annotations) > 0 && app.Annotations[appsetstatus.AnnotationSoak]+app.Annotations[appsetstatus.AnnotationApproval]+
-			app.Annotations[appsetstatus.AnnotationGates] != "" {
+			app.Annotations[appsetstatus.AnnotationGates]+app.Annotations[appsetstatus.AnnotationAnalysis] != "" {
 			return true
 		}
 	}
@@ -99,8 +100,8 @@ func AsksForReleases(rendered iter.Seq[*argo.Application]) bool {
 func Gates(rendered iter.Seq[*argo.Application]) []string {
 	all := map[string]bool{}
 	for app := range rendered {
-		names, _ := namesIn(app, appsetstatus.AnnotationGates) // Prepare reports a fault.
-		for _, name := range names {
+		gating, _ := gatingOf(app) // Prepare reports a fault.
+		for _, name := range gating.gates {
 			all[name] = true
 		}
 	}
@@ -118,7 +119,11 @@ func gatingOf(rendered *argo.Application) (g gating, err error) {
 	if g.deadline, err = durationIn(rendered, appsetstatus.AnnotationDeadline, defaultDeadline); err != nil {
 		return g, err
 	}
+	if g.analyses, err = namesIn(rendered, appsetstatus.AnnotationAnalysis); err != nil {
+		return g, err
+	}
 	g.gates, err = namesIn(rendered, appsetstatus.AnnotationGates)
+	g.gates = slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.gates, g.analyses))))
 	return g, err
 }
 

@@ -140,7 +140,7 @@ func (d *decider) approvalOf(m *member, index int) *appsetstatus.Approval {
 	// An approval from before the set had releases has no number, and holds for the revisions that it showed.
 	if given != nil && given.At != nil && !given.Done && given.Number == 0 {
 		if now := d.describe(m, index); len(now.Changes)+len(given.Changes) == 0 && slices.Equal(now.Revisions, given.Revisions) {
-			grant = &appsetstatus.Grant{By: given.By, At: *given.At}
+			grant = &Grant{By: given.By, At: *given.At}
 		}
 	}
 	if grant == nil {
@@ -208,8 +208,8 @@ func changes(before, after []byte) []string {
 	return change.Fields
 }
 
-func indexGrants(grants []appsetstatus.Grant) map[string]*appsetstatus.Grant {
-	byRelease := map[string]*appsetstatus.Grant{}
+func indexGrants(grants []Grant) map[string]*Grant {
+	byRelease := map[string]*Grant{}
 	for i := range grants {
 		for _, release := range grants[i].Releases {
 			byRelease[release] = &grants[i]

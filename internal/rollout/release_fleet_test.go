@@ -110,7 +110,7 @@ func (f *fleet) after(wait time.Duration) *fleet {
 
 func (f *fleet) approve(s *service, number int) *fleet {
 	id := f.History[f.History.Index(number)].Versions[s.Name].ApprovalID(s.Name)
-	f.Grants = append(f.Grants, appsetstatus.Grant{Releases: []string{id}, By: "oncall", At: metav1.NewTime(f.Now)})
+	f.Grants = append(f.Grants, Grant{Releases: []string{id}, By: "oncall", At: metav1.NewTime(f.Now)})
 	return f
 }
 

@@ -134,7 +134,8 @@ func (m *member) unbrokenSince(since time.Time) bool {
 
 func (m *member) soaking() bool { return !m.soaksUntil.IsZero() }
 
-// judgeGates takes the last verdict on any release that deploys what the member does.
+// judgeGates takes the last verdict on any release that deploys what the member does. A person's overrules that of an
+// analysis of the same release.
 func (d *decider) judgeGates(m *member, previous *appsetstatus.Rollout) {
 	if m.Rendered == nil && previous.Deployed == m.state.Deployed {
 		m.state.Gates = previous.Gates
@@ -144,8 +145,15 @@ func (d *decider) judgeGates(m *member, previous *appsetstatus.Rollout) {
 		if i := slices.IndexFunc(previous.Gates, func(g appsetstatus.Gate) bool { return g.Name == name }); i >= 0 && previous.Deployed == m.state.Deployed {
 			gate = previous.Gates[i]
 		}
+		judged := 0
 		for _, verdict := range d.Verdicts {
 			if verdict.Name == name && d.concerns(verdict, m) {
+				gate, judged = verdict.Gate, verdict.Release
+			}
+		}
+		for _, verdict := range d.Analyses[m.analysisScope(name)] {
+			takesNothingBack := verdict.Verdict != appsetstatus.GatePending || gate.Verdict != appsetstatus.GatePassed
+			if verdict.Release > judged && takesNothingBack && d.concerns(verdict, m) && slices.Contains(m.template.analyses, name) {
 				gate = verdict.Gate
 			}
 		}
@@ -165,7 +173,7 @@ func (m *member) gatesWith(verdict appsetstatus.GateVerdict) string {
 	var names []string
 	for _, gate := range m.state.Gates {
 		if m.runs && gate.Verdict == verdict {
-			names = append(names, gate.Name)
+			names = append(names, describeGate(gate))
 		}
 	}
 	return strings.Join(names, ", ")

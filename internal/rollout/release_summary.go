@@ -3,6 +3,9 @@ package rollout
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 )
 
@@ -34,12 +37,18 @@ func (d *decider) sumUpReleases() {
 			use(m.lastIndexOf(release.NumberOf(m.pinning.Trial.Release)))
 		}
 		d.decision.Deployed = max(d.decision.Deployed, m.state.Deployed)
+		if m.gateFailed() && !m.Excused && m.state.Deployed > d.decision.GateFailed {
+			d.decision.GateFailed, d.decision.FailedGate = m.state.Deployed, m.gatesWith(appsetstatus.GateFailed)
+		}
 		if m.group != nil && !m.Excused {
 			if oldest, known := given[*m.group]; !known || at < oldest {
 				given[*m.group] = at
 			}
 			if wave := d.summaries[*m.group]; wave != nil {
 				wave.Deployed = max(wave.Deployed, m.state.Deployed)
+				if m.soaking() && (wave.SoaksUntil == nil || m.soaksUntil.After(wave.SoaksUntil.Time)) {
+					wave.SoaksUntil = new(metav1.Unix(m.soaksUntil.Unix(), 0))
+				}
 			}
 			waiting[*m.group] = waiting[*m.group] || !m.runs || m.decision.Target != m.standstill
 		}
@@ -49,6 +58,7 @@ func (d *decider) sumUpReleases() {
 			wave.Release, wave.Running = d.History[at].Number, !waiting[number]
 		}
 	}
+	d.decision.Analyses = d.dueAnalyses()
 	use(len(d.History) - 1)
 	use(d.History.Index(d.RolledBack))
 	use(d.History.Index(d.Promoted))

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/release"
@@ -36,13 +38,23 @@ type Input struct {
 
 // Orders are what people and checks have said of the releases.
 type Orders struct {
-	Grants []appsetstatus.Grant
+	Grants []Grant
 	// Verdicts are in the order in which they were given.
 	Verdicts []Verdict
+	// Analyses has the verdicts that AnalysisRuns have come to, oldest release first.
+	Analyses map[AnalysisScope][]Verdict
 	// Promoted is the release that skips soaks and gates, and RolledBack the one that all go back to. Either may be 0.
 	Promoted, RolledBack int
 	// RollbackCause says who rolled back, and why.
 	RollbackCause string
+}
+
+// Grant approves releases.
+type Grant struct {
+	// Releases has the [appsetstatus.Approval.Release] of each.
+	Releases []string
+	By       string
+	At       metav1.Time
 }
 
 // Verdict is that of a gate on a release.
@@ -119,6 +131,11 @@ type Decision struct {
 	Finished int
 	// Deployed is the newest release that has changed what any Application deploys.
 	Deployed int
+	// GateFailed is the newest such release that has failed a gate, or 0, and FailedGate says how.
+	GateFailed int
+	FailedGate string
+	// Analyses are those that a group waits for.
+	Analyses []Analysis
 	// RequeueAfter, unless zero, is when to decide again although nothing has changed.
 	RequeueAfter time.Duration
 }

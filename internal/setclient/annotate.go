@@ -3,7 +3,6 @@ package setclient
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -13,9 +12,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
-
-// ErrNoApplication is wrapped by the error for an Application that a set does not own.
-var ErrNoApplication = errors.New("owns no Application")
 
 // metadataPatch is a merge patch. The API server refuses it if the UID, or a version that is given, is another.
 type metadataPatch struct {

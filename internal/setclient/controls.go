@@ -2,6 +2,7 @@ package setclient
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,7 @@ var (
 func (s *Set) UsesControls() bool {
 	onSet := func(key string) bool { return s.Annotations[key] != "" }
 	inSpec := func(key string) bool { return bytes.Contains(s.Spec, []byte(key)) }
-	return slices.ContainsFunc(controlsOfSets, onSet) || slices.ContainsFunc(controlsOfTemplates, inSpec) ||
+	return len(s.Status.Pauses) > 0 || slices.ContainsFunc(controlsOfSets, onSet) || slices.ContainsFunc(controlsOfTemplates, inSpec) ||
 		slices.ContainsFunc(s.AllEntries(), isControlled)
 }
 
@@ -46,10 +47,15 @@ func (s *Set) DependsOn() (names []string) {
 	return names
 }
 
-// PauseReason returns the cause that a set or an Application is paused for, or nothing.
-func PauseReason(object metav1.Object) string {
+// AnnotatedPause returns the cause that the annotation of a set or an Application pauses it for, or nothing.
+func AnnotatedPause(object metav1.Object) string {
 	return appsetstatus.Reasoned(object.GetAnnotations()[appsetstatus.AnnotationPaused])
 }
 
+// PauseReason returns the cause that a request or the annotation pauses the set for, or nothing.
+func (s *Set) PauseReason() string {
+	return cmp.Or(appsetstatus.PauseOf(s.Status.Pauses, ""), AnnotatedPause(s))
+}
+
 // Paused reports whether the set has a pause that takes effect. Argo CD's controller ignores one.
-func (s *Set) Paused() bool { return PauseReason(s) != "" && s.Managed() }
+func (s *Set) Paused() bool { return s.PauseReason() != "" && s.Managed() }

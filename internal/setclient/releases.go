@@ -25,6 +25,8 @@ const (
 	answerPoll       = 200 * time.Millisecond
 )
 
+var heldByPause = []appsetstatus.Action{appsetstatus.ActionApprove, appsetstatus.ActionConfirm, appsetstatus.ActionPromote, appsetstatus.ActionRollBack}
+
 // call sends a request about one of our own kinds in the set's namespace, and decodes the reply.
 func call(ctx context.Context, r *rest.Request, set *Set, resource string, into any) error {
 	reply := r.AbsPath("apis", appsetstatus.GroupVersion.Group, appsetstatus.GroupVersion.Version).Namespace(set.Namespace).Resource(resource).
@@ -61,9 +63,36 @@ func (c *Client) Requests(ctx context.Context, set *Set) (request.Record, error)
 	return request.NewRecord(list.Items), err
 }
 
-// Request makes one in the user's name. It is for this very set, and not for a later one of the same name.
-func (c *Client) Request(ctx context.Context, set *Set, spec appsetstatus.RequestSpec) (*appsetstatus.ApplicationSetRequest, error) {
-	if set.Status.Comparison != nil {
+// Send makes a request, and returns what to tell the user: the controller's answer, or why there is none yet.
+func (c *Client) Send(ctx context.Context, set *Set, spec appsetstatus.RequestSpec, timeout time.Duration) (string, error) {
+	made, err := c.create(ctx, set, spec)
+	switch {
+	case err != nil:
+		return "", err
+	case set.Status.Comparison != nil:
+		return "", Refusal("the request " + made.Name + " is recorded, but has no effect while Argo CD's controller manages the set")
+	case set.Liveness.State == ControllerInactive:
+		return "The request " + made.Name + " is recorded, but nothing happens until a controller is active.", nil
+	case timeout == 0:
+		return "The request " + made.Name + " is recorded. It counts once a controller has read it.", nil
+	}
+	switch answer, err := c.awaitAnswer(ctx, set, made, timeout); {
+	case err != nil:
+		return "", err
+	case answer.Result == appsetstatus.RequestDone && set.Paused() && slices.Contains(heldByPause, spec.Action):
+		return answer.Message + ". The set is paused, so that takes effect once it is resumed.", nil
+	case answer.Result == appsetstatus.RequestDone:
+		return answer.Message + ".", nil
+	case answer.Result == appsetstatus.RequestRefused:
+		return "", Refusal("the controller refused: " + answer.Message)
+	}
+	return "", Refusal(fmt.Sprintf("no controller answered within %s; the request %s stays, and counts once one does", timeout, made.Name))
+}
+
+// create makes a request in the user's name. It is for this very set, and not for a later one of the same name.
+func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.RequestSpec) (*appsetstatus.ApplicationSetRequest, error) {
+	// A pause may be wanted from the first moment of a takeover.
+	if set.Status.Comparison != nil && spec.Action != appsetstatus.ActionPause && spec.Action != appsetstatus.ActionResume {
 		return nil, Refusal("the controller only observes this set, so it has no releases")
 	}
 	spec.By = c.User(ctx)
@@ -81,8 +110,8 @@ func (c *Client) Request(ctx context.Context, set *Set, spec appsetstatus.Reques
 	return made, explainMissingCRD(err, requestsResource)
 }
 
-// Answer waits for the controller's. It has no result if time ran out.
-func (c *Client) Answer(ctx context.Context, set *Set, made *appsetstatus.ApplicationSetRequest, timeout time.Duration) (appsetstatus.RequestStatus, error) {
+// awaitAnswer waits for the controller's. It has no result if time ran out.
+func (c *Client) awaitAnswer(ctx context.Context, set *Set, made *appsetstatus.ApplicationSetRequest, timeout time.Duration) (appsetstatus.RequestStatus, error) {
 	var now appsetstatus.ApplicationSetRequest
 	err := wait.PollUntilContextTimeout(ctx, answerPoll, timeout, true, func(ctx context.Context) (bool, error) {
 		if err := call(ctx, c.rest.Get().Name(made.Name), set, requestsResource, &now); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {

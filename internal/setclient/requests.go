@@ -1,14 +1,14 @@
 package setclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -21,61 +21,8 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// DefaultPauseReason stands in for a reason that was left out.
-const DefaultPauseReason = "no reason was given"
-
-// ApprovalRecorded is what to tell a user who does not wait for the controller's answer.
-const ApprovalRecorded = "The approval is recorded. It counts once a controller has read it."
-
-// pausable is a set, or one of its Applications.
-type pausable struct {
-	metav1.Object
-	// title names it at the start of a sentence.
-	title    string
-	resource schema.GroupVersionResource
-}
-
-// findPausable returns the set's Application of that name, or without a name the set.
-func (c *Client) findPausable(ctx context.Context, set *Set, application string) (pausable, error) {
-	if application == "" {
-		return pausable{set, "The set " + set.Name, argo.SetResource}, nil
-	}
-	app, err := c.objects.Resource(argo.ApplicationResource).Namespace(set.Namespace).Get(ctx, application, metav1.GetOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return pausable{}, err
-	}
-	if err != nil || !metav1.IsControlledBy(app, set) {
-		return pausable{}, fmt.Errorf("the set %q %w %q; one that is not created yet can be paused only with its set, or in the template",
-			set.Name, ErrNoApplication, application)
-	}
-	return pausable{app, "The Application " + app.GetName(), argo.ApplicationResource}, nil
-}
-
-// Pauses reports whether the annotation would pause anything with this reason.
+// Pauses reports whether a reason says yes.
 func Pauses(reason string) bool { return appsetstatus.Reasoned(reason) != "" }
-
-// Pause pauses the set, or the Application that is named, and returns what to tell the user. The reason must pass [Pauses].
-func (c *Client) Pause(ctx context.Context, set *Set, application, reason string) ([]string, error) {
-	target, err := c.findPausable(ctx, set, application)
-	if err != nil {
-		return nil, err
-	}
-	why := strings.TrimSpace(reason)
-	if user := c.User(ctx); user != "" {
-		why += " (" + user + ")"
-	}
-	if err := c.annotate(ctx, target.resource, target, appsetstatus.AnnotationPaused, why); err != nil {
-		return nil, err
-	}
-	if !set.Managed() {
-		return nil, Refusal("the pause is recorded, but has no effect while appsetstatus does not manage the set: Argo CD's controller ignores it")
-	}
-	lines := []string{fmt.Sprintf("%s is paused: %s", target.title, why)}
-	if earlier := PauseReason(target); earlier != "" && earlier != why {
-		lines = append(lines, "It was already paused: "+earlier)
-	}
-	return lines, nil
-}
 
 // Managed reports whether, as far as its status tells, it is appsetstatus that writes the set's Applications.
 func (s *Set) Managed() bool {
@@ -83,26 +30,51 @@ func (s *Set) Managed() bool {
 	return phase != NoStatus && s.Status.Comparison == nil
 }
 
-// Resume ends the pause of the set, or of the Application that is named, and returns what to tell the user.
-func (c *Client) Resume(ctx context.Context, set *Set, application string) ([]string, error) {
-	target, err := c.findPausable(ctx, set, application)
+// Resume ends the pause of the set, or of the Application that is named, and returns what to tell the user. Of a set that
+// is not paused, it ends the rollback.
+func (c *Client) Resume(ctx context.Context, set *Set, application string, timeout time.Duration) (lines []string, _ error) {
+	spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionResume, Application: application}
+	if application == "" && set.PauseReason() == "" && set.Status.RolledBackTo > 0 {
+		spec.Action = appsetstatus.ActionEndRollback
+	}
+	annotated, err := c.removePauseAnnotation(ctx, set, application)
 	if err != nil {
 		return nil, err
+	} else if annotated != "" {
+		lines = append(lines, "Removed the annotation that paused "+cmp.Or(application, set.Name)+": "+annotated+".")
 	}
-	lines := []string{target.title + " has no pause of its own to end."}
-	if why := PauseReason(target); why != "" {
-		if err := c.annotate(ctx, target.resource, target, appsetstatus.AnnotationPaused, ""); err != nil {
-			return nil, err
+	if annotated == "" || appsetstatus.PauseOf(set.Status.Pauses, application) != "" {
+		answer, err := c.Send(ctx, set, spec, timeout)
+		if err != nil {
+			return lines, err
 		}
-		lines[0] = fmt.Sprintf("%s is resumed. It was paused: %s", target.title, why)
+		lines = append(lines, answer)
 	}
-	if ofSet := PauseReason(set); application != "" && ofSet != "" {
+	if ofSet := set.PauseReason(); application != "" && ofSet != "" {
 		lines = append(lines, "Its set is still paused: "+ofSet)
 	}
-	if back := set.Status.RolledBackTo; back > 0 {
+	if back := set.Status.RolledBackTo; back > 0 && spec.Action == appsetstatus.ActionResume {
 		lines = append(lines, fmt.Sprintf("The set stays rolled back to release %d, until 'appsetstatus resume %s/%s' ends that too.", back, set.Namespace, set.Name))
 	}
 	return lines, nil
+}
+
+// removePauseAnnotation returns the reason that it had. It passes over an Application that the user may not read.
+func (c *Client) removePauseAnnotation(ctx context.Context, set *Set, application string) (why string, _ error) {
+	target, resource := metav1.Object(set), argo.SetResource
+	if application != "" {
+		app, err := c.objects.Resource(argo.ApplicationResource).Namespace(set.Namespace).Get(ctx, application, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || err == nil && !metav1.IsControlledBy(app, set) {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		}
+		target, resource = app, argo.ApplicationResource
+	}
+	if why = AnnotatedPause(target); why == "" {
+		return "", nil
+	}
+	return why, c.annotate(ctx, resource, target, appsetstatus.AnnotationPaused, "")
 }
 
 // entriesForbidden reports whether entries are missing because the user may not read them.
@@ -124,13 +96,13 @@ func (s *Set) CheckApprovable() error {
 	}
 }
 
-// Approve lets out the releases that the entries show. Each is named by its content, so nothing newer goes out with it.
-func (c *Client) Approve(ctx context.Context, set *Set, shown []appsetstatus.Entry) (*appsetstatus.ApplicationSetRequest, error) {
-	spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Approvals: map[string]string{}}
+// ApprovalRequest lets out the releases that the entries show. Each is named by its content, so nothing newer goes out with it.
+func ApprovalRequest(shown []appsetstatus.Entry) appsetstatus.RequestSpec {
+	spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove}
 	for _, entry := range shown {
-		spec.Approvals[entry.Name], spec.Release = entry.Rollout.Approval.Release, max(spec.Release, entry.Rollout.Approval.Number)
+		spec.Approvals, spec.Release = append(spec.Approvals, entry.Rollout.Approval.Release), max(spec.Release, entry.Rollout.Approval.Number)
 	}
-	return c.Request(ctx, set, spec)
+	return spec
 }
 
 // CheckDeletionsListed returns an error unless the entries show the deletions that are held now, if any.
@@ -176,18 +148,4 @@ func (s *Set) ConfirmationOf(names []string) (string, error) {
 		return "", Refusal("nothing was approved: this is not the list that the controller holds, which may be changing; try again")
 	}
 	return digest, nil
-}
-
-// Confirm writes what [Set.ConfirmationOf] returned, and returns what to tell the user about that many Applications.
-func (c *Client) Confirm(ctx context.Context, set *Set, digest, count string) (string, error) {
-	if err := c.annotate(ctx, argo.SetResource, set, appsetstatus.AnnotationConfirmDeletions, digest); err != nil {
-		return "", err
-	}
-	if set.Liveness.State == ControllerInactive {
-		return "Approved, but nothing happens until a controller is active. It will then delete " + count + ", if the list is still the same.", nil
-	}
-	if set.Paused() {
-		return "Approved, but the set is paused. Once it is resumed, the controller may delete " + count + ".", nil
-	}
-	return "Approved: the controller will delete " + count + ".", nil
 }

@@ -1,9 +1,8 @@
 -- The actions that appsetstatus offers on an ApplicationSet.
-local annotations, status = obj.metadata.annotations or {}, obj.status or {}
--- Argo CD gives this script no string library, so it knows only the usual spellings.
-local paused = true
-for _, no in ipairs({ "", "0", "false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF" }) do
-  paused = paused and (annotations["appsetstatus.io/paused"] or "") ~= no
+local status = obj.status or {}
+local paused = false
+for _, pause in ipairs(status.pauses or {}) do
+  paused = paused or not pause.application
 end
 local deleting = obj.metadata.deletionTimestamp ~= nil
 
@@ -15,10 +14,11 @@ for _, entry in ipairs(status.applications or {}) do
   mayAwaitApproval = mayAwaitApproval or (approval ~= nil and approval.at == nil)
 end
 local mayAwaitConfirmation = not hasStatus or ((status.heldDeletions or {}).digest or "") ~= ""
+local lacksReleases = deleting or hasStatus and not status.releases
 
 return {
   pause = { displayName = "Pause", iconClass = "fa fa-fw fa-pause", disabled = paused, params = { { name = "reason" } } },
-  resume = { displayName = "Resume", iconClass = "fa fa-fw fa-play", disabled = not paused },
+  resume = { displayName = "Resume", iconClass = "fa fa-fw fa-play", disabled = hasStatus and not paused and not status.rolledBackTo },
   refresh = { displayName = "Read the sources", iconClass = "fa fa-fw fa-redo", disabled = deleting },
   approve = {
     displayName = "Approve a release", iconClass = "fa fa-fw fa-check",
@@ -28,4 +28,6 @@ return {
     displayName = "Confirm deletions", iconClass = "fa fa-fw fa-trash",
     disabled = not mayAwaitConfirmation, params = { { name = "digest" } },
   },
+  rollback = { displayName = "Roll back", iconClass = "fa fa-fw fa-history", disabled = lacksReleases, params = { { name = "release" }, { name = "reason" } } },
+  promote = { displayName = "Promote a release", iconClass = "fa fa-fw fa-forward", disabled = lacksReleases, params = { { name = "release" }, { name = "reason" } } },
 }

@@ -1,11 +1,11 @@
-import type { Fault, Request, SetView } from "./generated/types";
+import type { Fault, HistoryLine, Request, SetView } from "./generated/types";
 
 export interface SetKey {
   namespace: string;
   name: string;
 }
 
-export type Action = "pause" | "resume" | "refresh" | "approve" | "confirm";
+export type Action = "pause" | "resume" | "refresh" | "approve" | "confirm" | "rollback" | "promote";
 
 /** A set as a host could read it. */
 export interface ShownSet extends SetView {
@@ -35,7 +35,8 @@ export interface Host {
   follow(key: SetKey | undefined, report: (sets: ShownSet[] | RequestError) => void, signal: AbortSignal): Promise<void>;
   /** Returns what to tell the user. */
   act(set: ShownSet, action: Action, request: Request): Promise<string[]>;
-  pausesApplications: boolean;
+  /** Is absent where the requests cannot be read. */
+  history?(set: SetKey): Promise<HistoryLine[]>;
   /** The address of Argo CD, or nothing. */
   argoCDURL: string;
   /** Explains an empty list. */

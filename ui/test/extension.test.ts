@@ -134,28 +134,21 @@ test("the buttons run the resource actions, with what was shown", async () => {
   await world.visit(await tabOf("sites"), async (page) => {
     await press(page, "Review and confirm");
     await press(page.getByRole("dialog"), "Delete");
-    await shows(page, "The confirmation is recorded");
+    await shows(page, "The request is recorded");
+    await press(page, "Dismiss");
     await press(page, "Pause");
     await page.getByRole("dialog").getByRole("textbox").fill("ticket 4711");
     await page.keyboard.press("Enter");
-    await shows(page, "The pause is recorded");
+    await shows(page, "The request is recorded");
   });
   await world.visit(await tabOf("payments", "parent"), async (page) => {
     await press(page, "Review and approve");
     await press(page.getByRole("dialog"), "Approve");
-    await shows(page, "The approval is recorded");
+    await shows(page, "The request is recorded");
   });
   const digest = (await world.set("sites")).status?.heldDeletions?.digest ?? "none";
   const release = (await world.set("payments")).status?.applications?.[0]?.rollout?.approval?.release ?? "none";
   assert.deepEqual(argo.ran, [`confirm sites digest=${digest}`, "pause sites reason=ticket 4711", `approve payments release=${release}`]);
-});
-
-test("a set whose spec an action would change has no buttons", async () => {
-  await world.createSet({ name: "fragile", annotations: trackedBy("fragile") }, [{ list: { elements: [{ name: "with-null", tier: null }] } }]);
-  await world.visit(await tabOf("fragile"), async (page) => {
-    await shows(page, "fragile: Ready", "would change spec.generators[0].list.elements[0].tier");
-    assert.equal(await page.getByRole("button", { name: "Refresh" }).count(), 0);
-  });
 });
 
 test("a status that has not followed an Application does not read Ready", async () => {

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { changedByLua } from "../src/extension/lua";
 import { parentOf } from "../src/extension/parent";
 import { deletionDigest, viewOf } from "../src/extension/view";
 import { causesOf, entryFilter, explanationOf, findCondition } from "../src/model/entries";
@@ -55,16 +54,6 @@ test("a set's parent is found by its annotation or its label", () => {
   assert.equal(tracked("root:argoproj.io/ApplicationSet:argocd/other"), undefined);
   assert.deepEqual(parentOf({ ...set, labels: { "app.kubernetes.io/instance": "root" } }), { name: "root" });
   assert.equal(parentOf(set), undefined);
-});
-
-test("a value that Lua would change is found", () => {
-  const specs: [unknown, string | undefined][] = [
-    [{ generators: [{ clusters: {} }, {}], tags: [], nested: [[], [{ a: 1.5 }]], id: 123456789012, text: "" }, undefined],
-    [{ a: [1, null] }, "spec.a[1]"],
-    [{ a: { id: 2 ** 53 } }, "spec.a.id"],
-    [{ a: [[{ b: {} }]] }, "spec.a[0][0].b"],
-  ];
-  for (const [spec, path] of specs) assert.equal(changedByLua(spec, "spec"), path);
 });
 
 test("an age has one unit, and is never negative", () => {

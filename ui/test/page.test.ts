@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { after, before, test } from "node:test";
 import type { Status } from "../src/generated/types";
-import { applicationsPath, card, listOf, lists, press, setsPath, shows, until, World } from "./world";
+import { card, listOf, lists, press, setsPath, shows, until, World } from "./world";
 
 const world = new World();
 before(() => world.start());
@@ -103,24 +103,24 @@ test("it works by keyboard, in a narrow window and in the dark", () => world.vis
 
 test("a set and an Application are paused and resumed, and a set is refreshed", () => world.visit(pageOf("argocd/shop"), async (page) => {
   const dialog = page.getByRole("dialog");
-  const pauseOf = async (path: string) => (await world.request<{ metadata: { annotations?: Record<string, string> } }>("GET", path)).metadata.annotations?.["appsetstatus.io/paused"];
+  const pauses = async () => (await world.set("shop")).status?.pauses;
   await press(page, "Pause");
   await dialog.getByRole("textbox").fill("ticket 4711");
   await press(dialog, "Pause");
   await shows(card(page, "Verdict"), "ticket 4711 (");
   await press(page, "Resume");
   await press(dialog, "Resume");
-  await shows(page, "The set shop is resumed");
-  assert.equal(await pauseOf(`${setsPath("argocd")}/shop`), undefined);
+  await shows(page, "Resumed the set");
+  assert.equal(await pauses(), undefined);
 
   await press(page, "Details of cart");
   await press(page, "Pause this Application");
   await press(dialog, "Pause");
-  await shows(page, "The Application cart is paused");
-  assert.match(await pauseOf(`${applicationsPath}/cart`) ?? "", /^no reason was given/);
+  await shows(page, "Paused the Application cart");
+  assert.match((await pauses())?.[0]?.reason ?? "", /^no reason was given/);
   await press(page, "Resume this Application");
   await press(dialog, "Resume");
-  await shows(page, "The Application cart is resumed");
+  await shows(page, "Resumed the Application cart");
 
   const { resourceVersion } = (await world.set("shop")).metadata;
   await press(page, "Refresh");
@@ -143,8 +143,38 @@ test("an approval is only for the release that was shown", () => world.visit(pag
   await press(page, "Review and approve");
   assert.notEqual(await dialog.locator("code").innerText(), first);
   await press(dialog, "Approve");
-  await shows(page, "The approval is recorded", "payments: Ready");
+  await shows(page, /Approved release \d+.* for payments-production/, "payments: Ready");
 }));
+
+test("a release is promoted past its gate and rolled back, and the history has both", async () => {
+  const stages = [{ name: "mail-canary", wave: "0", gates: "smoke" }, { name: "mail-all", wave: "1", gates: "" }];
+  const annotations = { "argocd.argoproj.io/sync-wave": "{{.wave}}", "appsetstatus.io/gates": "{{.gates}}" };
+  await world.createSet({ name: "mail", annotations: { "appsetstatus.io/sync-waves": "true", "appsetstatus.io/paused": "until it is whole" } }, [{ list: { elements: stages } }]);
+  await world.patchSet("mail", { metadata: { annotations: { "appsetstatus.io/paused": null } }, spec: { template: { metadata: { annotations } } } });
+  await world.visit(pageOf("argocd/mail"), async (page) => {
+    const [dialog, releases] = [page.getByRole("dialog"), card(page, "Releases")];
+    const promote = async () => {
+      await shows(releases, "Gate smoke: Pending", "Waits");
+      await press(releases, "Promote");
+      await dialog.getByRole("textbox").fill("hot fix");
+      await press(dialog, "Promote");
+      await shows(page, /Promoted release \d+.*: hot fix/, "mail: Ready");
+    };
+    await promote();
+    await world.patchSet("mail", { spec: { template: { spec: { revisionHistoryLimit: 3 } } } });
+    await promote();
+    await press(releases, "Roll back to this");
+    await shows(dialog, "mail-all, mail-canary", "such as a migration");
+    await dialog.getByRole("textbox").fill("<b>bounces</b>");
+    await press(dialog, "Roll back");
+    await shows(releases, "takes no other until it is resumed: <b>bounces</b>");
+    await press(page, "Show the history");
+    await shows(card(page, "History"), /Rolled back to release.*Promoted release.*Promoted release/s);
+    await press(releases, "End the rollback");
+    await press(dialog, "End the rollback");
+    await shows(page, "Ended the rollback");
+  });
+});
 
 test("a confirmation is only for the deletions that were shown", async () => {
   await world.holdDeletions("sites", ["stays", "old-a", "old-b", "old-c"]);

@@ -64,6 +64,16 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- toYaml $items }}
 {{- end }}
 
+{{/* An upgrade with --reuse-values may lack these values. An observer answers no request, and its pause protects nothing. */}}
+{{- define "appsetstatus.hasAdmissionPolicy" -}}
+{{- $served := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
+{{- if and (dig "enabled" true (.Values.admissionPolicy | default dict)) $served (eq .Values.mode "manage") }}true{{ end }}
+{{- end }}
+
+{{- define "appsetstatus.argoCDServer" -}}
+{{- if eq .Values.mode "manage" }}{{ dig "serviceAccount" "argocd-server" (.Values.argoCDUI | default dict) }}{{ end }}
+{{- end }}
+
 {{/* The flags that every shard has, and that the prepare hook checks. */}}
 {{- define "appsetstatus.flags" -}}
 - --mode={{ .Values.mode }}
@@ -74,6 +84,9 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- /* Argo CD's own health check reads the conditions that this changes, so it goes with our script. */}}
 {{- if and (eq .Values.mode "manage") .Values.healthScripts.enabled (has "ApplicationSet" .Values.healthScripts.kinds) }}
 - --mirror-verdict
+{{- end }}
+{{- if include "appsetstatus.hasAdmissionPolicy" . }}
+- --verified-requests
 {{- end }}
 {{- if (.Values.notifications).enabled }}
 - --enable-notifications

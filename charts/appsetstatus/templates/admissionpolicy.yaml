@@ -1,7 +1,4 @@
-{{- /* An observer's pause has no effect, so it protects nothing. An upgrade with --reuse-values may lack the value. */}}
-{{- $enabled := dig "enabled" true (.Values.admissionPolicy | default dict) }}
-{{- $served := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
-{{- if and $enabled $served (eq .Values.mode "manage") }}
+{{- if include "appsetstatus.hasAdmissionPolicy" . }}
 {{- $name := print "appsetstatus-paused-sets." .Release.Namespace }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -15,7 +12,8 @@ spec:
   variables:
     - name: paused
       expression: >-
-        !(oldObject.metadata.?annotations[?'appsetstatus.io/paused'].orValue('').trim().lowerAscii() in ['', 'false', 'no', 'off', '0'])
+        !(oldObject.metadata.?annotations[?'appsetstatus.io/paused'].orValue('').trim().lowerAscii() in ['', 'false', 'no', 'off', '0']) ||
+        oldObject.?status.?pauses.orValue([]).exists(pause, !has(pause.application))
     # A request that does not say leaves it to the set's finalizers.
     - name: orphans
       expression: >-
@@ -42,10 +40,22 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [appsetstatus.io], apiVersions: ["*"], resources: [applicationsetrequests], operations: [CREATE]}
+  variables:
+    # The controller and Argo CD's server ask under names of their own.
+    - name: names
+      expression: >-
+        [request.userInfo.username] +
+        (request.userInfo.username == {{ print "system:serviceaccount:" .Release.Namespace ":appsetstatus" | toJson }} ? ['appsetstatus'] : []) +
+        (request.userInfo.username == {{ print "system:serviceaccount:" .Release.Namespace ":" (include "appsetstatus.argoCDServer" .) | toJson }} ? ['Argo CD'] : [])
+    - name: verb
+      expression: object.spec.action.lowerAscii()
   validations:
-    - expression: object.spec.?by.orValue('') == request.userInfo.username
+    - expression: object.spec.?by.orValue('') in variables.names
       reason: Forbidden
       messageExpression: "'spec.by must be the name of the user who makes the request: ' + request.userInfo.username"
+    - expression: authorizer.group('appsetstatus.io').resource('applicationsetrequests').namespace(request.namespace).check(variables.verb).allowed()
+      reason: Forbidden
+      messageExpression: "'this request needs the verb ' + variables.verb + ' on applicationsetrequests, which ' + request.userInfo.username + ' does not have'"
 {{- range $policy := list $name $requests }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -52,11 +52,7 @@ func (e *Environment) Approve(ctx context.Context, args []string, name ReleaseNa
 			return err
 		}
 	}
-	made, err := client.Approve(ctx, set, shown)
-	if err != nil {
-		return FailIfRefused(err)
-	}
-	return e.reportAnswer(ctx, r, made, timeout)
+	return e.send(ctx, client, set, setclient.ApprovalRequest(shown), timeout)
 }
 
 // chooseEntries returns the named entries, or all that wait.

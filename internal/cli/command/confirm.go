@@ -6,13 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // Confirm shows and approves the held deletions of the set that is named, or else of all in the namespace.
-func (e *Environment) Confirm(ctx context.Context, args []string, yes bool) error {
+func (e *Environment) Confirm(ctx context.Context, args []string, yes bool, timeout time.Duration) error {
+	if err := checkTimeout(timeout); err != nil {
+		return err
+	}
 	client, query, err := e.connect(args)
 	if err != nil {
 		return err
@@ -56,7 +61,7 @@ func (e *Environment) Confirm(ctx context.Context, args []string, yes bool) erro
 		}
 	}
 	for _, set := range shown {
-		if outcome, err := confirmIfStillHeld(ctx, client, set); err != nil {
+		if outcome, err := confirmIfStillHeld(ctx, client, set, timeout); err != nil {
 			leftOut = errors.Join(leftOut, fmt.Errorf("%s%w", about(set), err))
 		} else if err := e.say("%s%s", about(set), outcome); err != nil {
 			return err
@@ -88,7 +93,7 @@ func (e *Environment) showDeletions(set *setclient.Set, afterAnother bool) error
 }
 
 // confirmIfStillHeld approves the list that was shown, or tells a person who took their time that it has changed.
-func confirmIfStillHeld(ctx context.Context, client *setclient.Client, shown *setclient.Set) (outcome string, err error) {
+func confirmIfStillHeld(ctx context.Context, client *setclient.Client, shown *setclient.Set, timeout time.Duration) (outcome string, err error) {
 	now, err := client.Get(ctx, setclient.Query{Namespace: shown.Namespace, Name: shown.Name})
 	if err != nil {
 		return "", err
@@ -97,5 +102,5 @@ func confirmIfStillHeld(ctx context.Context, client *setclient.Client, shown *se
 	if now.Status.HeldDeletions == nil || now.Status.HeldDeletions.Digest != held.Digest {
 		return "", setclient.Refusal("nothing was approved: the list changed in the meantime")
 	}
-	return client.Confirm(ctx, shown, held.Digest, view.Count(held.Count, "Application"))
+	return client.Send(ctx, shown, appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: held.Digest}, timeout)
 }

@@ -20,16 +20,20 @@ func (e *Environment) Releases(ctx context.Context, args []string) error {
 	return err
 }
 
-// History shows who did what with the releases, and when.
+// History shows who did what with the set, and when.
 func (e *Environment) History(ctx context.Context, args []string) error {
-	r, err := e.getReleases(ctx, args)
+	client, set, err := e.getSet(ctx, args, false)
 	if err != nil {
 		return err
 	}
-	record, err := r.client.Requests(ctx, r.set)
-	if err == nil {
-		_, err = io.WriteString(e.Out, view.History(r.history, record, e.viewOptions()))
+	lines, err := client.History(ctx, set)
+	switch {
+	case err != nil:
+		return err
+	case len(lines) == 0:
+		return e.say("%s has no releases and no requests.", set.Name)
 	}
+	_, err = io.WriteString(e.Out, view.History(lines, e.viewOptions()))
 	return err
 }
 
@@ -47,7 +51,7 @@ func (e *Environment) Report(ctx context.Context, args []string, name ReleaseNam
 		return err
 	}
 	spec.Release = named.Number
-	return e.request(ctx, r, spec, timeout)
+	return e.send(ctx, r.client, r.set, spec, timeout)
 }
 
 // RollBack shows what going back would change, asks unless yes is set, and has every group go back.
@@ -75,8 +79,5 @@ func (e *Environment) RollBack(ctx context.Context, args []string, to int, reaso
 			return err
 		}
 	}
-	if err := e.request(ctx, r, appsetstatus.RequestSpec{Action: appsetstatus.ActionRollBack, Release: target.Number, Reason: reason}, timeout); err != nil || !r.set.Paused() {
-		return err
-	}
-	return e.say("The set is paused, and goes back once 'appsetstatus resume %s/%s' has ended the pause.", r.set.Namespace, r.set.Name)
+	return e.send(ctx, r.client, r.set, appsetstatus.RequestSpec{Action: appsetstatus.ActionRollBack, Release: target.Number, Reason: reason}, timeout)
 }

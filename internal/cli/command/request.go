@@ -52,31 +52,14 @@ func (r releases) find(name ReleaseName) (*release.Release, error) {
 	return nil, Failed(fmt.Errorf("no release that is kept has %s: 'appsetstatus releases %s/%s' lists them", what, r.set.Namespace, r.set.Name))
 }
 
-// request makes one, and reports the controller's answer.
-func (e *Environment) request(ctx context.Context, r releases, spec appsetstatus.RequestSpec, timeout time.Duration) error {
-	made, err := r.client.Request(ctx, r.set, spec)
-	if err != nil {
-		return FailIfRefused(err)
-	}
-	return e.reportAnswer(ctx, r, made, timeout)
-}
-
-func (e *Environment) reportAnswer(ctx context.Context, r releases, made *appsetstatus.ApplicationSetRequest, timeout time.Duration) error {
+// send makes a request, and reports the controller's answer.
+func (e *Environment) send(ctx context.Context, client *setclient.Client, set *setclient.Set, spec appsetstatus.RequestSpec, timeout time.Duration) error {
+	answer, err := client.Send(ctx, set, spec, timeout)
 	switch {
-	case r.set.Liveness.State == setclient.ControllerInactive:
-		return e.say("The request %s is recorded, but nothing happens until a controller is active.", made.Name)
-	case timeout == 0:
-		return e.say("The request %s is recorded. It counts once a controller has read it.", made.Name)
-	}
-	switch answer, err := r.client.Answer(ctx, r.set, made, timeout); {
 	case ctx.Err() != nil:
 		return errInterrupted
 	case err != nil:
-		return err
-	case answer.Result == appsetstatus.RequestDone:
-		return e.say("%s.", answer.Message)
-	case answer.Result == appsetstatus.RequestRefused:
-		return Failed(errors.New("the controller refused: " + view.Text(answer.Message)))
+		return FailIfRefused(err)
 	}
-	return Failed(fmt.Errorf("the controller did not answer within %s; the request %s stays, and counts once it does", timeout, made.Name))
+	return e.say("%s", answer)
 }

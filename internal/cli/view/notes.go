@@ -33,7 +33,7 @@ func statusOf(set *setclient.Set) span {
 }
 
 func pauseNote(set *setclient.Set) string {
-	switch why := setclient.PauseReason(set); {
+	switch why := set.PauseReason(); {
 	case why == "":
 		return ""
 	case set.Paused():

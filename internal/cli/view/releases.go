@@ -12,7 +12,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/release"
-	"github.com/appsetstatus/appsetstatus/internal/request"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
@@ -98,33 +97,17 @@ func runningState(entry appsetstatus.Entry) span {
 	return span{"soaks", waiting}
 }
 
-// History lists the releases and the requests, oldest first.
-func History(history release.History, record request.Record, o Options) string {
-	type event struct {
-		at   metav1.Time
-		by   string
-		what span
-	}
-	var events []event
-	for _, r := range history {
-		events = append(events, event{r.CreatedAt, "", span{join(": ", fmt.Sprint("Made release ", r.Number), commitOf(r)), plain}})
-	}
-	for _, r := range record {
-		what := span{r.Status.Message, strong}
-		if r.Status.Result != appsetstatus.RequestDone {
-			what = span{join(": ", string(r.Spec.Action)+" was "+cmp.Or(strings.ToLower(string(r.Status.Result)), "not answered yet"), r.Status.Message), waiting}
-		}
-		events = append(events, event{r.CreationTimestamp, cmp.Or(r.Spec.By, "unknown"), what})
-	}
-	for _, r := range history {
-		if r.FinishedAt != nil {
-			events = append(events, event{*r.FinishedAt, "", span{fmt.Sprint("Every Application finished release ", r.Number), plain}})
-		}
-	}
-	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at.Time) })
+// History lists the releases and the requests.
+func History(lines []setclient.HistoryLine, o Options) string {
 	t := table{columns: []column{{header: "TIME"}, {header: "BY"}, {header: "WHAT"}}, wide: true}
-	for _, e := range events {
-		t.add(span{e.at.UTC().Format(time.RFC3339), plain}, span{e.by, plain}, e.what)
+	for _, line := range lines {
+		what := span{line.What, plain}
+		if line.Void {
+			what.tone = waiting
+		} else if line.By != "" {
+			what.tone = strong
+		}
+		t.add(span{line.At.UTC().Format(time.RFC3339), plain}, span{line.By, plain}, what)
 	}
 	var out strings.Builder
 	t.render(&out, o.Terminal)

@@ -1,24 +1,26 @@
 package webui
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // maxRequestBytes has room for the names of a large set's deletions.
 const maxRequestBytes = 16 << 20
 
+const answerTimeout = 20 * time.Second
+
 // actions return what to tell the user.
 var actions = map[string]func(api, context.Context, *setclient.Set, Request) ([]string, error){
 	"pause": api.pause, "resume": api.resume, "refresh": api.refresh, "approve": api.approve, "confirm": api.confirm,
+	"rollback": aboutRelease(appsetstatus.ActionRollBack), "promote": aboutRelease(appsetstatus.ActionPromote),
 }
 
 func (a api) act(w http.ResponseWriter, r *http.Request) {
@@ -41,24 +43,31 @@ func (a api) act(w http.ResponseWriter, r *http.Request) {
 	default:
 		lines, err = action(a, r.Context(), set, request)
 	}
-	if err != nil {
-		fault := faultOf(err)
-		http.Error(w, fault.Message, fault.Code)
-		return
+	reply(w, lines, err)
+}
+
+// send returns the controller's answer.
+func (a api) send(ctx context.Context, set *setclient.Set, spec appsetstatus.RequestSpec) ([]string, error) {
+	answer, err := a.client.Send(ctx, set, spec, answerTimeout)
+	return []string{answer}, err
+}
+
+func aboutRelease(action appsetstatus.Action) func(api, context.Context, *setclient.Set, Request) ([]string, error) {
+	return func(a api, ctx context.Context, set *setclient.Set, request Request) ([]string, error) {
+		return a.send(ctx, set, appsetstatus.RequestSpec{Action: action, Release: request.Number, Reason: strings.TrimSpace(request.Reason)})
 	}
-	writeJSON(w, lines)
 }
 
 func (a api) pause(ctx context.Context, set *setclient.Set, request Request) ([]string, error) {
-	reason := cmp.Or(strings.TrimSpace(request.Reason), setclient.DefaultPauseReason)
-	if !setclient.Pauses(reason) {
+	reason := strings.TrimSpace(request.Reason)
+	if reason != "" && !setclient.Pauses(reason) {
 		return nil, setclient.Refusal(fmt.Sprintf("the reason is %q, which would mean that nothing is paused", reason))
 	}
-	return a.client.Pause(ctx, set, request.Application, reason)
+	return a.send(ctx, set, appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Application: request.Application, Reason: reason})
 }
 
 func (a api) resume(ctx context.Context, set *setclient.Set, request Request) ([]string, error) {
-	return a.client.Resume(ctx, set, request.Application)
+	return a.client.Resume(ctx, set, request.Application, answerTimeout)
 }
 
 func (a api) refresh(ctx context.Context, set *setclient.Set, _ Request) ([]string, error) {
@@ -84,8 +93,7 @@ func (a api) approve(ctx context.Context, set *setclient.Set, request Request) (
 		}
 		shown = append(shown, entry)
 	}
-	_, err := a.client.Approve(ctx, set, shown)
-	return []string{setclient.ApprovalRecorded}, err
+	return a.send(ctx, set, setclient.ApprovalRequest(shown))
 }
 
 func (a api) confirm(ctx context.Context, set *setclient.Set, request Request) ([]string, error) {
@@ -93,6 +101,5 @@ func (a api) confirm(ctx context.Context, set *setclient.Set, request Request) (
 	if err != nil {
 		return nil, err
 	}
-	line, err := a.client.Confirm(ctx, set, digest, view.Count(len(request.Deletions), "Application"))
-	return []string{line}, err
+	return a.send(ctx, set, appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: digest})
 }

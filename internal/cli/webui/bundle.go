@@ -7,8 +7,6 @@ import (
 	"embed"
 	"errors"
 	"io"
-	"io/fs"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -52,20 +50,9 @@ func Actions() (string, error) {
 		Discovery    string   `json:"discovery.lua"`
 		Definitions  []action `json:"definitions"`
 	}{MergeBuiltIn: true}
-	files, err := fs.Glob(lua.Actions(), "*.lua")
-	if err != nil {
-		return "", err
-	}
-	for _, file := range files {
-		script, err := fs.ReadFile(lua.Actions(), file)
-		switch {
-		case err != nil:
-			return "", err
-		case file == "discovery.lua":
-			settings.Discovery = string(script)
-		default:
-			settings.Definitions = append(settings.Definitions, action{strings.TrimSuffix(file, ".lua"), string(script)})
-		}
+	settings.Discovery = lua.ActionDiscovery
+	for name, script := range lua.Actions {
+		settings.Definitions = append(settings.Definitions, action{name, script})
 	}
 	value, err := yaml.Marshal(settings)
 	return string(value), err

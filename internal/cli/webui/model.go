@@ -57,7 +57,7 @@ func textOf(err error) string {
 func viewOf(set *setclient.Set) SetView {
 	shown := SetView{
 		Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Status: set.Status, Rules: RulesOf(set),
-		Paused: setclient.PauseReason(set), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
+		Paused: set.PauseReason(), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
 	}
 	shown.Phase, shown.Message = set.Verdict()
 	if shown.Phase == setclient.NoController {
@@ -105,4 +105,6 @@ type Request struct {
 	Reason      string   `json:"reason,omitempty"`
 	Releases    []string `json:"releases,omitempty"`
 	Deletions   []string `json:"deletions,omitempty"`
+	// Number is that of the release to promote or to go back to.
+	Number int `json:"number,omitempty"`
 }

@@ -25,6 +25,24 @@ func writeJSON(w http.ResponseWriter, value any) {
 
 func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.settings) }
 
+func (a api) serveHistory(w http.ResponseWriter, r *http.Request) {
+	var lines []setclient.HistoryLine
+	set, err := a.client.Get(r.Context(), setclient.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")})
+	if err == nil {
+		lines, err = a.client.History(r.Context(), set)
+	}
+	reply(w, lines, err)
+}
+
+func reply(w http.ResponseWriter, value any, err error) {
+	if err != nil {
+		fault := faultOf(err)
+		http.Error(w, fault.Message, fault.Code)
+		return
+	}
+	writeJSON(w, value)
+}
+
 func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
 	a.stream(w, r, setclient.Query{Namespace: a.settings.Namespace, Liveness: true}, func(set *setclient.Set) SetView {
 		shown := viewOf(set)
@@ -78,7 +96,7 @@ func faultOf(err error) Fault {
 	switch {
 	case refused:
 		fault.Code = http.StatusConflict
-	case errors.Is(err, setclient.ErrNotFound), errors.Is(err, setclient.ErrNoApplication):
+	case errors.Is(err, setclient.ErrNotFound):
 		fault.Code = http.StatusNotFound
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		fault.Code = http.StatusForbidden

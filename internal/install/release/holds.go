@@ -122,7 +122,7 @@ func (s *setHolds) addIf(applies bool, h hold) {
 }
 
 func (c *holdCheck) addSet(set *setclient.Set) {
-	found := &setHolds{paused: setclient.PauseReason(set) != "", managed: set.Managed()}
+	found := &setHolds{paused: set.PauseReason() != "", managed: set.Managed()}
 	c.sets[client.ObjectKey{Namespace: set.Namespace, Name: set.Name}] = found
 	if c.argoRuns && !found.managed {
 		return
@@ -132,7 +132,7 @@ func (c *holdCheck) addSet(set *setclient.Set) {
 	found.addIf(set.Status.HeldDeletions != nil, heldDeletions)
 	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForMove)), unfinishedMove)
 	found.addIf(found.paused, pausedSet)
-	found.addIf(!found.paused && slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused)), pausedApplication)
+	found.addIf(!found.paused && (len(set.Status.Pauses) > 0 || slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused))), pausedApplication)
 	found.addIf(set.Status.RolledBackTo > 0, rolledBack)
 	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForGate)), failedGate)
 	// An entry asks for its approval only once nothing else holds it back.
@@ -160,7 +160,7 @@ func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstru
 		return err
 	}
 	set.addIf(set.paused, pausedSet)
-	set.addIf(setclient.PauseReason(app) != "", pausedApplication)
+	set.addIf(setclient.AnnotatedPause(app) != "", pausedApplication)
 	syncStatus, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
 	needsApproval := app.GetAnnotations()[appsetstatus.AnnotationApproval] != ""
 	set.addIf(!set.managed && needsApproval && (held && syncStatus != "Synced" || isPinned(app)), unapprovedRelease)

@@ -5,6 +5,7 @@
 package argocd
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 var (
 	redisReady      = regexp.MustCompile(`(?i)ready to accept connections`)
+	serverReady     = regexp.MustCompile(`serving on port`)
 	repoServerReady = regexp.MustCompile(`is listening on (127\.0\.0\.1:\d+)`)
 )
 
@@ -58,6 +60,17 @@ func (s *RepoServer) StartApplicationController(kubeconfig string) {
 	controller.Env = append(controller.Env, "KUBECONFIG="+kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true")
 	// It serves its metrics on every interface, and has no setting for that.
 	start(s.t, "application-controller", controller, mayNotListen)
+}
+
+// StartServer starts Argo CD's API on an address of loopback, without TLS or logins, and waits for it.
+func (s *RepoServer) StartServer(kubeconfig, address string) {
+	s.t.Helper()
+	host, port, err := net.SplitHostPort(address)
+	require.NoError(s.t, err)
+	server := s.component("server", "--insecure", "--disable-auth", "--address="+host, "--port="+port, "--metrics-address="+host, "--metrics-port=0",
+		"--repo-server="+s.Address, "--repo-server-plaintext")
+	server.Env = append(server.Env, "KUBECONFIG="+kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true")
+	start(s.t, "server", server, mayListen).waitForLog(serverReady)
 }
 
 func (s *RepoServer) redisSocket() string { return filepath.Join(s.dir, "redis.sock") }

@@ -35,6 +35,8 @@ type reader struct {
 	before func(context.Context, kind) error
 	// served is told of each list of clusters.
 	served func(clusters []string)
+	// servedRequests is told of each list of requests, which no cache has.
+	servedRequests func()
 }
 
 func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
@@ -86,6 +88,7 @@ func (r reader) List(ctx context.Context, into client.ObjectList, options ...cli
 	if list, ok := into.(*appsetstatus.ApplicationSetRequestList); ok {
 		err := r.before(ctx, requests)
 		list.Items = selected[request](r.store, requests, asked.LabelSelector)
+		r.servedRequests()
 		return err
 	}
 	err := r.before(ctx, reports)
@@ -162,7 +165,7 @@ type unimplemented struct{ client.Client }
 
 func newAPIClient(t *term) *apiClient {
 	c := &apiClient{term: t}
-	c.reader = reader{store: &t.world.api.store, before: c.reach, served: func([]string) {}}
+	c.reader = reader{store: &t.world.api.store, before: c.reach, served: func([]string) {}, servedRequests: t.world.oracle.takeConfirmations}
 	return c
 }
 

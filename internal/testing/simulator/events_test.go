@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
@@ -170,8 +172,23 @@ func confirm(w *world) {
 		w.note("confirm %v", names)
 		w.tally[sawConfirmation]++
 		w.oracle.confirmations[digest] = names
-		w.api.editSet(func(set *argo.ApplicationSet) { set.Annotations[appsetstatus.AnnotationConfirmDeletions] = digest })
+		w.confirmDeletions(setName, digest)
 	}
+}
+
+func (w *world) confirmDeletions(set, digest string) {
+	w.askOf(set, appsetstatus.RequestSpec{Action: appsetstatus.ActionConfirm, Deletions: digest})
+}
+
+func (w *world) askOf(set string, spec appsetstatus.RequestSpec) (name string) {
+	name = fmt.Sprintf("request-%06d", w.api.version)
+	w.note("%s asks %s for %+v", name, set, spec)
+	owner := w.api.namedSet(set)
+	w.api.put(requests, name, &request{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Labels:          map[string]string{appsetstatus.LabelSetUID: string(owner.UID)},
+		OwnerReferences: []metav1.OwnerReference{owner.OwnerReference()}, CreationTimestamp: metav1.Unix(w.now.Unix(), 0),
+	}})
+	return name
 }
 
 func degrade(w *world) {

@@ -274,9 +274,7 @@ func (m *mover) confirmRetired(set string) {
 		}
 	}
 	m.note("the deletions of %s are confirmed", set)
-	m.api.editNamedSet(set, func(set *argo.ApplicationSet) {
-		set.Annotations[appsetstatus.AnnotationConfirmDeletions] = status.HeldDeletions.Digest
-	})
+	m.confirmDeletions(set, status.HeldDeletions.Digest)
 }
 
 // settle requires that the sets come to the last layout.

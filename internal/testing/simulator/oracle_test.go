@@ -164,8 +164,19 @@ func (o *oracle) passBegan(t *term) {
 		o.generatedAt[name] = o.world.now
 		o.knownSince[name] = cmp.Or(o.knownSince[name], o.world.now)
 	}
-	for _, set := range []*argo.ApplicationSet{t.cache.set(), o.world.api.set()} {
-		for _, name := range o.confirmations[set.Annotations[appsetstatus.AnnotationConfirmDeletions]] {
+	o.takeConfirmations()
+}
+
+// takeConfirmations counts those that have no answer yet. One that has is used up.
+func (o *oracle) takeConfirmations() {
+	if o == nil {
+		return // The history has another plot.
+	}
+	for _, open := range all[*request](&o.world.api.store, requests) {
+		if open.Status.Result != "" {
+			continue
+		}
+		for _, name := range o.confirmations[open.Spec.Deletions] {
 			o.confirmed[name] = true
 		}
 	}

@@ -21,7 +21,7 @@ func (f *fleet) events() []event {
 		f.newVersion, f.newVersion, f.newCommit, f.newCommit, f.compareAll, f.compareAll, f.degrade, f.degrade,
 		f.toggleCluster, f.toggleCluster, f.excuseCluster, f.powerCut, f.excuseApplication, f.pauseSet, f.pauseApplication,
 		f.approve, f.approve, f.toggleWindow, f.freeze, f.move, f.move, f.loseStatus, f.loseReleases, f.toggleRepository, f.soakAWhile, f.soakAWhile,
-		f.judgeStaging, f.judgeStaging, f.rollBack, f.resume, f.promote, f.loseRequests,
+		f.judgeStaging, f.judgeStaging, f.rollBack, f.resume, f.promote, f.requestPause, f.loseRequests,
 	} {
 		events = append(events, func(*world) { happen() })
 	}
@@ -209,7 +209,7 @@ func (f *fleet) confirmAll() {
 	for _, set := range all[*argo.ApplicationSet](&f.api.store, sets) {
 		if held := set.Status.HeldDeletions; held != nil && held.Digest != "" {
 			f.note("the deletions of %s are confirmed", set.Name)
-			f.api.editNamedSet(set.Name, func(set *argo.ApplicationSet) { set.Annotations[appsetstatus.AnnotationConfirmDeletions] = held.Digest })
+			f.confirmDeletions(set.Name, held.Digest)
 		}
 	}
 }

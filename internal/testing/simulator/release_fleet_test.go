@@ -184,6 +184,7 @@ func (f *fleet) end() {
 	for _, name := range f.api.names(applications) {
 		f.annotateApplication(name, appsetstatus.AnnotationPaused, "")
 	}
+	f.endRequestedPauses()
 	f.setWindow(false)
 	if f.successor != "" {
 		f.applyHeir()

@@ -180,6 +180,10 @@ func (f *fleet) checkNotPaused(app *argo.Application) {
 	f.require(!isPaused(app), "%s was written while it was paused", app.Name)
 	since, paused := f.pausedSince[argo.OwnerName(app)]
 	f.require(!paused || !since.Before(f.running.began), "%s was written while its set was paused", app.Name)
+	for _, paused := range []string{app.Name, ""} {
+		r := f.requestedPause(paused)
+		f.require(r == nil || r.Status.Result == "" || argo.OwnerName(app) != setName, "%s was written after a pause was answered", app.Name)
+	}
 }
 
 // checkSync judges what Argo CD really deploys.

@@ -1,15 +1,11 @@
 package simulator
 
 import (
-	"fmt"
-	"maps"
-	"slices"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 	snapshots "github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
@@ -28,18 +24,11 @@ func (f *fleet) contentOf(v *snapshots.Version) release {
 	return release{versionIn(v.Spec), f.argo.contentAt(v.Pins[0].Revision)}
 }
 
-func (f *fleet) ask(spec appsetstatus.RequestSpec) (name string) {
-	name = fmt.Sprintf("request-%06d", f.api.version)
-	f.note("%s asks for %+v", name, spec)
-	f.api.put(requests, name, &request{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		Labels: f.ofShop(), OwnerReferences: []metav1.OwnerReference{f.api.set().OwnerReference()}, CreationTimestamp: metav1.Unix(f.now.Unix(), 0),
-	}})
-	return name
-}
+func (f *fleet) ask(spec appsetstatus.RequestSpec) (name string) { return f.askOf(setName, spec) }
 
 // shownApprovals returns what the command would show, and notes that as approved.
 func (f *fleet) shownApprovals() appsetstatus.RequestSpec {
-	spec, history := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove, Approvals: map[string]string{}}, f.history()
+	spec, history := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove}, f.history()
 	for _, entry := range f.api.status().Applications {
 		if !setclient.AwaitsApproval(entry) {
 			continue
@@ -47,7 +36,7 @@ func (f *fleet) shownApprovals() appsetstatus.RequestSpec {
 		asked := entry.Rollout.Approval
 		if index := history.Index(asked.Number); index >= 0 && history[index].Versions[entry.Name] != nil {
 			f.approved[entry.Name] = append(f.approved[entry.Name], f.contentOf(history[index].Versions[entry.Name]))
-			spec.Approvals[entry.Name], spec.Release = asked.Release, max(spec.Release, asked.Number)
+			spec.Approvals, spec.Release = append(spec.Approvals, asked.Release), max(spec.Release, asked.Number)
 		}
 	}
 	return spec
@@ -71,14 +60,9 @@ func (f *fleet) approve() {
 		f.run(f.random.IntN(40))
 	}
 	if f.oneIn(2) {
-		f.ask(spec)
-		return
+		spec.Release = 0
 	}
-	grant := appsetstatus.Grant{At: metav1.Unix(f.now.Unix(), 0), Releases: slices.Sorted(maps.Values(spec.Approvals))}
-	f.note("the action approves %v", spec.Approvals)
-	f.api.editSet(func(set *argo.ApplicationSet) {
-		set.Annotations[appsetstatus.AnnotationApprove] = string(encode([]appsetstatus.Grant{grant}))
-	})
+	f.ask(spec)
 }
 
 func (f *fleet) judgeStaging() { f.reportGate(!f.oneIn(3)) }
@@ -136,7 +120,7 @@ func (f *fleet) rolledBack() (last *request) {
 	for _, r := range all[*request](&f.api.store, requests) {
 		if r.Spec.Action == appsetstatus.ActionRollBack && r.Status.Result != appsetstatus.RequestRefused {
 			last = r
-		} else if r.Spec.Action == appsetstatus.ActionResume {
+		} else if r.Spec.Action == appsetstatus.ActionEndRollback {
 			last = nil
 		}
 	}
@@ -145,7 +129,42 @@ func (f *fleet) rolledBack() (last *request) {
 
 func (f *fleet) resume() {
 	if f.rolledBack() != nil {
-		f.ask(appsetstatus.RequestSpec{Action: appsetstatus.ActionResume})
+		f.ask(appsetstatus.RequestSpec{Action: appsetstatus.ActionEndRollback})
+	}
+}
+
+// requestPause pauses the set or one of its Applications, for good or for a time, or resumes it.
+func (f *fleet) requestPause() {
+	spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Seconds: pick[int32](f.world, 0, 0, 30)}
+	if f.oneIn(2) {
+		spec.Application = pick(f.world, fleetClusters...) + "-" + pick(f.world, staging, production)
+	}
+	if f.requestedPause(spec.Application) != nil {
+		spec.Action = appsetstatus.ActionResume
+	}
+	f.ask(spec)
+}
+
+// requestedPause returns the last request to pause that was not refused, unless it has ended.
+func (f *fleet) requestedPause(application string) (last *request) {
+	for _, r := range all[*request](&f.api.store, requests) {
+		over := r.Spec.Seconds > 0 && !f.now.Before(r.CreationTimestamp.Add(time.Duration(r.Spec.Seconds)*time.Second))
+		switch {
+		case r.Spec.Application != application || r.Status.Result == appsetstatus.RequestRefused:
+		case r.Spec.Action == appsetstatus.ActionPause && !over:
+			last = r
+		case r.Spec.Action == appsetstatus.ActionPause, r.Spec.Action == appsetstatus.ActionResume:
+			last = nil
+		}
+	}
+	return last
+}
+
+func (f *fleet) endRequestedPauses() {
+	for _, r := range all[*request](&f.api.store, requests) {
+		if r == f.requestedPause(r.Spec.Application) {
+			f.ask(appsetstatus.RequestSpec{Action: appsetstatus.ActionResume, Application: r.Spec.Application})
+		}
 	}
 }
 

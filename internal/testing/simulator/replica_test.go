@@ -234,7 +234,7 @@ func (t *term) handle(k kind) {
 		t.reconciler.ReportChanged(metadataOf(next.before), metadataOf(next.after))
 	case requests:
 		if next.before == nil || next.after == nil {
-			t.reconciler.RequestChanged(cmp.Or(next.before, next.after))
+			t.reconciler.RequestChanged(cmp.Or(next.before, next.after), next.before == nil)
 		}
 	case applications:
 		t.seenVersion = next.version

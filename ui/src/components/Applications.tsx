@@ -93,7 +93,7 @@ function Row({ entry, ...props }: Props & { entry: Entry }) {
   );
 }
 
-function Detail({ entry, page, host, set, requests }: Props & { entry: Entry; page: string }) {
+function Detail({ entry, page, set, requests }: Props & { entry: Entry; page: string }) {
   const { rollout } = entry;
   const { reason } = explanationOf(entry);
   const approval = rollout?.approval;
@@ -108,7 +108,7 @@ function Detail({ entry, page, host, set, requests }: Props & { entry: Entry; pa
     Warnings: entry.warnings?.map((warning) => <p key={warning}>{warning}</p>),
     "Differs in": entry.differences?.join(", "),
   };
-  const pausable = requests && host.pausesApplications && set.managed && exists(entry);
+  const pausable = requests && set.managed && exists(entry);
   return (
     <>
       <dl className="aps-facts">

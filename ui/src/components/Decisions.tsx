@@ -21,7 +21,7 @@ export function Releases({ set, requests }: Props) {
   );
   return (
     <Card title={`${count(releases.length, "release")} to approve`} tone="person" aside={button}>
-      <ReleaseList releases={shown} />
+      <ReleaseList releases={shown} approve={button && releases.length > 1 ? requests.approve : undefined} />
       {more}
       {set.approveRefusal && <Note text="No approval is possible until the status is current and whole" />}
     </Card>
@@ -29,7 +29,7 @@ export function Releases({ set, requests }: Props) {
 }
 
 /** Lists together the Applications that get the same release. */
-export function ReleaseList({ releases }: { releases: Release[] }) {
+export function ReleaseList({ releases, approve }: { releases: Release[]; approve?: Requests["approve"] }) {
   const groups = groupBy(releases, ({ entry, approval }) => JSON.stringify([entry.rollout?.revision, approval.revisions, approval.changes]));
   return (
     <ul className="aps-list">
@@ -37,7 +37,14 @@ export function ReleaseList({ releases }: { releases: Release[] }) {
         <li key={key}>
           <dl className="aps-facts">
             <dt>For</dt>
-            <dd>{same.map(({ entry, approval }) => <p key={entry.name}><strong>{entry.name}</strong> <code title="The id of the release">{approval.release}</code></p>)}</dd>
+            <dd>
+              {same.map(({ entry, approval }) => (
+                <p key={entry.name}>
+                  <strong>{entry.name}</strong> <code title="The id of the release">{approval.release}</code>{" "}
+                  {approve && <button type="button" className="aps-link" aria-label={`Only ${entry.name}`} onClick={() => approve([{ entry, approval }])}>Only this one</button>}
+                </p>
+              ))}
+            </dd>
             {same[0].entry.rollout?.revision && <><dt>Runs now</dt><dd>{same[0].entry.rollout.revision}</dd></>}
             <dt>Release</dt>
             <dd>{same[0].approval.revisions?.map((revision, i) => <p key={i}>{revision}</p>)}</dd>

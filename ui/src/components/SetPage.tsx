@@ -10,7 +10,9 @@ import { Deletions, Releases } from "./Decisions";
 import { Sources, Takeover, Warnings } from "./Details";
 import { Fallback } from "./Fallback";
 import type { Filtering } from "./filters";
+import { History } from "./History";
 import { argoCDPage, Empty, FaultNotice, Link, Note, Notice } from "./parts";
+import { ReleaseGrid } from "./ReleaseGrid";
 import { useRequests } from "./requests";
 import { Rollout } from "./Rollout";
 import { Verdict } from "./Verdict";
@@ -50,15 +52,17 @@ function Sections({ host, set, place, go }: Filtering & { host: Host; set: Shown
       {[set.livenessNote, ...(set.notes ?? [])].map((note) => note && <Notice key={note} tone="unknown">{sentence(note)}</Notice>)}
       <div className={isCurrent(set) ? "aps-stack" : "aps-stack aps-outdated"}>
         {!isCurrent(set) && hasEntries(set) && <Note text="What follows is the last status, which may no longer be true" />}
-        <Releases set={set} requests={requests} />
         <Deletions set={set} requests={requests} />
+        <Releases set={set} requests={requests} />
         <Causes set={set} owner={place.owner} showOnly={showOnly} />
         <Rollout set={set} showOnly={showOnly} />
+        <ReleaseGrid set={set} requests={requests} />
         <Takeover status={set.status} />
         <Warnings status={set.status} />
         {set.fallback && <Fallback host={host} set={set} fallback={set.fallback} />}
         {hasEntries(set) && <div ref={list} tabIndex={-1}><Applications host={host} set={set} requests={requests} place={place} go={go} /></div>}
         <Sources status={set.status} />
+        <History host={host} set={set} />
       </div>
       {set.readOnly && <Note text={set.readOnly} />}
       {host.caveat && <Note text={host.caveat} />}

@@ -1,10 +1,11 @@
 import React from "react";
-import type { Entry, Request } from "../generated/types";
+import type { Entry, Release as NumberedRelease, Request } from "../generated/types";
 import { RequestError, type Action, type Host, type ShownSet } from "../host";
 import { heldDeletions, waitingReleases, type Release } from "../model/entries";
 import { count, sentence } from "../model/text";
 import { DeletionList, ReleaseList } from "./Decisions";
 import { Notice } from "./parts";
+import { changedBy, Heads } from "./ReleaseGrid";
 
 export interface Requests {
   refresh: () => void;
@@ -12,6 +13,9 @@ export interface Requests {
   resume: (application?: string) => void;
   approve: (releases: Release[]) => void;
   confirm: (deletions: Entry[]) => void;
+  rollBack: (release: NumberedRelease) => void;
+  endRollback: () => void;
+  promote: (release: NumberedRelease) => void;
 }
 
 /** A request with what was shown for it, fixed at the moment when the dialog opened. */
@@ -21,6 +25,7 @@ interface Question {
   title: string;
   body: React.ReactNode;
   answer: string;
+  asksWhy?: boolean;
   /** Reports whether the question still fits the set. */
   stands?: (set: ShownSet) => boolean;
 }
@@ -37,15 +42,26 @@ export function useRequests(host: Host, set: ShownSet): { requests?: Requests; o
   const requests: Requests = {
     refresh: () => void send("refresh", {}),
     pause: (application) => ask({
-      action: "pause", request: { application }, title: `Pause ${application ?? set.name}?`, answer: "Pause",
+      action: "pause", request: { application }, title: `Pause ${application ?? set.name}?`, answer: "Pause", asksWhy: true,
       body: <p>The controller then creates, updates, deletes and syncs nothing {application ? "of this Application" : "in this set"}. A sync that has begun is not stopped.</p>,
     }),
     resume: (application) => ask({
       action: "resume", request: { application }, title: `Resume ${application ?? set.name}?`, answer: "Resume",
-      body: <p>What has waited then goes out, in its order.</p>,
+      body: <>{!application && <Unheld set={set} />}<p>What has waited then goes out, in its order.</p></>,
+      stands: (now) => Boolean(application ?? now.paused), // Or it would end a rollback.
     }),
     approve: (releases) => ask(approval(releases)),
     confirm: (deletions) => ask(confirmation(deletions)),
+    rollBack: (release) => ask(rollback(set, release)),
+    endRollback: () => ask({
+      action: "resume", request: {}, title: `End the rollback of ${set.name}?`, answer: "End the rollback",
+      body: <><p>The newest release then starts at the first wave. Go on only if it has the fix.</p><Heads heads={set.status.releases?.[0]?.heads} /></>,
+      stands: (now) => !now.paused && now.status.rolledBackTo === set.status.rolledBackTo,
+    }),
+    promote: (release) => ask({
+      action: "promote", request: { number: release.number }, title: `Promote release ${release.number}?`, answer: "Promote", asksWhy: true,
+      body: <><p>It skips the soaks and the gates, and keeps the order and the approvals.</p><Heads heads={release.heads} /></>,
+    }),
   };
   const dialog = question && (
     <Dialog question={question} stands={question.stands?.(set) ?? true} close={() => ask(undefined)} send={(reason) => send(question.action, { ...question.request, reason })} />
@@ -63,6 +79,27 @@ function approval(releases: Release[]): Question {
       const waiting = new Set(waitingReleases(set.status).map((release) => release.approval.release));
       return ids.every((id) => waiting.has(id));
     },
+  };
+}
+
+/** The deletions that only the pause holds. */
+function Unheld({ set }: { set: ShownSet }) {
+  const entries = (set.status.applications ?? []).filter(({ deletion }) => deletion && !deletion.hold);
+  return entries.length === 0 ? null : <><p>These are no longer generated, and may then be deleted:</p><DeletionList entries={entries} /></>;
+}
+
+function rollback(set: ShownSet, release: NumberedRelease): Question {
+  const names = changedBy(set.status, release);
+  return {
+    action: "rollback", request: { number: release.number }, title: `Go back to release ${release.number}?`, answer: "Roll back", asksWhy: true,
+    body: (
+      <>
+        <Heads heads={release.heads} />
+        <p>These go back at once, with no soak, gate or approval, unless that release lacks them: {names.join(", ")}.</p>
+        <p>The hooks of that release run again. What a later one did to data, such as a migration, is not undone, and no deleted Application comes back.</p>
+      </>
+    ),
+    stands: (now) => now.status.rollbackTarget === release.number,
   };
 }
 
@@ -97,7 +134,7 @@ function Dialog({ question, stands, close, send }: { question: Question; stands:
       <form onSubmit={submit}>
         <h3>{question.title}</h3>
         <div className="aps-dialog-body">{question.body}</div>
-        {question.action === "pause" && <label>Reason, for whoever reads the status<input type="text" value={reason} onChange={(event) => setReason(event.target.value)} /></label>}
+        {question.asksWhy && <label>Reason, for whoever reads the status<input type="text" value={reason} onChange={(event) => setReason(event.target.value)} /></label>}
         {!stands && !sending && <Notice tone="person" alert>This has changed since it was shown. Cancel, and review it again.</Notice>}
         <div className="aps-buttons">
           <button type="button" className="aps-button" onClick={close}>Cancel</button>

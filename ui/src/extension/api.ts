@@ -15,7 +15,6 @@ export interface Metadata extends SetKey {
 /** A set as the cluster has it. Argo CD's own endpoints for sets drop our status fields, but for the conditions. */
 export interface StoredSet {
   metadata: Metadata;
-  spec?: unknown;
   status?: Partial<Status> & { resources?: { name: string; status?: string; health?: { status?: string } }[] };
 }
 

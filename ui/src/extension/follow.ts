@@ -5,7 +5,6 @@ import { hasEntries, worstFirst } from "../model/sets";
 import { getSet, listActions, listSetEvents, listSets, type Parent, type StoredSet } from "./api";
 import { lasting, parseFailure } from "./events";
 import { LagCheck } from "./lag";
-import { changedByLua } from "./lua";
 import { parentOf, ParentReader, type Reading } from "./parent";
 import { viewOf } from "./view";
 
@@ -45,15 +44,13 @@ export class SetFollower {
       ? { ...(await this.reader.read(this.givenParent, this.key)), parent: this.givenParent }
       : await readWithParent(this.reader, await getSet(this.key));
     this.parent = reading.parent;
-    reading.shown.readOnly = await this.whyReadOnly(reading.stored);
+    reading.shown.readOnly = await this.whyReadOnly();
     if (!hasEntries(reading.shown)) await this.addFallback(reading);
     return this.lag.apply([reading]);
   }
 
-  private async whyReadOnly({ spec }: StoredSet): Promise<string | undefined> {
+  private async whyReadOnly(): Promise<string | undefined> {
     if (!this.parent) return "Argo CD runs actions on a set only through its parent, so there are no buttons to pause, refresh, approve or confirm";
-    const fragile = changedByLua(spec, "spec");
-    if (fragile) return `There are no buttons, since an action in Argo CD would change ${fragile}. Use the commands for this set`;
     this.hasActions ??= await listActions(this.parent, this.key).then((names) => names.includes("approve"), () => undefined);
     return this.hasActions ? undefined : "There are no buttons to pause, refresh, approve or confirm, since Argo CD offers no such actions. The command appsetstatus ui actions prints them";
   }

@@ -1,6 +1,5 @@
 import type { Request } from "../generated/types";
-import { approvalRecorded } from "../generated/words";
-import { RequestError, sleep, type Action, type Host } from "../host";
+import { RequestError, sleep, type Host } from "../host";
 import { runAction, type Parent } from "./api";
 import { ListFollower, SetFollower } from "./follow";
 import { deletionDigest } from "./view";
@@ -9,18 +8,14 @@ import { deletionDigest } from "./view";
 const setMilliseconds = 3000;
 const listMilliseconds = 5000;
 
-const outcomes: Record<Action, string> = {
-  pause: "The pause is recorded.",
-  resume: "The pause is lifted.",
-  refresh: "A refresh is asked for.",
-  approve: approvalRecorded,
-  confirm: "The confirmation is recorded. It counts if the list is still the same when a controller reads it.",
-};
+const recorded = "The request is recorded. This page shows its effect once the controller has read it, and the set's Events have the answer.";
 
 /** The parameters of the scripts in lua/actions. The digest is made from the names that were shown. */
-function parametersOf({ reason, releases = [], deletions }: Request): Record<string, string> {
+function parametersOf({ reason, application, releases = [], deletions, number }: Request): Record<string, string> {
   return {
     ...(reason?.trim() ? { reason: reason.trim() } : {}),
+    ...(application ? { application } : {}),
+    ...(number ? { release: String(number) } : {}),
     ...(deletions ? { digest: deletionDigest(deletions) } : {}),
     ...Object.fromEntries(releases.map((release, i) => [`release${i === 0 ? "" : i + 1}`, release])),
   };
@@ -31,7 +26,6 @@ export function extensionHost(parent?: Parent): Host {
   let follower: SetFollower | undefined;
   return {
     argoCDURL: new URL(".", document.baseURI).href,
-    pausesApplications: false,
     noSets: "Argo CD has no ApplicationSet that you may read.",
     caveat: "This is what the controller last wrote. Argo CD cannot tell whether it is still running, but the command appsetstatus get can.",
 
@@ -47,7 +41,7 @@ export function extensionHost(parent?: Parent): Host {
     async act(set, action, request) {
       if (!follower?.parent) throw new RequestError(0, "nothing was done, since the set's parent cannot be read");
       await runAction(follower.parent, set, action, parametersOf(request));
-      return [outcomes[action]];
+      return [recorded];
     },
   };
 }

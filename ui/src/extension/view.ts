@@ -4,6 +4,7 @@ import type { Status } from "../generated/types";
 import { annotations as keys } from "../generated/words";
 import type { ShownSet } from "../host";
 import { causeOf, urgency } from "../model/entries";
+import { pauseOf } from "../model/sets";
 import { compareText } from "../model/text";
 import type { Report, StoredSet } from "./api";
 import { recordedVerdict, rulesOf } from "./rules";
@@ -37,7 +38,7 @@ export function viewOf(set: StoredSet, reports?: Report[]): ShownSet {
     namespace, name, uid, status,
     ...verdict,
     ...rulesOf(verdict, status, !reports),
-    paused: /^\s*(false|no|off|0)?\s*$/i.test(annotations[keys.paused] ?? "") ? undefined : annotations[keys.paused],
+    paused: pauseOf(status) ?? (/^\s*(false|no|off|0)?\s*$/i.test(annotations[keys.paused] ?? "") ? undefined : annotations[keys.paused]),
     lanes: annotations[keys.lanes],
     dependsOn: annotations[keys.dependsOn]?.split(/[\s,]+/).filter(Boolean).map((dependency) => dependency.replace(/\/\*$/, "")),
     owners: [...new Set(status.applications?.flatMap((entry) => entry.owner ?? []))],

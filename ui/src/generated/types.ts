@@ -122,6 +122,19 @@ export interface HeldDeletions {
   digest?: string;
 }
 
+export interface HistoryLine {
+  at: string;
+  by?: string;
+  what: string;
+  void?: boolean;
+}
+
+export interface Pause {
+  application?: string;
+  reason: string;
+  until?: string;
+}
+
 export interface Release {
   number: number;
   createdAt: string;
@@ -134,6 +147,7 @@ export interface Request {
   reason?: string;
   releases?: string[];
   deletions?: string[];
+  number?: number;
 }
 
 export interface Revision {
@@ -227,6 +241,9 @@ export interface Status {
   releases?: Release[];
   heads?: Head[];
   rolledBackTo?: number;
+  rollbackCause?: string;
+  rollbackTarget?: number;
+  pauses?: Pause[];
   unresolved?: Unresolved[];
   revision?: Revision;
   comparison?: Comparison;
@@ -269,4 +286,5 @@ export interface Wave {
   release?: number;
   deployed?: number;
   running?: boolean;
+  soaksUntil?: string;
 }

@@ -75,4 +75,3 @@ export const remedies: Readonly<Record<string, string>> = {
 };
 export const applicationErrorRemedy = "Argo CD reports this on the Application itself. Check its source and destination; `argocd app get NAME` has the details.";
 export const noControllerRemedy = "Check that the appsetstatus controller is running and serves this set, and read its log.";
-export const approvalRecorded = "The approval is recorded. It counts once a controller has read it.";

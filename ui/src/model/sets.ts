@@ -1,4 +1,4 @@
-import type { Phase } from "../generated/types";
+import type { Phase, Status } from "../generated/types";
 import type { ShownSet } from "../host";
 import type { Place } from "../place";
 import { findCondition, toneOf, type Tone } from "./entries";
@@ -72,4 +72,10 @@ export function filterSets(sets: ShownSet[], place: Place): ShownSet[] {
     const text = [keyOf(set), set.message, causeOfSet(set).reason, ...failures, ...(set.owners ?? [])].join(" ");
     return mayHaveOwner && inNamespace && found(text.toLowerCase());
   });
+}
+
+/** Says why and until when a request pauses an Application, or without a name the set. */
+export function pauseOf(status: Status, application?: string): string | undefined {
+  const pause = status.pauses?.find((each) => each.application === application);
+  return pause && pause.reason + (pause.until ? `, until ${pause.until}` : "");
 }

@@ -1,4 +1,4 @@
-import type { Settings, Update } from "../generated/types";
+import type { HistoryLine, Settings, Update } from "../generated/types";
 import { RequestError, type Host, type SetKey } from "../host";
 
 /** The server writes a line at least every 30 seconds, or the fault that keeps it from doing so. */
@@ -47,7 +47,6 @@ export async function readSettings(): Promise<Settings> {
 export function pageHost(settings: Settings): Host {
   return {
     argoCDURL: settings.argoCDURL,
-    pausesApplications: true,
     noSets: settings.namespace ? `The namespace ${settings.namespace} has no ApplicationSet. Start with -n or -A to look elsewhere.` : "This cluster has no ApplicationSet.",
 
     async follow(key, report, signal) {
@@ -68,6 +67,10 @@ export function pageHost(settings: Settings): Host {
         signal.removeEventListener("abort", end);
       }
       throw new RequestError(0, "The server closed the connection.");
+    },
+
+    async history(set) {
+      return ((await (await call(`${pathOf(set)}/history`)).json()) as HistoryLine[] | null) ?? [];
     },
 
     async act(set, action, request) {

@@ -806,6 +806,25 @@ spec:
                   -1 until one was seen.
                 format: int64
                 type: integer
+              pauses:
+                description: The pauses that requests have begun.
+                items:
+                  description: Pause is one that a request has begun.
+                  properties:
+                    application:
+                      description: The Application, or nothing for the whole set.
+                      type: string
+                    reason:
+                      description: Why, and who asked for it.
+                      type: string
+                    until:
+                      description: When it ends by itself.
+                      format: date-time
+                      type: string
+                  required:
+                  - reason
+                  type: object
+                type: array
               releases:
                 description: The newest release, and those that the groups run or
                   wait for, newest first.
@@ -873,6 +892,13 @@ spec:
                 - since
                 - stamp
                 type: object
+              rollbackCause:
+                description: Why it was rolled back, and by whom.
+                type: string
+              rollbackTarget:
+                description: The release that a rollback goes to, unless it names
+                  another.
+                type: integer
               rolledBackTo:
                 description: The release that the set is rolled back to, until it
                   is resumed.
@@ -967,6 +993,10 @@ spec:
                       description: Whether all of them run that release and are ready,
                         whatever their soaks and gates.
                       type: boolean
+                    soaksUntil:
+                      description: When the last of their soaks ends.
+                      format: date-time
+                      type: string
                     total:
                       type: integer
                     waiting:

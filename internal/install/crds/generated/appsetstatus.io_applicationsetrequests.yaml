@@ -39,8 +39,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ApplicationSetRequest asks the controller to do something with a release of the set that owns it. Once it is answered,
-          it is the record of that. It needs the label [LabelSetUID].
+          ApplicationSetRequest asks the controller to do something with the set that owns it. Once it is answered, it is the
+          record of that. It needs the label [LabelSetUID].
         properties:
           apiVersion:
             description: |-
@@ -70,18 +70,30 @@ spec:
                 - Fail
                 - Promote
                 - RollBack
+                - EndRollback
+                - Pause
                 - Resume
+                - Confirm
+                - Refresh
+                type: string
+              application:
+                description: For Pause and Resume, the Application in place of the
+                  whole set.
+                maxLength: 253
                 type: string
               approvals:
-                additionalProperties:
+                description: For Approve, the rollout.approval.release of each Application.
+                items:
                   type: string
-                description: For Approve, the rollout.approval.release of each Application,
-                  by its name.
-                type: object
+                type: array
               by:
                 description: The user who asks. The chart's admission policy refuses
                   any other name.
                 maxLength: 1024
+                type: string
+              deletions:
+                description: For Confirm, the digest of the held deletions.
+                maxLength: 64
                 type: string
               gate:
                 description: For Pass and Fail, the name of the gate, and where to
@@ -93,7 +105,15 @@ spec:
                 maxLength: 1024
                 type: string
               release:
-                description: The number of the release. Resume needs none.
+                description: For Pass, Fail, Promote and RollBack, the number of the
+                  release. Approve may have it.
+                minimum: 0
+                type: integer
+              seconds:
+                description: For Pause, how long it lasts from the creation of the
+                  request.
+                format: int32
+                minimum: 0
                 type: integer
               url:
                 maxLength: 512
@@ -116,6 +136,10 @@ spec:
               sequence:
                 description: The order in which the set's requests were answered.
                 type: integer
+              verified:
+                description: Whether an admission policy has held the name in by to
+                  the user who made the request.
+                type: boolean
             type: object
         required:
         - spec

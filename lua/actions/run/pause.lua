@@ -1,0 +1,1 @@
+return request({ action = "Pause", reason = given("reason"), application = given("application") })

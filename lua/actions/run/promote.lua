@@ -1,0 +1,1 @@
+return request({ action = "Promote", release = givenRelease(), reason = given("reason") })

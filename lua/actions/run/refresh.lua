@@ -1,0 +1,1 @@
+return request({ action = "Refresh" })

@@ -1,0 +1,1 @@
+return request({ action = "RollBack", release = givenRelease(), reason = given("reason") })
