@@ -214,8 +214,8 @@ func (d *draft) heldReason(listed []*Step, cause string) string {
 		return "Argo CD made Applications that are not generated here, or the record of them was lost"
 	case cause != "":
 		return cause
-	case has(appsetstatus.HoldMayBeMoved) && d.Search != nil && d.Search.Undecided != "":
-		return "another set may be meant to take them over, and " + d.Search.Undecided
+	case has(appsetstatus.HoldMayBeMoved) && d.Search != nil && d.Search.Obstacle != "":
+		return "another set may be meant to take them over, and " + d.Search.Obstacle
 	default:
 		return "they were held for a confirmation, and have not been generated since"
 	}
