@@ -84,7 +84,12 @@ func newEmptyCluster(t *testing.T, options sandbox.Options) *sandbox.Cluster {
 // newWorldIn makes a world in a cluster that has Argo CD's kinds.
 func newWorldIn(t *testing.T, cluster *sandbox.Cluster) *world {
 	t.Helper()
-	w := &world{t: t, cluster: cluster, namespace: fmt.Sprintf("argocd-%d", worldCount.Add(1)), git: gitserver.New()}
+	return newWorldAt(t, cluster, fmt.Sprintf("argocd-%d", worldCount.Add(1)))
+}
+
+func newWorldAt(t *testing.T, cluster *sandbox.Cluster, namespace string) *world {
+	t.Helper()
+	w := &world{t: t, cluster: cluster, namespace: namespace, git: gitserver.New()}
 	var err error
 	w.client, err = client.New(cluster.Config(), client.Options{})
 	require.NoError(t, err)

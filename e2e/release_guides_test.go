@@ -18,6 +18,11 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
 
+const (
+	tutorial      = "../docs/tutorial.md"
+	monorepoGuide = "../docs/guides/monorepo.md"
+)
+
 // guideStep is a command in a guide, and the lines that the guide shows for it.
 type guideStep struct {
 	command string
@@ -27,6 +32,7 @@ type guideStep struct {
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 	readsOnly    = regexp.MustCompile(`^(appsetstatus|kubectl) (get|describe) `)
+	showsError   = regexp.MustCompile(`(?m)^(error:|Error from server) `)
 	// fleeting matches times and ages.
 	fleeting = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|\b(\d+[ms])+\b`)
 )
@@ -75,7 +81,7 @@ func (w *world) runStep(step guideStep) {
 		result := runCommand(w.t, cmd)
 		output := strings.ReplaceAll(result.stdout, w.namespace, "argocd")
 		assert.Regexp(t, step.pattern(), steady(output), step.command)
-		assert.Equal(t, strings.Contains(step.pattern(), "error: "), result.exitCode != 0, "%s exits with %d", step.command, result.exitCode)
+		assert.Equal(t, showsError.MatchString(strings.Join(step.output, "")), result.exitCode != 0, "%s exits with %d", step.command, result.exitCode)
 	}
 	if !readsOnly.MatchString(step.command) {
 		if attempt(w.t); w.t.Failed() {
@@ -95,20 +101,29 @@ func TestTheGuidesRunAsTheyAreWritten(t *testing.T) {
 	requireTool(t, "kubectl")
 	guides, err := filepath.Glob("../docs/guides/[a-z]*.md")
 	require.NoError(t, err)
-	guides = slices.DeleteFunc(guides, func(guide string) bool { return guide == notifyGuide || guide == previewsGuide })
+	guides = slices.DeleteFunc(guides, func(guide string) bool { return slices.Contains([]string{notifyGuide, previewsGuide, monorepoGuide}, guide) })
 	require.NotEmpty(t, guides)
 	// The guides deploy to namespaces with fixed names, so they stay out of the shared cluster.
 	cluster := newEmptyCluster(t, sandbox.Options{})
 	require.NoError(t, installAllCRDs(t.Context(), cluster))
-	for _, guide := range guides {
+	for _, guide := range append(guides, tutorial) {
 		t.Run(filepath.Base(guide), func(t *testing.T) {
 			t.Parallel()
-			w := newWorldIn(t, cluster)
+			var w *world
+			if guide == tutorial {
+				w = newWorldAt(t, cluster, "argocd") // Its parent deploys there.
+			} else {
+				w = newWorldIn(t, cluster)
+			}
+			repoURL := w.gitURL + "/" + sandbox.ExampleRepository
 			require.NoError(t, sandbox.PushExamples(w.git))
+			if guide == tutorial {
+				require.NoError(t, sandbox.ApplyExampleSets(t.Context(), w.client, w.namespace, repoURL))
+			}
 			w.startController()
 			inBackground(t, func(ctx context.Context) error {
 				return syncer.Run(ctx, cluster.Config(), syncer.Options{
-					Namespace: w.namespace, Mirrors: map[string]string{examples.RepoURL: w.gitURL + "/" + sandbox.ExampleRepository},
+					Namespace: w.namespace, Mirrors: map[string]string{examples.RepoURL: repoURL},
 				})
 			})
 			for _, step := range readGuide(t, guide) {

@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +69,29 @@ func TestAMonorepoReachesProductionWhileCommitsGoOn(t *testing.T) {
 			assert.Equal(t, before, countWritesTo(controller, "/applications/"), "a commit to the README wrote an Application")
 		})
 	}
+}
+
+func TestTheGuideToAMonorepoLetsOutOneService(t *testing.T) {
+	w := newWorld(t)
+	guide, err := os.ReadFile(monorepoGuide)
+	require.NoError(t, err)
+	files := map[string]string{}
+	for _, name := range []string{"cart/staging", "cart/production", "till/staging", "till/production"} {
+		files["services/"+name+"/map.yaml"] = releaseMap(strings.ReplaceAll(name, "/", "-"), "1")
+	}
+	w.commit("services", files)
+	w.startArgoCD()
+	w.startController()
+	w.apply(strings.NewReplacer("https://git.example.com", "$GIT", "30m", "1s",
+		`{name: "{{.env}}", namespace: "{{.path.basename}}"}`, "{name: in-cluster, namespace: $NAMESPACE}",
+	).Replace(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(guide))[1]))
+	reasons := demoReasons{"cart-staging": "Ready", "till-staging": "Ready", "cart-production": "WaitingForApproval", "till-production": "WaitingForApproval"}
+	w.waitForReasons("services", reasons)
+
+	assert.Contains(t, w.succeed("get", "services"), "till-production: WaitingForApproval")
+	w.succeed("approve", "services", "cart-production", "--yes")
+	reasons["cart-production"] = "Ready"
+	w.waitForReasons("services", reasons)
 }
 
 func newMonorepo(w *world) *monorepo {

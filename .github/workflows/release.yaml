@@ -1,4 +1,4 @@
-# Publishes a tag such as v1.2.3. docs/releasing.md has the settings.
+# Publishes a tag such as v1.2.3. CONTRIBUTING.md has the settings.
 name: Release
 
 on:

@@ -150,7 +150,7 @@ Or in another terminal:
   go run ./cmd/appsetstatus describe teams
   kubectl get applicationset teams -o yaml
 
-The guides in docs/guides run here too.
+docs/tutorial.md goes on from here.
 `, server.URL(), kubeconfig)
 	return server.Serve(ctx)
 }

@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/http/httptest"
-	"strings"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/appsetstatus/appsetstatus/examples"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 )
@@ -29,10 +26,6 @@ func serveExampleRepository() (url string, stop func(), err error) {
 }
 
 func loadExampleSets(ctx context.Context, config *rest.Config, repoURL string) error {
-	files, err := sandbox.ReadExamples("sets")
-	if err != nil {
-		return err
-	}
 	c, err := client.New(config, client.Options{})
 	if err != nil {
 		return err
@@ -40,10 +33,5 @@ func loadExampleSets(ctx context.Context, config *rest.Config, repoURL string) e
 	if err := sandbox.CreateHome(ctx, c, namespace); err != nil {
 		return err
 	}
-	for name, content := range files {
-		if err := sandbox.ApplyYAML(ctx, c, namespace, strings.ReplaceAll(string(content), examples.RepoURL, repoURL)); err != nil {
-			return fmt.Errorf("examples/sets/%s: %w", name, err)
-		}
-	}
-	return nil
+	return sandbox.ApplyExampleSets(ctx, c, namespace, repoURL)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// refusals answers with a status as one service does. docs/providers.md names the documents that the mocks follow.
+// refusals answers with a status as one service does. CONTRIBUTING.md names the documents that the mocks follow.
 type refusals func(status int) http.HandlerFunc
 
 // serviceRefusals has them by the provider's title.

@@ -1,8 +1,12 @@
 package sandbox
 
 import (
+	"context"
+	"fmt"
 	"io/fs"
 	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/examples"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
@@ -41,15 +45,29 @@ func PushExamples(git *gitserver.Server) error {
 }
 
 func pushExample(git *gitserver.Server, dir, branch string) (commit string, err error) {
-	files, err := ReadExamples(dir)
+	files, err := readExamples(dir)
 	if err != nil {
 		return "", err
 	}
 	return git.Commit(ExampleRepository, branch, files)
 }
 
-// ReadExamples returns the files below a directory of examples/, by their path within it.
-func ReadExamples(dir string) (map[string][]byte, error) {
+// ApplyExampleSets applies those of examples/sets, which then read the repository at a URL.
+func ApplyExampleSets(ctx context.Context, c client.Client, namespace, repoURL string) error {
+	files, err := readExamples("sets")
+	if err != nil {
+		return err
+	}
+	for name, content := range files {
+		if err := ApplyYAML(ctx, c, namespace, strings.ReplaceAll(string(content), examples.RepoURL, repoURL)); err != nil {
+			return fmt.Errorf("examples/sets/%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// readExamples returns the files below a directory of examples/, by their path within it.
+func readExamples(dir string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	err := fs.WalkDir(examples.Files, dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

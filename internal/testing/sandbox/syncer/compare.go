@@ -52,12 +52,16 @@ func (s *syncer) compare(ctx context.Context, app *application, at resolution) e
 	if err != nil {
 		return err
 	}
+	scripts, err := s.healthScripts(ctx)
+	if err != nil {
+		return err
+	}
 	status.Resources = nil
 	for i, live := range pairs.Live {
 		if live != nil && hook.IsHook(live) {
 			continue
 		}
-		resource, err := compareObject(pairs.Target[i], live)
+		resource, err := compareObject(pairs.Target[i], live, scripts)
 		if err != nil {
 			status.Conditions = []condition{{comparisonError, err.Error()}}
 		}
@@ -83,14 +87,14 @@ func (r reference) compare(other reference) int {
 }
 
 // compareObject returns a usable status also with an error.
-func compareObject(target, live *unstructured.Unstructured) (resourceStatus, error) {
+func compareObject(target, live *unstructured.Unstructured, scripts health.HealthOverride) (resourceStatus, error) {
 	resource := resourceStatus{reference: referenceTo(cmp.Or(target, live)), Status: outOfSync, RequiresPruning: target == nil}
 	if live == nil {
 		resource.Health = &health.HealthStatus{Status: health.HealthStatusMissing}
 		return resource, nil
 	}
 	var healthErr error
-	resource.Health, healthErr = health.GetResourceHealth(live, nil)
+	resource.Health, healthErr = health.GetResourceHealth(live, scripts)
 	if target == nil {
 		return resource, healthErr
 	}

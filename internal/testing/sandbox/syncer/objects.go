@@ -7,6 +7,7 @@ import (
 
 	"github.com/argoproj/gitops-engine/pkg/sync"
 	"github.com/argoproj/gitops-engine/pkg/utils/kube"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/appsetstatus/appsetstatus/health"
 )
 
 // annotationTracking is NAMESPACE_APPLICATION:GROUP/KIND:NAMESPACE/NAME on everything that an Application deploys.
@@ -116,4 +119,13 @@ func (s *syncer) getLive(ctx context.Context, ref reference) (*unstructured.Unst
 		return nil, err
 	}
 	return object, s.watch(kind)
+}
+
+// healthScripts returns those of argocd-cm, which is not watched.
+func (s *syncer) healthScripts(ctx context.Context) (health.Scripts, error) {
+	var settings corev1.ConfigMap
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: "argocd-cm"}, &settings); client.IgnoreNotFound(err) != nil {
+		return health.Scripts{}, err
+	}
+	return health.FromConfigMap(settings.Data)
 }

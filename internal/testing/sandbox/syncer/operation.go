@@ -63,8 +63,12 @@ func (s *syncer) step(ctx context.Context, app *application) error {
 	if err != nil {
 		return err
 	}
+	scripts, err := s.healthScripts(ctx)
+	if err != nil {
+		return err
+	}
 	engine, cleanup, err := sync.NewSyncContext(state.SyncResult.Revision, pairs, s.config, s.config, newApplier(s.client),
-		app.Spec.Destination.Namespace, nil, syncOptions(state)...)
+		app.Spec.Destination.Namespace, nil, append(syncOptions(state), sync.WithHealthOverride(scripts))...)
 	if err != nil {
 		return err
 	}
