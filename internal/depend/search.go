@@ -50,8 +50,6 @@ type Search struct {
 	ParentSyncing string
 	// Undecided is about a set that has to do with this one, and Busy about any other.
 	Undecided, Busy string
-	// Obstacle is Undecided without the sets that only read their sources, so it does not change with each poll.
-	Obstacle string
 	// Lagging has the peers whose status may be about to change, and Unapplied those that the parent is about to.
 	Lagging, Unapplied map[string]bool
 	Refreshes          []Refresh
@@ -68,7 +66,6 @@ func NewSearch(in SearchInput) Search {
 	s := &searcher{SearchInput: in, Search: Search{Lagging: map[string]bool{}, Unapplied: map[string]bool{}}}
 	if in.Parent != nil {
 		s.lookAtParent()
-		s.Obstacle = s.Undecided
 	}
 	for _, peer := range in.Peers {
 		s.lookAt(peer)
@@ -80,11 +77,10 @@ func (s *searcher) lookAt(peer Peer) {
 	shared, behind := s.compare(Refresh{Name: peer.Name}, peer.Status.Sources, s.Sources, true)
 	sharedWithParent, behindParent := s.compare(Refresh{Name: peer.Name}, peer.Status.Sources, s.parentSources, false)
 	_, refreshing := peer.Annotations[argo.AnnotationSetRefresh]
-	outdated := cmp.Or(behind, behindParent)
-	lag := outdated
+	lag := cmp.Or(behind, behindParent)
 	switch {
 	case peer.Status.ObservedGeneration != peer.Generation:
-		outdated, lag = "has no status for its present spec", "has no status for its present spec"
+		lag = "has no status for its present spec"
 	case refreshing || peer.Queued || peer.Running:
 		lag = "is reading its sources"
 	}
@@ -95,32 +91,21 @@ func (s *searcher) lookAt(peer Peer) {
 		spec = s.readSpec(peer)
 	}
 	related := shared || sharedWithParent || spec.unread != "" || spec.namesSet
-	note := func(first *string, cause string) {
-		if cause != "" {
-			*first = cmp.Or(*first, fmt.Sprintf("the set %s %s", peer.Name, cause))
-		}
-	}
 
-	obstacle := s.unclaimed(peer)
-	undecided := obstacle
+	undecided := s.unclaimed(peer)
 	switch {
-	case outdated != "" && related:
-		obstacle = outdated
-	case spec.unread != "" && hasUnknownRow(peer, func(string) bool { return true }):
-		obstacle = "cannot read " + spec.unread
-	case related && hasUnknownRow(peer, func(origin string) bool { return spec.namesSet || spec.mayNameSet || s.hadFile(origin) }):
-		obstacle = "has an element that fails"
-	}
-	switch {
-	case lag == "":
-		undecided = obstacle
-	case related || peer.Served && !peer.Running:
+	case lag != "" && (related || peer.Served && !peer.Running):
 		undecided = lag
-	default:
-		note(&s.Busy, lag)
+	case lag != "":
+		s.Busy = cmp.Or(s.Busy, fmt.Sprintf("the set %s %s", peer.Name, lag))
+	case spec.unread != "" && hasUnknownRow(peer, func(string) bool { return true }):
+		undecided = "cannot read " + spec.unread
+	case related && hasUnknownRow(peer, func(origin string) bool { return spec.namesSet || spec.mayNameSet || s.hadFile(origin) }):
+		undecided = "has an element that fails"
 	}
-	note(&s.Obstacle, obstacle)
-	note(&s.Undecided, undecided)
+	if undecided != "" {
+		s.Undecided = cmp.Or(s.Undecided, fmt.Sprintf("the set %s %s", peer.Name, undecided))
+	}
 }
 
 // compare reports whether the other reads one of the repositories, and says if it may have an older commit of one. Only

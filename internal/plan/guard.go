@@ -104,8 +104,12 @@ func (d *draft) holdList(listed []*Step, awaited map[*Step]string) {
 		step.addHold(appsetstatus.HoldListed)
 	}
 	// The cause is asked for now, since those that were confirmed before they joined the list count again.
-	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", d.heldReason(listed, d.makeHolds(listed)), d.Set.Name, d.Set.Namespace)
-	d.showHeld(listed, message, appsetstatus.DeletionDigest(namesOf(listed)))
+	cause, digest := d.makeHolds(listed), appsetstatus.DeletionDigest(namesOf(listed))
+	message := fmt.Sprintf("%s; approve with: appsetstatus confirm %s -n %s", d.heldReason(listed, cause), d.Set.Name, d.Set.Namespace)
+	if shown := d.Previous.Held; cause == "" && shown != nil && shown.Digest == digest && anyHas(listed, appsetstatus.HoldMayBeMoved) {
+		message = shown.Message // The other sets are no longer followed.
+	}
+	d.showHeld(listed, message, digest)
 }
 
 func (d *draft) showHeld(steps []*Step, message, digest string) {
@@ -205,17 +209,18 @@ func namesOf(steps []*Step) []string {
 	return names
 }
 
+func anyHas(steps []*Step, hold appsetstatus.Hold) bool {
+	return slices.ContainsFunc(steps, func(step *Step) bool { return step.Deletion.Hold == hold })
+}
+
 func (d *draft) heldReason(listed []*Step, cause string) string {
-	has := func(hold appsetstatus.Hold) bool {
-		return slices.ContainsFunc(listed, func(step *Step) bool { return step.Deletion.Hold == hold })
-	}
 	switch {
-	case has(appsetstatus.HoldUnverified):
+	case anyHas(listed, appsetstatus.HoldUnverified):
 		return "Argo CD made Applications that are not generated here, or the record of them was lost"
 	case cause != "":
 		return cause
-	case has(appsetstatus.HoldMayBeMoved) && d.Search != nil && d.Search.Obstacle != "":
-		return "another set may be meant to take them over, and " + d.Search.Obstacle
+	case anyHas(listed, appsetstatus.HoldMayBeMoved) && d.Search != nil && d.Search.Undecided != "":
+		return "another set may be meant to take them over (when they were held: " + d.Search.Undecided + ")"
 	default:
 		return "they were held for a confirmation, and have not been generated since"
 	}
