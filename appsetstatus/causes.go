@@ -27,6 +27,8 @@ type causes struct {
 	failed []Failure
 	// waiting has what blocks before what waits behind it, and otherwise the largest group first.
 	waiting []Failure
+	// origins has that of the first entry of each group, by its name.
+	origins map[string]string
 }
 
 // waitingOrder puts first what needs a person, and last what only waits for other entries.
@@ -47,7 +49,7 @@ func groupCauses(sorted []Entry) causes {
 		stage  Stage
 		reason Reason
 	}
-	var result causes
+	result := causes{origins: map[string]string{}}
 	groups := map[key]*Failure{}
 	var k key
 	var group *Failure
@@ -69,7 +71,7 @@ func groupCauses(sorted []Entry) causes {
 		}
 		if group == nil {
 			group = &Failure{Stage: k.stage, Reason: k.reason, Message: cause.Message, Since: cause.LastTransitionTime}
-			groups[k] = group
+			groups[k], result.origins[entry.Name] = group, entry.Origin
 		}
 		if group.Count++; group.Count <= maxNamed {
 			group.Examples = append(group.Examples, entry.Name)
@@ -125,9 +127,12 @@ func (f Failure) SameCause(other Failure) bool {
 	return f.Stage == other.Stage && f.Reason == other.Reason
 }
 
-// String gives the stage, the reason, the count, the first Applications and the message on one line.
+// String gives the stage unless that is Ready, the reason, the count, the first Applications and the message on one line.
 func (f Failure) String() string {
-	text := fmt.Sprintf("%s %s (%d): %s", f.Stage, f.Reason, f.Count, f.named())
+	text := fmt.Sprintf("%s (%d): %s", f.Reason, f.Count, f.named())
+	if f.Stage != Ready {
+		text = string(f.Stage) + " " + text
+	}
 	if f.Message == "" {
 		return text
 	}
@@ -144,7 +149,7 @@ func (c causes) stageState(stage Stage) State {
 	at := func(f Failure) bool { return f.Stage == stage }
 	before := func(f Failure) bool { return f.Stage.index() < stage.index() }
 	if own := filter(c.failed, at); len(own) > 0 {
-		return Failed(own[0].Reason, describeFailed(own, c.counted))
+		return Failed(own[0].Reason, describeFailed(own, c.counted, c.withOrigin))
 	}
 	if earlier := filter(c.failed, before); len(earlier) > 0 {
 		return Failed(unreachedReasons[stage.index()], fmt.Sprintf("%d of %s failed at an earlier stage", total(earlier), applications(c.counted)))
@@ -156,8 +161,16 @@ func (c causes) stageState(stage Stage) State {
 	return Passed(reason, applications(c.counted)+" "+strings.ToLower(string(reason)))
 }
 
-func describeFailed(failures []Failure, of int) string {
-	return fmt.Sprintf("%d of %s failed. %s", total(failures), applications(of), describe(failures, Failure.String))
+// withOrigin is for those who can read only the conditions, as in Argo CD of a set without a parent.
+func (c causes) withOrigin(f Failure) string {
+	if first := f.Examples[0]; c.origins[first] != "" && c.origins[first] != first {
+		return fmt.Sprintf("%s (%s comes from %s)", f, first, c.origins[first])
+	}
+	return f.String()
+}
+
+func describeFailed(failures []Failure, of int, format func(Failure) string) string {
+	return fmt.Sprintf("%d of %s failed. %s", total(failures), applications(of), describe(failures, format))
 }
 
 func describeWaiting(groups []Failure) string {

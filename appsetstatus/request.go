@@ -1,9 +1,9 @@
 package appsetstatus
 
 import (
-	"time"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/phrase"
 )
 
 // ApplicationSetRequest asks the controller to do something with the set that owns it. Once it is answered, it is the
@@ -116,7 +116,7 @@ type Pause struct {
 func PauseOf(pauses []Pause, application string) string {
 	for _, pause := range pauses {
 		if pause.Application == application && pause.Until != nil {
-			return pause.Reason + ", until " + pause.Until.UTC().Format(time.RFC3339)
+			return pause.Reason + ", until " + phrase.Time(pause.Until.Time)
 		} else if pause.Application == application {
 			return pause.Reason
 		}

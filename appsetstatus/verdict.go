@@ -38,7 +38,7 @@ func (c causes) verdict(failures []Failure, in Input) Verdict {
 	}
 	if len(failures) > 0 {
 		ordered := slices.Concat(stalling, filter(failures, func(f Failure) bool { return !stalls(f) }))
-		return Verdict{Ready: Failed(ordered[0].Reason, describeFailed(ordered, c.counted)), Stalled: len(stalling) > 0}
+		return Verdict{Ready: Failed(ordered[0].Reason, describeFailed(ordered, c.counted, Failure.String)), Stalled: len(stalling) > 0}
 	}
 	switch progress := c.progress(); {
 	case len(c.waiting) > 0:

@@ -3,6 +3,8 @@ package argo
 import (
 	"cmp"
 	"maps"
+	"net/url"
+	"path"
 	"strconv"
 	"strings"
 
@@ -78,4 +80,15 @@ func SetMetadataList() *metav1.PartialObjectMetadataList {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(GroupVersion.WithKind("ApplicationSetList"))
 	return list
+}
+
+// PageOf returns the path of a set in Argo CD's web UI. That is in its parent's tree if it has one, since a set has a
+// page of its own only from Argo CD 3.5 on.
+func PageOf(set metav1.Object) string {
+	name := url.PathEscape(set.GetNamespace()) + "/" + url.PathEscape(set.GetName())
+	// The label may be Helm's.
+	if parent := ParentOf(set, ""); set.GetAnnotations()[AnnotationTrackingID] != "" {
+		return path.Join("/applications", url.PathEscape(parent.Namespace), url.PathEscape(parent.Name)) + "?node=" + url.QueryEscape("argoproj.io/ApplicationSet/"+name+"/0")
+	}
+	return "/applicationsets/" + name
 }

@@ -53,6 +53,8 @@ type Search struct {
 	// Lagging has the peers whose status may be about to change, and Unapplied those that the parent is about to.
 	Lagging, Unapplied map[string]bool
 	Refreshes          []Refresh
+	// Unreadable says that the other sets or the parent could not be read.
+	Unreadable bool
 }
 
 type searcher struct {

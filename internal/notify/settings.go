@@ -107,7 +107,7 @@ func (s *settings) link(set *argo.ApplicationSet, teamPage string) string {
 		return redact.URL(strings.TrimRight(base, "/")) + "/#set=" + name
 	}
 	if base := s.context["argocdUrl"]; base != "" {
-		return redact.URL(strings.TrimRight(base, "/")) + cmp.Or(teamPage, "/applicationsets/"+name)
+		return redact.URL(strings.TrimRight(base, "/")) + cmp.Or(teamPage, argo.PageOf(set))
 	}
 	return ""
 }

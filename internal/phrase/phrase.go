@@ -4,6 +4,7 @@ package phrase
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 const fewNames = 5
@@ -21,3 +22,6 @@ func AndMore(names []string, total int) string {
 func Few(names []string, total int) string {
 	return AndMore(names[:min(len(names), fewNames)], total)
 }
+
+// Time says when, to the second. It is in UTC, since a status has readers everywhere.
+func Time(at time.Time) string { return at.UTC().Format("2 Jan 15:04:05 MST") }

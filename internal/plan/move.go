@@ -103,7 +103,10 @@ func (d *draft) claimSameName(step *Step, live *argo.Application, named bool) {
 	}
 	step.claim.Blocked = d.holdOf(step).Status != ""
 	known := appsetstatus.FindCondition(d.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonOwnedByOther
-	if named || d.Search != nil && (d.Search.Unapplied[owner] || d.Search.Lagging[owner] && !known) {
+	if d.Search != nil && d.Search.Unreadable {
+		d.lookAgainSoon()
+	}
+	if named || d.Search != nil && (d.Search.Unapplied[owner] || (d.Search.Lagging[owner] || d.Search.Unreadable) && !known) {
 		d.awaitPredecessor(step, fmt.Sprintf("takes over from the set %s once that no longer generates it", owner))
 	}
 }

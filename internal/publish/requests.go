@@ -115,8 +115,8 @@ func (p *Publisher) AnswerRequests(ctx context.Context) error {
 	s.facts = request.Facts{}
 	// In order, so that no rollback or pause outlives the request that ended it.
 	for _, spare := range s.record.Spare(p.Clock.Now()) {
-		if p.API.Delete(ctx, &spare) != nil {
-			break
+		if err := p.API.Delete(ctx, &spare); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting the old request %s: %w", spare.Name, err)
 		}
 	}
 	return nil

@@ -71,7 +71,7 @@ func (s *successorSearch) addTo(ctx context.Context, pass passInput, in *plan.In
 	in.Search = new(depend.NewSearch(search))
 	if statusErr != nil || parentErr != nil {
 		log.FromContext(ctx).Info("Cannot tell whether Applications are moving", "reports", statusErr, "parent", parentErr)
-		in.Search.Undecided = "the other sets or the parent cannot be read"
+		in.Search.Undecided, in.Search.Unreadable = "the other sets or the parent cannot be read", true
 	}
 	in.Claims = depend.ClaimsOn(pass.set, others)
 	return nil

@@ -73,7 +73,7 @@ func TestAnswers(t *testing.T) {
 		{specs{{Action: appsetstatus.ActionApprove, Approvals: []string{approvalID}}}, done, "Approved release 2 at v1 for web"},
 		{specs{{Action: appsetstatus.ActionConfirm, Deletions: "abc"}}, done, "Confirmed the deletion of old"},
 		{specs{{Action: appsetstatus.ActionConfirm, Deletions: "abd"}}, refused, "these are not the deletions that the set holds now"},
-		{specs{pause, pauseWeb}, done, "Paused the Application web: no reason was given, until 2026-01-01T00:01:00Z"},
+		{specs{pause, pauseWeb}, done, "Paused the Application web: no reason was given, until 1 Jan 00:01:00 UTC"},
 		{specs{pause, pause}, done, "Paused the set: errors (bob). It was already paused: errors (bob)"},
 		{specs{pause, unpause}, done, "Resumed the set, which was paused: errors (bob)"},
 		{specs{pauseWeb, unpause}, done, "Found no pause of the set to end"},

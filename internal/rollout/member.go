@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/phrase"
 )
 
 // phase is how far a live Application is with its present spec and revisions. The first that fits applies.
@@ -157,7 +157,7 @@ func (m *member) why() string {
 	case m.gateFailed():
 		return "failed the gate " + m.gatesWith(appsetstatus.GateFailed)
 	case m.soaking():
-		return "soaks until " + m.soaksUntil.UTC().Format(time.RFC3339)
+		return "soaks until " + phrase.Time(m.soaksUntil)
 	case m.awaitsGate():
 		return "waits for the gate " + m.gatesWith(appsetstatus.GatePending)
 	case waiting.Status != "" && !slices.Contains(reasonsOfOrder, waiting.Reason):

@@ -111,11 +111,12 @@ func (d *decider) anyMayTake(l *lane, members []*member, index int) bool {
 func (d *decider) choose(l *lane, m *member, limit ceiling) *release.Version {
 	defer m.showSetbacks()
 	switch newest := len(d.History) - 1; {
-	case m.failed || newest < 0:
-	case d.RolledBack > 0:
+	case m.failed:
+	case d.RolledBack > 0 && newest >= 0:
 		d.rollBack(m)
 	case m.Unresolved.Status != "":
 		m.wait(gate{State: m.Unresolved})
+	case newest < 0:
 	case m.equal != nil && m.Hold.Status == "":
 		m.take(m.equal, m.standstill.Pinning.Pins)
 	case m.outdated && !d.followTrial(m):

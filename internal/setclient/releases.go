@@ -65,7 +65,7 @@ func (c *Client) Requests(ctx context.Context, set *Set) (request.Record, error)
 
 // Send makes a request, and returns what to tell the user: the controller's answer, or why there is none yet.
 func (c *Client) Send(ctx context.Context, set *Set, spec appsetstatus.RequestSpec, timeout time.Duration) (string, error) {
-	made, err := c.create(ctx, set, spec)
+	made, err := c.create(ctx, set, spec, c.rest.Post())
 	switch {
 	case err != nil:
 		return "", err
@@ -89,8 +89,18 @@ func (c *Client) Send(ctx context.Context, set *Set, spec appsetstatus.RequestSp
 	return "", Refusal(fmt.Sprintf("no controller answered within %s; the request %s stays, and counts once one does", timeout, made.Name))
 }
 
+// CheckRight returns an error if the user may not ask for an action. A dry run meets the admission policy too.
+func (c *Client) CheckRight(ctx context.Context, set *Set, action appsetstatus.Action) error {
+	_, err := c.create(ctx, set, appsetstatus.RequestSpec{Action: action}, c.rest.Post().Param("dryRun", metav1.DryRunAll))
+	if apierrors.IsForbidden(err) {
+		return Refusal(fmt.Sprintf("you may not ask for this in the namespace %s. It takes the verbs create and %s on applicationsetrequests, "+
+			"as the chart's role appsetstatus-operator has them", set.Namespace, strings.ToLower(string(action))))
+	}
+	return nil // The request itself will tell of anything else.
+}
+
 // create makes a request in the user's name. It is for this very set, and not for a later one of the same name.
-func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.RequestSpec) (*appsetstatus.ApplicationSetRequest, error) {
+func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.RequestSpec, post *rest.Request) (*appsetstatus.ApplicationSetRequest, error) {
 	// A pause may be wanted from the first moment of a takeover.
 	if set.Status.Comparison != nil && spec.Action != appsetstatus.ActionPause && spec.Action != appsetstatus.ActionResume {
 		return nil, Refusal("the controller only observes this set, so it has no releases")
@@ -105,7 +115,7 @@ func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.Request
 	made.SetGroupVersionKind(appsetstatus.GroupVersion.WithKind("ApplicationSetRequest"))
 	body, err := json.Marshal(made)
 	if err == nil {
-		err = call(ctx, c.rest.Post().SetHeader("Content-Type", "application/json").Body(body), set, requestsResource, made)
+		err = call(ctx, post.SetHeader("Content-Type", "application/json").Body(body), set, requestsResource, made)
 	}
 	return made, explainMissingCRD(err, requestsResource)
 }

@@ -1,6 +1,11 @@
 -- An action creates a request and never returns the set, whose spec would not come back from Lua as it was.
 local status = obj.status or {}
 
+-- The Status tab asks so before a dialog. Argo CD runs this only for those who may, and records no failed action.
+if actionParams.probe then
+  error("you may run this action", 0)
+end
+
 local function given(parameter)
   if actionParams[parameter] ~= "" then
     return actionParams[parameter]

@@ -1,4 +1,4 @@
-import type { Fault, HistoryLine, Request, SetView } from "./generated/types";
+import type { Answer, Fault, HistoryLine, Request, SetView } from "./generated/types";
 
 export interface SetKey {
   namespace: string;
@@ -33,10 +33,10 @@ export interface FailureLine {
 export interface Host {
   /** Reports one set, or all without their entries, after each change. It ends only by a fault or the signal. */
   follow(key: SetKey | undefined, report: (sets: ShownSet[] | RequestError) => void, signal: AbortSignal): Promise<void>;
-  /** Returns what to tell the user. */
-  act(set: ShownSet, action: Action, request: Request): Promise<string[]>;
-  /** Is absent where the requests cannot be read. */
-  history?(set: SetKey): Promise<HistoryLine[]>;
+  /** Fails if the user may not take the action. */
+  checkRight(set: SetKey, action: Action): Promise<void>;
+  act(set: ShownSet, action: Action, request: Request): Promise<Answer>;
+  history(set: ShownSet): Promise<HistoryLine[]>;
   /** The address of Argo CD, or nothing. */
   argoCDURL: string;
   /** Explains an empty list. */

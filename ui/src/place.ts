@@ -1,6 +1,6 @@
 import React from "react";
 
-const fields = ["set", "q", "state", "reason", "owner", "namespace", "lane", "wave", "page"] as const;
+const fields = ["set", "name", "q", "state", "reason", "owner", "namespace", "lane", "wave", "page"] as const;
 
 /** The set, the filters and the page of the list. A page has them in the fragment of its address. */
 export type Place = Partial<Record<(typeof fields)[number], string>>;

@@ -127,28 +127,48 @@ test("the entries of a large set come from its reports", async () => {
     await page.getByRole("searchbox").fill("site-1599");
     await lists(page, ["site-1599"]);
   });
+  await world.visit(`${argo.address}appsetstatus`, async (page) => {
+    await page.getByPlaceholder("Any owner").fill("unlisted");
+    await until(async () => (await page.getByRole("link", { name: "teams", exact: true }).count()) === 0);
+    await shows(page.getByRole("table"), "large");
+  });
 });
 
-test("the buttons run the resource actions, with what was shown", async () => {
+test("the buttons run the resource actions with what was shown, and show the controller's answer", async () => {
   await world.holdDeletions("sites", ["stays", "old-b", "old-a"], trackedBy("sites"));
+  const digest = (await world.set("sites")).status?.heldDeletions?.digest ?? "none";
+  const release = (await world.set("payments")).status?.applications?.[0]?.rollout?.approval?.release ?? "none";
   await world.visit(await tabOf("sites"), async (page) => {
+    argo.request = { action: "Confirm", deletions: "of another list" };
     await press(page, "Review and confirm");
     await press(page.getByRole("dialog"), "Delete");
-    await shows(page, "The request is recorded");
+    await shows(page, "The request was refused", "these are not the deletions that the set holds now");
     await press(page, "Dismiss");
+    argo.request = { action: "Pause", reason: "ticket 4711" };
     await press(page, "Pause");
     await page.getByRole("dialog").getByRole("textbox").fill("ticket 4711");
     await page.keyboard.press("Enter");
-    await shows(page, "The request is recorded");
+    await shows(page.locator(".aps-outcome"), "Paused the set: ticket 4711 (Argo CD)");
+    await press(page, "Show the history");
+    await shows(card(page, "History"), "Confirm was refused", "Paused the set", "by Argo CD, unverified");
   });
   await world.visit(await tabOf("payments", "parent"), async (page) => {
+    argo.request = undefined;
     await press(page, "Review and approve");
     await press(page.getByRole("dialog"), "Approve");
-    await shows(page, "The request is recorded");
+    await shows(page, "no controller has answered");
+    assert.equal(await page.locator(".aps-outcome .aps-ready").count(), 0);
   });
-  const digest = (await world.set("sites")).status?.heldDeletions?.digest ?? "none";
-  const release = (await world.set("payments")).status?.applications?.[0]?.rollout?.approval?.release ?? "none";
   assert.deepEqual(argo.ran, [`confirm sites digest=${digest}`, "pause sites reason=ticket 4711", `approve payments release=${release}`]);
+});
+
+test("a missing right is told before any dialog", async () => {
+  argo.mayAct = false;
+  await world.visit(await tabOf("payments"), async (page) => {
+    await press(page, "Review and approve");
+    await shows(page, "action/argoproj.io/ApplicationSet/approve on the Application root");
+    assert.equal(await page.getByRole("dialog").count(), 0);
+  });
 });
 
 test("a status that has not followed an Application does not read Ready", async () => {

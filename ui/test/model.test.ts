@@ -10,13 +10,13 @@ import { cases, remedyCases } from "./generated/cases";
 
 test("the extension makes of a stored set what the Go code does", () => {
   for (const { set, reports, rules, ...expected } of cases) {
-    const { phase, message, managed, approveRefusal, confirmRefusal, status } = viewOf(set, reports ?? undefined);
+    const { phase, message, managed, approveRefusal, confirmRefusal, status, lanes } = viewOf(set, reports ?? undefined);
     const entries = status.applications ?? [];
     assert.deepEqual({ managed, approveRefusal, confirmRefusal }, { approveRefusal: "", confirmRefusal: "", ...rules });
     assert.deepEqual({
       verdict: { phase, message },
       entries: entries.map((entry) => `${entry.name} ${explanationOf(entry).type} ${explanationOf(entry).reason}`),
-      holders: Object.fromEntries(lanesOf(status).flatMap(({ name, holder }) => (holder ? [[name, { name: holder.name, why: holder.why }]] : []))),
+      holders: Object.fromEntries(lanesOf(status, Boolean(lanes)).flatMap(({ name, holder }) => (holder ? [[name, { name: holder.name, why: holder.why }]] : []))),
       digest: deletionDigest(entries.map((entry) => entry.name)),
     }, expected);
   }

@@ -69,13 +69,29 @@ test("a set shows each cause with its remedy, and each Application with its stag
 
 test("a rollout is a grid that shows what holds each cluster", () => world.visit(pageOf("argocd/regions"), async (page) => {
   const grid = card(page, "Rollout");
+  await lists(grid, ["ap-south", "eu-west +1 more"]);
+  await press(grid, "+1 more");
   await lists(grid, ["ap-south", "eu-west", "us-east"]);
   await shows(grid, "2 of 3 clusters done");
   const held = grid.getByRole("row", { name: /^ap-south/ });
-  await shows(held.getByRole("cell").last(), "ap-south-crds", "InvalidSpecError");
+  await shows(held.getByRole("cell").first(), "ap-south-crds", "InvalidSpecError");
+  await press(held, "ap-south-crds");
+  await lists(card(page, "Applications"), ["ap-south-crds"]);
   await held.getByRole("button", { name: "WaitingForWave" }).first().click();
   await lists(card(page, "Applications"), ["ap-south-operators"]);
 }));
+
+test("a lane is not done while its element fails, and lanes are in the order of their numbers", async () => {
+  await world.createSet({ name: "edges", annotations: { "appsetstatus.io/sync-waves": "true", "appsetstatus.io/lanes": "label:site", "appsetstatus.io/paused": "to create nothing" } }, []);
+  const elements = [{ name: "edge-10", wave: "0" }, { name: "edge-2", wave: "0" }, { name: "edge-3", wave: "soon" }];
+  const metadata = { labels: { site: "{{.name}}" }, annotations: { "argocd.argoproj.io/sync-wave": "{{.wave}}" } };
+  await world.patchSet("edges", { spec: { generators: [{ list: { elements } }], template: { metadata, spec: { source: { targetRevision: "v0.1.0" } } } } });
+  await world.visit(pageOf("argocd/edges"), async (page) => {
+    await shows(card(page, "Rollout"), "0 of 3 lanes done", "InvalidWave");
+    await lists(card(page, "Rollout"), ["edge-3", "edge-2 +1 more"]);
+  });
+  await world.request("DELETE", `${setsPath("argocd")}/edges`);
+});
 
 test("it works by keyboard, in a narrow window and in the dark", () => world.visit(world.address, async (page) => {
   const tabTo = async (name: string) => {
@@ -231,12 +247,18 @@ test("observe mode shows what a takeover would change, and what users wrote stay
   });
 });
 
-test("the list says so if the user may not read the controller's Lease", async () => {
+test("a user who may only read is told what is unknown, and what they may not ask for", async () => {
   const rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/argocd";
   const metadata = { name: "reader" };
   await world.request("POST", `${rbac}/roles`, { metadata, rules: [{ apiGroups: ["argoproj.io", "appsetstatus.io"], resources: ["*"], verbs: ["get", "list", "watch"] }] });
   await world.request("POST", `${rbac}/rolebindings`, { metadata, roleRef: { kind: "Role", ...metadata }, subjects: [{ kind: "User", ...metadata }] });
-  await world.visit((await world.serve("--as", "reader")).address, (page) => shows(page, /^For \d+ sets, whether the controller is active cannot be told, since you may not get leases/));
+  await world.visit((await world.serve("--as", "reader")).address, async (page) => {
+    await shows(page, /^For \d+ sets, whether the controller is active cannot be told, since you may not get leases/);
+    await page.getByRole("link", { name: "shop", exact: true }).click();
+    await press(page, "Pause");
+    await shows(page, "You may not ask for this", "appsetstatus-operator");
+    assert.equal(await page.getByRole("dialog").count(), 0);
+  });
 });
 
 test("the list loses its green while the API server hangs", async () => {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -77,6 +78,7 @@ func (f *Facts) checkSets() (findings []Finding) {
 	} {
 		if len(group.names) > 0 {
 			group.Message += " " + some(group.names)
+			group.Remedy = strings.ReplaceAll(group.Remedy, "SET", group.names[0])
 			findings = append(findings, group.Finding)
 		}
 	}

@@ -61,10 +61,6 @@ func addRelease(parent *node, release *appsetstatus.Approval) {
 	parent.detail("changes:  ", strings.Join(release.Changes, ", "), plain)
 }
 
-func approvedBy(approval *appsetstatus.Approval) string {
-	return join(" by ", "approved", approval.By) + " at " + clock(*approval.At)
-}
-
 func namesOf(entries []appsetstatus.Entry) []string {
 	names := make([]string, len(entries))
 	for i := range entries {

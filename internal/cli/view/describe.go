@@ -121,7 +121,7 @@ func (d description) addControls(root *node, entry appsetstatus.Entry) {
 	}
 	addRelease(root, rollout.Approval)
 	if rollout.Approval.At != nil {
-		root.detail("", approvedBy(rollout.Approval), plain)
+		root.detail("", join(" by ", "approved "+d.age(*rollout.Approval.At)+" ago", rollout.Approval.By), plain)
 	}
 }
 
@@ -173,9 +173,9 @@ func (d description) addStages(parent *node, entries []appsetstatus.Entry) {
 			cmp.Compare(slices.Index(stages, a.key.stage), slices.Index(stages, b.key.stage)))
 	})
 	for _, same := range causes {
-		symbol, title := mark(same.key.status), string(same.key.stage)
-		if string(same.key.reason) != title {
-			title += ": " + string(same.key.reason)
+		symbol, title := mark(same.key.status), string(same.key.reason)
+		if same.key.stage != appsetstatus.Ready {
+			title = string(same.key.stage) + ": " + title
 		}
 		branch := parent.branch(span{fmt.Sprintf("%s %s (%d)", symbol.text, title, len(same.items)), symbol.tone})
 		remarks := make([]remark, len(same.items))

@@ -248,5 +248,3 @@ func (o Options) age(since metav1.Time) string {
 	}
 	return duration.HumanDuration(max(0, o.Now.Sub(since.Time)))
 }
-
-func clock(at metav1.Time) string { return at.UTC().Format(time.RFC3339) }

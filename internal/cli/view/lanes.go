@@ -96,13 +96,38 @@ func lanesOf(set *setclient.Set) (lanes []lane) {
 	return lanes
 }
 
+// byLane puts an element that has failed before its lane was known into every lane, since it holds them all.
 func byLane(set *setclient.Set) []group[string, appsetstatus.Entry] {
-	return groupBy(inWaves(set.AllEntries()), func(entry appsetstatus.Entry) string { return entry.Rollout.Lane })
+	var placed, unplaced []appsetstatus.Entry
+	for _, entry := range inWaves(set.AllEntries()) {
+		if set.Annotations[appsetstatus.AnnotationLanes] != "" && laneOf(entry) == "" && failsEarly(entry) {
+			unplaced = append(unplaced, entry)
+		} else {
+			placed = append(placed, entry)
+		}
+	}
+	lanes := groupBy(placed, laneOf)
+	for i := range lanes {
+		lanes[i].items = append(lanes[i].items, unplaced...)
+	}
+	return lanes
 }
 
-// inWaves returns the entries that have a wave, in the order of the waves.
+func laneOf(entry appsetstatus.Entry) string {
+	if entry.Rollout == nil {
+		return ""
+	}
+	return entry.Rollout.Lane
+}
+
+func failsEarly(entry appsetstatus.Entry) bool {
+	cause := entry.Cause()
+	return cause.Status == metav1.ConditionFalse && cause.Type != string(appsetstatus.Ready)
+}
+
+// inWaves returns the entries that have a wave in their order, and then those that have failed to get one.
 func inWaves(entries []appsetstatus.Entry) []appsetstatus.Entry {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry appsetstatus.Entry) bool { return waveOf(entry) == noWave })
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry appsetstatus.Entry) bool { return waveOf(entry) == noWave && !failsEarly(entry) })
 	slices.SortStableFunc(entries, func(a, b appsetstatus.Entry) int { return cmp.Compare(waveOf(a), waveOf(b)) })
 	return entries
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/phrase"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
@@ -99,7 +99,7 @@ func runningState(entry appsetstatus.Entry) span {
 
 // History lists the releases and the requests.
 func History(lines []setclient.HistoryLine, o Options) string {
-	t := table{columns: []column{{header: "TIME"}, {header: "BY"}, {header: "WHAT"}}, wide: true}
+	t := table{columns: []column{{header: "TIME"}, {header: "AGE"}, {header: "BY"}, {header: "WHAT"}}, wide: true}
 	for _, line := range lines {
 		what := span{line.What, plain}
 		if line.Void {
@@ -107,7 +107,7 @@ func History(lines []setclient.HistoryLine, o Options) string {
 		} else if line.By != "" {
 			what.tone = strong
 		}
-		t.add(span{line.At.UTC().Format(time.RFC3339), plain}, span{line.By, plain}, what)
+		t.add(span{phrase.Time(line.At.Time), plain}, span{o.age(line.At), plain}, span{line.By, plain}, what)
 	}
 	var out strings.Builder
 	t.render(&out, o.Terminal)

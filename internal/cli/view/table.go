@@ -99,6 +99,12 @@ func (t *table) lastColumn(terminal Terminal, cell span, indent int) []span {
 		return nil
 	}
 	lines := terminal.wrap(cell, indent)
+	// In a pipe, each row is one line.
+	if terminal.Width == 0 && t.wide {
+		return []span{cell}
+	} else if terminal.Width == 0 && len(lines) > 1 {
+		return []span{{lines[0].text + " … (more with -o wide)", cell.tone}}
+	}
 	if !t.wide && len(lines) > briefLines+1 {
 		lines = append(lines[:briefLines], span{"… (more with -o wide)", faint})
 	}

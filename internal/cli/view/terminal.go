@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -74,11 +75,14 @@ func (t Terminal) paint(s span) string {
 	return "\x1b[" + string(s.tone) + "m" + Text(s.text) + ansi.ResetStyle
 }
 
+// pipeWidth keeps usual lines whole for grep, and a long error readable in a log.
+const pipeWidth = 400
+
 // wrap breaks a span into lines that fit beside the given number of cells. It breaks at spaces where it can, unlike
 // ansi.Wrap, which would also split every name at its hyphens.
 func (t Terminal) wrap(s span, used int) []span {
-	room := max(t.Width-used, minTextWidth)
-	if t.Width == 0 || s.width() <= room {
+	room := max(cmp.Or(t.Width, pipeWidth)-used, minTextWidth)
+	if s.width() <= room {
 		return []span{s}
 	}
 	var lines []span

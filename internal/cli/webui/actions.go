@@ -23,6 +23,20 @@ var actions = map[string]func(api, context.Context, *setclient.Set, Request) ([]
 	"rollback": aboutRelease(appsetstatus.ActionRollBack), "promote": aboutRelease(appsetstatus.ActionPromote),
 }
 
+// requestActions are those of the requests that the actions with a dialog make.
+var requestActions = map[string]appsetstatus.Action{
+	"pause": appsetstatus.ActionPause, "resume": appsetstatus.ActionResume, "approve": appsetstatus.ActionApprove,
+	"confirm": appsetstatus.ActionConfirm, "rollback": appsetstatus.ActionRollBack, "promote": appsetstatus.ActionPromote,
+}
+
+func (a api) checkRight(w http.ResponseWriter, r *http.Request) {
+	set, err := a.client.Get(r.Context(), setclient.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")})
+	if err == nil {
+		err = a.client.CheckRight(r.Context(), set, requestActions[r.PathValue("action")])
+	}
+	reply(w, true, err)
+}
+
 func (a api) act(w http.ResponseWriter, r *http.Request) {
 	action := actions[r.PathValue("action")]
 	if action == nil {
@@ -34,16 +48,17 @@ func (a api) act(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "reading the request: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	var lines []string
+	var answer Answer
 	set, err := a.client.Get(r.Context(), queryOf(r))
 	switch {
 	case err != nil:
 	case string(set.UID) != request.UID:
 		err = setclient.Refusal("nothing was done: another set has taken the place of the one that was shown")
 	default:
-		lines, err = action(a, r.Context(), set, request)
+		answer.Pending = set.Liveness.State == setclient.ControllerInactive
+		answer.Lines, err = action(a, r.Context(), set, request)
 	}
-	reply(w, lines, err)
+	reply(w, answer, err)
 }
 
 // send returns the controller's answer.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -22,6 +23,8 @@ type SetView struct {
 	Paused    string   `json:"paused,omitempty"`
 	Lanes     string   `json:"lanes,omitempty"`
 	DependsOn []string `json:"dependsOn,omitempty"`
+	// Page is its path in Argo CD's web UI.
+	Page string `json:"page,omitempty"`
 	// Owners are those of the entries that were read.
 	Owners []string `json:"owners,omitempty"`
 	Rules
@@ -57,7 +60,7 @@ func textOf(err error) string {
 func viewOf(set *setclient.Set) SetView {
 	shown := SetView{
 		Namespace: set.Namespace, Name: set.Name, UID: string(set.UID), Status: set.Status, Rules: RulesOf(set),
-		Paused: set.PauseReason(), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(),
+		Paused: set.PauseReason(), Lanes: set.Annotations[appsetstatus.AnnotationLanes], DependsOn: set.DependsOn(), Page: argo.PageOf(set),
 	}
 	shown.Phase, shown.Message = set.Verdict()
 	if shown.Phase == setclient.NoController {
@@ -95,6 +98,13 @@ type Fault struct {
 	// Code is an HTTP status.
 	Code    int    `json:"code"`
 	Message string `json:"message"`
+}
+
+// Answer is what to tell the user of a request.
+type Answer struct {
+	Lines []string `json:"lines"`
+	// Pending says that no controller has answered.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // Request is the body of an action. It repeats what the user was shown, and applies to nothing else.

@@ -61,6 +61,7 @@ func Listen(config *rest.Config, port int, settings Settings) (*Server, error) {
 	mux.Handle("GET /api/sets", access.api(api.streamSets))
 	mux.Handle("GET /api/sets/{namespace}/{name}", access.api(api.streamSet))
 	mux.Handle("GET /api/sets/{namespace}/{name}/history", access.api(api.serveHistory))
+	mux.Handle("POST /api/sets/{namespace}/{name}/{action}/right", access.api(api.checkRight))
 	mux.Handle("POST /api/sets/{namespace}/{name}/{action}", access.api(api.act))
 	server.handler = access.sameOrigin(mux)
 	return server, nil

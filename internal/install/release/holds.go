@@ -27,7 +27,7 @@ type hold string
 const (
 	heldDeletions     hold = "holds deletions: restore what generated them, or review them with 'appsetstatus confirm SET'"
 	pausedSet         hold = "is paused: end that with 'appsetstatus resume SET'"
-	pausedApplication hold = "has paused Applications: 'appsetstatus describe SET' names them, and 'appsetstatus resume SET NAME' ends a pause"
+	pausedApplication hold = "has paused Applications: 'appsetstatus describe SET' names them, and how to resume each"
 	unapprovedRelease hold = "has a release that is not approved: revert it, or let it out with 'appsetstatus approve SET' in its turn"
 	rolledBack        hold = "is rolled back: push the fix, and end that with 'appsetstatus resume SET'"
 	failedGate        hold = "has a release that has not passed a gate: 'appsetstatus releases SET' shows it"

@@ -5,7 +5,7 @@ import { entryFilter, exists, explanationOf, stageWords, stateOf, toneOf, type E
 import { remedyFor } from "../model/remedy";
 import { groupBy } from "../model/text";
 import { Choice, ClearFilters, Search, States, usePages, type Filtering, type StateOption } from "./filters";
-import { Age, argoCDPage, Card, Empty, Icon, Link, Remedy } from "./parts";
+import { Age, applicationPage, Card, Empty, Icon, Link, Remedy } from "./parts";
 import type { Requests } from "./requests";
 
 const stageNames = ["Generated", "Rendered", "Applied", "Ready"];
@@ -37,6 +37,7 @@ export function Applications({ place, go, ...props }: Props & Filtering) {
         <States options={states} {...filtering} />
         <Choice field="reason" values={reasons} fewest={2} {...filtering} />
         <Choice field="owner" values={props.set.owners ?? []} {...filtering} />
+        {place.name && <span className="aps-tag">{place.name}</span>}
         {place.lane && <span className="aps-tag">{place.lane}</span>}
         {place.wave && <span className="aps-tag">Wave {place.wave}</span>}
         <ClearFilters {...filtering} />
@@ -66,7 +67,7 @@ function StageIcon({ condition, reached }: { condition: Condition; reached: bool
 function Row({ entry, ...props }: Props & { entry: Entry }) {
   const [open, setOpen] = React.useState(false);
   const { reason, message } = explanationOf(entry);
-  const page = argoCDPage(props.host, "applications", props.set.namespace, entry.name);
+  const page = applicationPage(props.host, props.set.namespace, entry.name);
   return (
     <>
       <tr>

@@ -4,7 +4,7 @@ import type { FailureLine, Fallback as Known, Host, SetKey, ShownSet } from "../
 import { findCondition, toneOf, type Tone } from "../model/entries";
 import { remedyFor } from "../model/remedy";
 import { groupBy } from "../model/text";
-import { argoCDPage, Card, Icon, Link, Remedy, useFew } from "./parts";
+import { applicationPage, Card, Icon, Link, Remedy, useFew } from "./parts";
 
 const healthTones = new Map<string, Tone>([["Degraded", "failed"], ["Progressing", "waiting"]]);
 
@@ -65,7 +65,7 @@ export function Fallback({ host, set, fallback }: { host: Host; set: ShownSet; f
             {applications.map(({ name, health, sync }) => (
               <li key={name} className="aps-state">
                 <Icon tone={toneOfApplication(name, health)} label={failed.has(name) ? "Failed" : undefined} />
-                <Link to={argoCDPage(host, "applications", set.namespace, name)}>{name}</Link>
+                <Link to={applicationPage(host, set.namespace, name)}>{name}</Link>
                 <span className="aps-muted">{[health, sync].filter(Boolean).join(", ")}</span>
               </li>
             ))}

@@ -6,8 +6,8 @@ import { Age, Card, FaultNotice, Note } from "./parts";
 /** Who did what, newest first. It is read on request, since the status does not have it. */
 export function History({ host, set }: { host: Host; set: ShownSet }) {
   const [lines, setLines] = React.useState<HistoryLine[] | RequestError>();
-  if (!host.history || !set.managed) return null;
-  const read = async () => setLines(await host.history?.(set).catch((thrown: unknown) => RequestError.from(thrown)));
+  if (!set.managed || set.fallback) return null;
+  const read = async () => setLines(await host.history(set).catch((thrown: unknown) => RequestError.from(thrown)));
   return (
     <Card title="History" aside={<button type="button" className="aps-button" onClick={() => void read()}>{lines ? "Read it again" : "Show the history"}</button>}>
       {lines instanceof RequestError ? <FaultNotice fault={lines} /> : lines && <Lines lines={lines} />}

@@ -6,7 +6,7 @@ import type { Tone } from "../model/entries";
 import { causeOfSet, filterSets, hasEntries, isCurrent, keyOf, phaseNames, toneOfSet, worstFirst } from "../model/sets";
 import { count, groupBy } from "../model/text";
 import { linkTo } from "../place";
-import { Choice, ClearFilters, Search, States, usePages, type Filtering } from "./filters";
+import { AnyOwner, Choice, ClearFilters, Search, States, usePages, type Filtering } from "./filters";
 import { Age, Card, Counts, Empty, FaultNotice, Icon, Note, Notice } from "./parts";
 import { Tags } from "./Verdict";
 
@@ -43,6 +43,7 @@ function Table({ sets, ...filtering }: Filtering & { sets: ShownSet[] }) {
   const { place } = filtering;
   const matching = filterSets(sets, place);
   const [shown, pages] = usePages(matching.filter((set) => !place.state || place.state === set.phase).sort(worstFirst), filtering);
+  const owners = sets.flatMap((set) => set.owners ?? []);
   const states = (Object.keys(phaseNames) as Phase[]).map((state) => ({
     state, label: phaseNames[state], tone: phaseTones[state], count: matching.filter((set) => set.phase === state).length,
   }));
@@ -52,7 +53,7 @@ function Table({ sets, ...filtering }: Filtering & { sets: ShownSet[] }) {
         <Search label="Search sets" {...filtering} />
         <States options={states} {...filtering} />
         <Choice field="namespace" values={sets.map((set) => set.namespace)} fewest={2} {...filtering} />
-        <Choice field="owner" values={sets.flatMap((set) => set.owners ?? [])} {...filtering} />
+        {sets.some((set) => set.status.summary.omitted > 0) ? <AnyOwner values={owners} {...filtering} /> : <Choice field="owner" values={owners} {...filtering} />}
         <ClearFilters {...filtering} />
       </div>
       {shown.length === 0 ? <Empty>No set matches the filters.</Empty> : (

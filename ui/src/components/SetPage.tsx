@@ -11,7 +11,7 @@ import { Sources, Takeover, Warnings } from "./Details";
 import { Fallback } from "./Fallback";
 import type { Filtering } from "./filters";
 import { History } from "./History";
-import { argoCDPage, Empty, FaultNotice, Link, Note, Notice } from "./parts";
+import { Empty, FaultNotice, inArgoCD, Link, Note, Notice } from "./parts";
 import { ReleaseGrid } from "./ReleaseGrid";
 import { useRequests } from "./requests";
 import { Rollout } from "./Rollout";
@@ -20,13 +20,13 @@ import { Verdict } from "./Verdict";
 export function SetPage({ host, setKey, inList, ...filtering }: Filtering & { host: Host; setKey: SetKey; inList?: boolean }) {
   const { sets, fault } = useLive(host, setKey);
   const set = sets?.[0];
-  const inArgoCD = argoCDPage(host, "applicationsets", setKey.namespace, setKey.name);
+  const page = set?.page && inArgoCD(host, set.page);
   return (
     <>
       {inList && (
         <nav className="aps-trail" aria-label="Location">
           <span><a href={linkTo({})}>All sets</a> / {setKey.namespace} / {setKey.name}</span>
-          {inArgoCD && <Link to={inArgoCD}>The set in Argo CD</Link>}
+          {page && <Link to={page}>The set in Argo CD</Link>}
         </nav>
       )}
       {fault && <FaultNotice fault={fault} />}

@@ -26,6 +26,17 @@ export function Choice({ field, values, fewest = 1, place, go }: Filtering & { f
   );
 }
 
+/** Takes any owner, where the entries that were read may not have all. */
+export function AnyOwner({ values, place, go }: Filtering & { values: string[] }) {
+  const id = React.useId();
+  return (
+    <>
+      <input type="text" list={id} aria-label="Filter by owner" placeholder="Any owner" value={place.owner ?? ""} onChange={(event) => go({ ...place, page: "", owner: event.target.value })} />
+      <datalist id={id}>{[...new Set(values)].sort(compareText).map((value) => <option key={value} value={value} />)}</datalist>
+    </>
+  );
+}
+
 export interface StateOption {
   state: string;
   label: string;

@@ -99,8 +99,12 @@ export function Link({ to, children }: { to: string; children: React.ReactNode }
 }
 
 /** Returns the address of a page in Argo CD, or nothing. */
-export function argoCDPage(host: Host, kind: "applications" | "applicationsets", namespace: string, name: string): string {
-  return host.argoCDURL && validName(namespace) && validName(name) ? `${host.argoCDURL.replace(/\/+$/, "")}/${kind}/${namespace}/${name}` : "";
+export function inArgoCD(host: Host, path: string): string {
+  return host.argoCDURL && host.argoCDURL.replace(/\/+$/, "") + path;
+}
+
+export function applicationPage(host: Host, namespace: string, name: string): string {
+  return validName(namespace) && validName(name) ? inArgoCD(host, `/applications/${namespace}/${name}`) : "";
 }
 
 /** Shows the first few items, and the others on request. */

@@ -1,7 +1,8 @@
 import React from "react";
-import type { Entry, Release as NumberedRelease, Request } from "../generated/types";
+import type { Answer, Entry, Release as NumberedRelease, Request } from "../generated/types";
 import { RequestError, type Action, type Host, type ShownSet } from "../host";
 import { heldDeletions, waitingReleases, type Release } from "../model/entries";
+import { pauseOf } from "../model/sets";
 import { count, sentence } from "../model/text";
 import { DeletionList, ReleaseList } from "./Decisions";
 import { Notice } from "./parts";
@@ -32,12 +33,13 @@ interface Question {
 
 /** Returns the requests that the host can send, with the dialog that asks first and the notice of the last outcome. */
 export function useRequests(host: Host, set: ShownSet): { requests?: Requests; outcome: React.ReactNode; dialog: React.ReactNode } {
-  const [question, ask] = React.useState<Question>();
-  const [result, setResult] = React.useState<string[] | RequestError>();
+  const [question, setQuestion] = React.useState<Question>();
+  const [result, setResult] = React.useState<Answer | RequestError>();
+  const ask = (next: Question) => void host.checkRight(set, next.action).then(() => setQuestion(next), (thrown: unknown) => setResult(RequestError.from(thrown)));
   const send = async (action: Action, request: Omit<Request, "uid">) => {
     setResult(undefined);
     setResult(await host.act(set, action, { ...request, uid: set.uid }).catch((thrown: unknown) => RequestError.from(thrown)));
-    ask(undefined);
+    setQuestion(undefined);
   };
   const requests: Requests = {
     refresh: () => void send("refresh", {}),
@@ -48,7 +50,8 @@ export function useRequests(host: Host, set: ShownSet): { requests?: Requests; o
     resume: (application) => ask({
       action: "resume", request: { application }, title: `Resume ${application ?? set.name}?`, answer: "Resume",
       body: <>{!application && <Unheld set={set} />}<p>What has waited then goes out, in its order.</p></>,
-      stands: (now) => Boolean(application ?? now.paused), // Or it would end a rollback.
+      // Or it would lift a colleague's newer pause, or end a rollback.
+      stands: (now) => (application ? pauseOf(now.status, application) === pauseOf(set.status, application) : now.paused === set.paused),
     }),
     approve: (releases) => ask(approval(releases)),
     confirm: (deletions) => ask(confirmation(deletions)),
@@ -64,7 +67,7 @@ export function useRequests(host: Host, set: ShownSet): { requests?: Requests; o
     }),
   };
   const dialog = question && (
-    <Dialog question={question} stands={question.stands?.(set) ?? true} close={() => ask(undefined)} send={(reason) => send(question.action, { ...question.request, reason })} />
+    <Dialog question={question} stands={question.stands?.(set) ?? true} close={() => setQuestion(undefined)} send={(reason) => send(question.action, { ...question.request, reason })} />
   );
   const outcome = <div role="status" className="aps-outcome">{result && <Outcome result={result} dismiss={() => setResult(undefined)} />}</div>;
   return { requests: set.readOnly ? undefined : requests, outcome, dialog };
@@ -130,14 +133,14 @@ function Dialog({ question, stands, close, send }: { question: Question; stands:
   };
   return (
     // Argo CD closes its panel on an Escape that reaches it.
-    <dialog ref={dialog} className="aps-dialog" aria-label={question.title} onClose={close} onKeyDown={(event) => event.stopPropagation()}>
+    <dialog ref={dialog} className="aps-dialog" aria-label={question.title} onClose={close} onCancel={(event) => sending && event.preventDefault()} onKeyDown={(event) => event.stopPropagation()}>
       <form onSubmit={submit}>
         <h3>{question.title}</h3>
         <div className="aps-dialog-body">{question.body}</div>
         {question.asksWhy && <label>Reason, for whoever reads the status<input type="text" value={reason} onChange={(event) => setReason(event.target.value)} /></label>}
         {!stands && !sending && <Notice tone="person" alert>This has changed since it was shown. Cancel, and review it again.</Notice>}
         <div className="aps-buttons">
-          <button type="button" className="aps-button" onClick={close}>Cancel</button>
+          <button type="button" className="aps-button" onClick={close} disabled={sending}>Cancel</button>
           <button type="submit" className={`aps-button ${question.action === "confirm" ? "aps-danger" : "aps-primary"}`} disabled={!stands || sending}>{question.answer}</button>
         </div>
       </form>
@@ -145,7 +148,7 @@ function Dialog({ question, stands, close, send }: { question: Question; stands:
   );
 }
 
-function Outcome({ result, dismiss }: { result: string[] | RequestError; dismiss: () => void }) {
+function Outcome({ result, dismiss }: { result: Answer | RequestError; dismiss: () => void }) {
   const notice = React.useRef<HTMLDivElement>(null);
   React.useEffect(() => {
     notice.current?.scrollIntoView({ block: "nearest" });
@@ -153,9 +156,9 @@ function Outcome({ result, dismiss }: { result: string[] | RequestError; dismiss
   const failed = result instanceof RequestError;
   return (
     <div ref={notice}>
-      <Notice tone={failed ? "failed" : "ready"}>
-        {failed && <strong>{result.refused ? "The request was refused." : "The request failed."} </strong>}
-        <bdi>{(failed ? [result.message] : result).map(sentence).join(" ")}</bdi>{" "}
+      <Notice tone={failed ? "failed" : result.pending ? "unknown" : "ready"}>
+        {failed && <strong>{result.refused || result.code === 409 ? "The request was refused." : "The request may not have got through."} </strong>}
+        <bdi>{(failed ? [result.message] : result.lines).map(sentence).join(" ")}</bdi>{" "}
         <button type="button" className="aps-link" onClick={dismiss}>Dismiss</button>
       </Notice>
     </div>

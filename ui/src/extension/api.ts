@@ -39,6 +39,12 @@ export interface TreeNode {
   parentRefs?: { uid?: string }[];
 }
 
+export interface StoredRequest {
+  metadata: { name: string; creationTimestamp: string };
+  spec: { action: string; by?: string };
+  status?: { result?: "Done" | "Refused"; message?: string; sequence?: number; verified?: boolean };
+}
+
 export interface Health {
   status?: string;
   lastTransitionTime?: string;
@@ -99,8 +105,11 @@ export async function getResource<T>(parent: Parent, node: TreeNode): Promise<T>
   return JSON.parse(manifest) as T;
 }
 
-export async function listNodes(parent: Parent): Promise<TreeNode[]> {
-  return (await call<{ nodes?: TreeNode[] | null }>(`${parentPath(parent)}/resource-tree`, { appNamespace: parent.namespace })).nodes ?? [];
+/** Returns the objects of one of our kinds that a set owns. */
+export async function listOwned(parent: Parent, set: SetKey & { uid: string }, kind: string): Promise<TreeNode[]> {
+  const { nodes } = await call<{ nodes?: TreeNode[] | null }>(`${parentPath(parent)}/resource-tree`, { appNamespace: parent.namespace });
+  const isOwn = (node: TreeNode) => node.namespace === set.namespace && node.parentRefs?.some(({ uid }) => uid === set.uid);
+  return (nodes ?? []).filter((node) => node.group === "appsetstatus.io" && node.kind === kind && isOwn(node));
 }
 
 export async function listActions(parent: Parent, key: SetKey): Promise<string[]> {

@@ -51,7 +51,7 @@ export class SetFollower {
 
   private async whyReadOnly(): Promise<string | undefined> {
     if (!this.parent) return "Argo CD runs actions on a set only through its parent, so there are no buttons to pause, refresh, approve or confirm";
-    this.hasActions ??= await listActions(this.parent, this.key).then((names) => names.includes("approve"), () => undefined);
+    this.hasActions ??= await listActions(this.parent, this.key).then((names) => names.includes("rollback"), () => undefined);
     return this.hasActions ? undefined : "There are no buttons to pause, refresh, approve or confirm, since Argo CD offers no such actions. The command appsetstatus ui actions prints them";
   }
 

@@ -1,29 +1,19 @@
-import type { Request } from "../generated/types";
 import { RequestError, sleep, type Host } from "../host";
-import { runAction, type Parent } from "./api";
+import type { Parent } from "./api";
 import { ListFollower, SetFollower } from "./follow";
-import { deletionDigest } from "./view";
+import { checkRight, readHistory, send } from "./requests";
 
 /** Argo CD's streams miss a change of a status alone, so the extension polls. */
 const setMilliseconds = 3000;
 const listMilliseconds = 5000;
 
-const recorded = "The request is recorded. This page shows its effect once the controller has read it, and the set's Events have the answer.";
-
-/** The parameters of the scripts in lua/actions. The digest is made from the names that were shown. */
-function parametersOf({ reason, application, releases = [], deletions, number }: Request): Record<string, string> {
-  return {
-    ...(reason?.trim() ? { reason: reason.trim() } : {}),
-    ...(application ? { application } : {}),
-    ...(number ? { release: String(number) } : {}),
-    ...(deletions ? { digest: deletionDigest(deletions) } : {}),
-    ...Object.fromEntries(releases.map((release, i) => [`release${i === 0 ? "" : i + 1}`, release])),
-  };
-}
-
 /** Reads through Argo CD's API, under the user's own rights. The parent is given in its own tree. */
 export function extensionHost(parent?: Parent): Host {
   let follower: SetFollower | undefined;
+  const lastParent = () => {
+    if (!follower?.parent) throw new RequestError(403, "the set's parent cannot be read");
+    return follower.parent;
+  };
   return {
     argoCDURL: new URL(".", document.baseURI).href,
     noSets: "Argo CD has no ApplicationSet that you may read.",
@@ -38,10 +28,8 @@ export function extensionHost(parent?: Parent): Host {
       }
     },
 
-    async act(set, action, request) {
-      if (!follower?.parent) throw new RequestError(0, "nothing was done, since the set's parent cannot be read");
-      await runAction(follower.parent, set, action, parametersOf(request));
-      return [recorded];
-    },
+    checkRight: async (set, action) => checkRight(lastParent(), set, action),
+    act: async (set, action, request) => send(lastParent(), set, action, request),
+    history: async (set) => readHistory(lastParent(), set),
   };
 }

@@ -1,6 +1,6 @@
 import { RequestError, type SetKey, type ShownSet } from "../host";
 import { count } from "../model/text";
-import { getResource, listNodes, nodeOf, type Metadata, type Parent, type Report, type StoredSet, type TreeNode } from "./api";
+import { getResource, listOwned, nodeOf, type Metadata, type Parent, type Report, type StoredSet, type TreeNode } from "./api";
 import { viewOf } from "./view";
 
 /** Argo CD's tree may miss a change, so no shard is trusted for longer. */
@@ -48,9 +48,7 @@ export class ParentReader {
   }
 
   private async readReports(parent: Parent, { metadata }: StoredSet): Promise<Report[]> {
-    const isReport = (node: TreeNode) => node.group === "appsetstatus.io" && node.kind === "ApplicationSetReport";
-    const isOwn = (node: TreeNode) => node.namespace === metadata.namespace && node.parentRefs?.some(({ uid }) => uid === metadata.uid);
-    const nodes = (await listNodes(parent)).filter((node) => isReport(node) && isOwn(node));
+    const nodes = await listOwned(parent, metadata, "ApplicationSetReport");
     const wanted = nodes.filter((node) => this.withShards || !/-shard-\d+$/.test(node.name));
     return Promise.all(wanted.map((node) => this.readReport(parent, node)));
   }

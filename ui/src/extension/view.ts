@@ -6,7 +6,7 @@ import type { ShownSet } from "../host";
 import { causeOf, urgency } from "../model/entries";
 import { pauseOf } from "../model/sets";
 import { compareText } from "../model/text";
-import type { Report, StoredSet } from "./api";
+import type { Metadata, Report, StoredSet } from "./api";
 import { recordedVerdict, rulesOf } from "./rules";
 
 // This file stands in for the server of appsetstatus ui. The tests compare it with the Go code.
@@ -29,6 +29,12 @@ function assemble({ status: inSet }: StoredSet, reports: Report[]): Status {
   return { ...status, applications, summary: { ...status.summary, omitted: Math.max(0, status.summary.total - entries.size) } };
 }
 
+function pageOf({ namespace, name, annotations }: Metadata): string {
+  const [parent] = annotations?.["argocd.argoproj.io/tracking-id"]?.split(":") ?? [];
+  if (!parent) return `/applicationsets/${namespace}/${name}`;
+  return `/applications/${parent.split("_").map(encodeURIComponent).join("/")}?node=${encodeURIComponent(`argoproj.io/ApplicationSet/${namespace}/${name}/0`)}`;
+}
+
 /** The reports are absent if they could not be read. */
 export function viewOf(set: StoredSet, reports?: Report[]): ShownSet {
   const { namespace, name, uid, annotations = {} } = set.metadata;
@@ -39,6 +45,7 @@ export function viewOf(set: StoredSet, reports?: Report[]): ShownSet {
     ...verdict,
     ...rulesOf(verdict, status, !reports),
     paused: pauseOf(status) ?? (/^\s*(false|no|off|0)?\s*$/i.test(annotations[keys.paused] ?? "") ? undefined : annotations[keys.paused]),
+    page: pageOf(set.metadata),
     lanes: annotations[keys.lanes],
     dependsOn: annotations[keys.dependsOn]?.split(/[\s,]+/).filter(Boolean).map((dependency) => dependency.replace(/\/\*$/, "")),
     owners: [...new Set(status.applications?.flatMap((entry) => entry.owner ?? []))],

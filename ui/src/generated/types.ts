@@ -2,6 +2,11 @@
 
 export type Phase = "Ready" | "Progressing" | "Stalled" | "Terminating" | "Stale" | "NoStatus" | "NoController";
 
+export interface Answer {
+  lines: string[];
+  pending?: boolean;
+}
+
 export interface Approval {
   release: string;
   number?: number;
@@ -197,6 +202,7 @@ export interface SetView {
   paused?: string;
   lanes?: string;
   dependsOn?: string[];
+  page?: string;
   owners?: string[];
   managed: boolean;
   approveRefusal?: string;

@@ -115,7 +115,7 @@ export function entryFilter(entries: Entry[]): (place: Place) => Entry[] {
     return indexed
       .filter(
         ({ entry, reason, text }) =>
-          allows("reason", reason) && allows("owner", entry.owner) &&
+          allows("name", entry.name) && allows("reason", reason) && allows("owner", entry.owner) &&
           allows("lane", entry.rollout?.lane) && allows("wave", entry.rollout?.wave?.toString()) && found(text),
       )
       .map(({ entry }) => entry);

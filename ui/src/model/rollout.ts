@@ -1,6 +1,6 @@
 import type { Condition, Entry, Status } from "../generated/types";
 import { causeOf, toneOf, urgency, type Tone } from "./entries";
-import { compareText, groupBy } from "./text";
+import { compareNaturally, groupBy } from "./text";
 
 /** The Application that the rest of a lane waits for. */
 export interface Holder {
@@ -23,20 +23,25 @@ export function worstCause(entries: Entry[]): Condition {
   return entries.map(causeOf).reduce((worst, cause) => (urgency(cause) < urgency(worst) ? cause : worst));
 }
 
+const failsEarly = (entry: Entry) => causeOf(entry).status === "False" && causeOf(entry).type !== "Ready";
+
 /** Returns the lanes, worst first. A rollout without lanes is one lane without a name. */
-export function lanesOf({ applications = [] }: Status): Lane[] {
+export function lanesOf({ applications = [] }: Status, hasLanes: boolean): Lane[] {
   const byName = new Map(applications.map((entry) => [entry.name, entry]));
-  const waveOf = (entry: Entry) => entry.rollout?.wave ?? NaN;
-  const inWaves = applications.filter((entry) => entry.rollout?.wave !== undefined).sort((a, b) => waveOf(a) - waveOf(b));
-  return [...groupBy(inWaves, (entry) => entry.rollout?.lane ?? "")]
-    .map(([name, entries]) => ({
-      name,
-      waves: groupBy(entries, (entry) => String(waveOf(entry))),
-      holder: holderOf(entries, byName),
-      urgency: urgency(worstCause(entries)),
-    }))
-    .sort((a, b) => a.urgency - b.urgency || compareText(a.name, b.name));
+  const waveOf = (entry: Entry) => entry.rollout?.wave ?? Number.MAX_SAFE_INTEGER;
+  const members = applications.filter((entry) => entry.rollout?.wave !== undefined || failsEarly(entry)).sort((a, b) => waveOf(a) - waveOf(b));
+  // An element that has failed before its lane was known holds them all.
+  const isUnplaced = (entry: Entry) => hasLanes && !entry.rollout?.lane && failsEarly(entry);
+  const unplaced = members.filter(isUnplaced);
+  return [...groupBy(members.filter((entry) => !isUnplaced(entry)), (entry) => entry.rollout?.lane ?? "")]
+    .map(([name, own]) => {
+      const entries = [...own, ...unplaced];
+      return { name, waves: groupBy(entries, (entry) => String(waveOf(entry))), holder: holderOf(entries, byName), urgency: urgency(worstCause(entries)) };
+    })
+    .sort((a, b) => a.urgency - b.urgency || compareNaturally(a.name, b.name));
 }
+
+const readyHolders: Record<string, string | undefined> = { Soaking: "ready, and soaking", WaitingForGate: "ready, and waits for a gate" };
 
 /** Starts at the first entry that is not ready, and follows whom each waits for. */
 function holderOf(entries: Entry[], byName: Map<string, Entry>): Holder | undefined {
@@ -54,5 +59,5 @@ function holderOf(entries: Entry[], byName: Map<string, Entry>): Holder | undefi
     }
   }
   if (unready(entry)) return { name: entry.name, why: causeOf(entry).reason, tone: toneOf(causeOf(entry)) };
-  return { name: entry.name, why: causeOf(waiter).reason === "Soaking" ? "ready, and soaking" : "ready, but not rolled out yet", tone: "waiting" };
+  return { name: entry.name, why: readyHolders[causeOf(waiter).reason] ?? "ready, but not rolled out yet", tone: "waiting" };
 }

@@ -77,5 +77,5 @@ export function filterSets(sets: ShownSet[], place: Place): ShownSet[] {
 /** Says why and until when a request pauses an Application, or without a name the set. */
 export function pauseOf(status: Status, application?: string): string | undefined {
   const pause = status.pauses?.find((each) => each.application === application);
-  return pause && pause.reason + (pause.until ? `, until ${pause.until}` : "");
+  return pause && pause.reason + (pause.until ? `, until ${new Date(pause.until).toLocaleString()}` : "");
 }

@@ -32,6 +32,11 @@ export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** Puts edge-2 before edge-10. */
+export const compareNaturally = (a: string, b: string) => collator.compare(a, b);
+
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) {

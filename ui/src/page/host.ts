@@ -1,4 +1,4 @@
-import type { HistoryLine, Settings, Update } from "../generated/types";
+import type { Answer, HistoryLine, Settings, Update } from "../generated/types";
 import { RequestError, type Host, type SetKey } from "../host";
 
 /** The server writes a line at least every 30 seconds, or the fault that keeps it from doing so. */
@@ -73,9 +73,13 @@ export function pageHost(settings: Settings): Host {
       return ((await (await call(`${pathOf(set)}/history`)).json()) as HistoryLine[] | null) ?? [];
     },
 
+    async checkRight(set, action) {
+      await call(`${pathOf(set)}/${action}/right`, { method: "POST" });
+    },
+
     async act(set, action, request) {
       const response = await call(`${pathOf(set)}/${action}`, { method: "POST", body: JSON.stringify(request) });
-      return (await response.json()) as string[];
+      return (await response.json()) as Answer;
     },
   };
 }

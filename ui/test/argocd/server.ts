@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 import type { Health, Metadata, StoredSet } from "../../src/extension/api";
 import { setsPath, type World } from "../world";
 
-const reportsPath = "/apis/appsetstatus.io/v1alpha1/namespaces/argocd/applicationsetreports";
+const pathOf = (kind: string) => `/apis/appsetstatus.io/v1alpha1/namespaces/argocd/${kind.toLowerCase()}s`;
 const page = '<!doctype html><base href="/cd/"><div id="app"></div><script defer src="shell.js"></script><script defer src="extensions.js"></script>';
 
 class Denied extends Error {}
@@ -22,6 +22,9 @@ export class MockArgoCD {
   mayReadParent = true;
   mayReadSets = true;
   mayReadProjects = true;
+  mayAct = true;
+  /** The spec of the request that the next action makes. */
+  request: Record<string, unknown> | undefined;
   /** The actions that were run, as NAME SET PARAMETERS. */
   ran: string[] = [];
   health: Record<string, Health> = {};
@@ -64,6 +67,18 @@ export class MockArgoCD {
     return this.world.request("GET", `/api/v1/namespaces/argocd/events?fieldSelector=involvedObject.kind=${kind},involvedObject.name=${name}`);
   }
 
+  private async nodes(kind: string): Promise<unknown[]> {
+    const { items } = await this.world.request<{ items: { metadata: Metadata & { ownerReferences: unknown } }[] }>("GET", pathOf(kind));
+    return items.map(({ metadata }) => ({ ...metadata, group: "appsetstatus.io", version: "v1alpha1", kind, parentRefs: metadata.ownerReferences }));
+  }
+
+  private async createRequest(name: string, spec: Record<string, unknown>): Promise<void> {
+    const { uid } = (await this.world.set(name)).metadata;
+    const ownerReferences = [{ apiVersion: "argoproj.io/v1alpha1", kind: "ApplicationSet", name, uid, controller: true }];
+    const metadata = { generateName: `${name}-`, labels: { "appsetstatus.io/set-uid": uid }, ownerReferences };
+    await this.world.request("POST", pathOf("ApplicationSetRequest"), { apiVersion: "appsetstatus.io/v1alpha1", kind: "ApplicationSetRequest", metadata, spec: { ...spec, by: "Argo CD" } });
+  }
+
   private async answerOfSets(name: string, rest: string): Promise<unknown> {
     if (!name) return { items: this.mayReadSets ? (await this.world.request<{ items: StoredSet[] }>("GET", setsPath("argocd"))).items.map(typed) : null };
     if (!this.mayReadSets) throw new Denied();
@@ -75,15 +90,16 @@ export class MockArgoCD {
     const name = query.get("resourceName") ?? "";
     switch (rest) {
       case "resource":
-        return { manifest: JSON.stringify(query.get("kind") === "ApplicationSet" ? this.alter(await this.world.set(name)) : await this.world.request("GET", `${reportsPath}/${name}`)) };
-      case "resource-tree": {
-        const { items } = await this.world.request<{ items: { metadata: Metadata & { ownerReferences: unknown } }[] }>("GET", reportsPath);
-        return { nodes: items.map(({ metadata }) => ({ ...metadata, group: "appsetstatus.io", version: "v1alpha1", kind: "ApplicationSetReport", parentRefs: metadata.ownerReferences })) };
-      }
+        return { manifest: JSON.stringify(query.get("kind") === "ApplicationSet" ? this.alter(await this.world.set(name)) : await this.world.request("GET", `${pathOf(query.get("kind") ?? "")}/${name}`)) };
+      case "resource-tree":
+        return { nodes: [...await this.nodes("ApplicationSetReport"), ...await this.nodes("ApplicationSetRequest")] };
       case "resource/actions":
-        return { actions: ["pause", "resume", "refresh", "approve", "confirm"].map((action) => ({ name: action })) };
+        return { actions: ["pause", "resume", "refresh", "approve", "confirm", "rollback", "promote"].map((action) => ({ name: action })) };
       case "resource/actions/v2": {
         const run = (await json(request)) as { action: string; resourceName: string; resourceActionParameters: { name: string; value: string }[] };
+        if (!this.mayAct) throw new Denied();
+        if (run.resourceActionParameters.some(({ name }) => name === "probe")) throw new Error("you may run this action");
+        if (this.request) await this.createRequest(run.resourceName, this.request);
         this.ran.push([run.action, run.resourceName, ...run.resourceActionParameters.map(({ name, value }) => `${name}=${value}`)].join(" "));
         return {};
       }

@@ -20,7 +20,7 @@ type interfaces map[string]string
 
 func types(phases []string) string {
 	found := interfaces{}
-	for _, root := range []any{webui.Update{}, webui.Settings{}, webui.Request{}, webui.Rules{}, appsetstatus.Shard{}, setclient.HistoryLine{}} {
+	for _, root := range []any{webui.Update{}, webui.Settings{}, webui.Request{}, webui.Answer{}, webui.Rules{}, appsetstatus.Shard{}, setclient.HistoryLine{}} {
 		found.spell(reflect.TypeOf(root))
 	}
 	text := `export type Phase = "` + strings.Join(phases, `" | "`) + "\";\n"
