@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
@@ -51,20 +53,35 @@ func bareClient(f *fleet) []phase {
 			return send(ctx, api.Patch(types.MergePatchType).Name(applicationName(n, relabelledCluster)).Body([]byte(`{"metadata":{"labels":{"tier":"b"}}}`)))
 		})
 	}
+	pin := func(ctx context.Context, members []int, commit string) error {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"appsetstatus.io/release":%q}},"spec":{"source":{"targetRevision":%[1]q}}}`, commit)
+		return inParallel(len(members), bareWrites, func(i int) error {
+			return send(ctx, api.Patch(types.MergePatchType).Name(f.name(members[i])).Body(patch))
+		})
+	}
+	release := func(ctx context.Context) error {
+		return f.throughWaves(ctx, strings.Repeat("b", 40), func(wave int) error { return pin(ctx, f.wave(wave), strings.Repeat("b", 40)) })
+	}
+	rollBack := func(ctx context.Context) error {
+		return pin(ctx, slices.Concat(f.wave(0), f.wave(1), f.wave(2)), f.commits[0])
+	}
 	return []phase{
 		{name: "prepare", act: prepare},
 		{name: "create all", act: create},
 		{name: "all become healthy", act: f.deploy},
 		{"one cluster relabelled", relabel, f.relabelled},
+		{name: "a release", act: release},
+		{name: "a rollback", act: rollBack},
 	}
 }
 
 func (f *fleet) bareApplications() (bodies [][]byte, err error) {
 	bodies = make([][]byte, f.size)
 	for n := 0; n < f.size && err == nil; n++ {
-		directory, cluster := fmt.Sprintf("app-%04d", n/f.clusters), fmt.Sprintf("cluster-%03d", n%f.clusters)
-		spec := fmt.Sprintf(applicationSpec, f.repoURL, directory, cluster, "https://"+cluster+".example.com")
-		bodies[n], err = yaml.YAMLToJSON(fmt.Appendf(nil, bareApplication, directory+"-"+cluster, spec))
+		var spec []byte
+		if spec, err = f.spec(n, "main"); err == nil {
+			bodies[n], err = yaml.YAMLToJSON(fmt.Appendf(nil, bareApplication, f.name(n), spec))
+		}
 	}
 	return bodies, err
 }

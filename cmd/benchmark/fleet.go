@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
@@ -25,7 +25,7 @@ const relabelledCluster = 7
 const clusterManifest = `
 apiVersion: v1
 kind: Secret
-metadata: {name: cluster-%03[1]d, labels: {argocd.argoproj.io/secret-type: cluster, tier: %[2]s}}
+metadata: {name: cluster-%03[1]d, labels: {argocd.argoproj.io/secret-type: cluster, tier: %[2]s, wave: "%[3]d"}}
 stringData: {name: cluster-%03[1]d, server: "https://cluster-%03[1]d.example.com"}
 `
 
@@ -37,10 +37,12 @@ type fleet struct {
 	repoURL        string
 	size, clusters int
 	controller     *process
+	// commits are those of the directories, oldest first.
+	commits []string
 }
 
 func (f *fleet) addClusters(ctx context.Context) error {
-	return inParallel(f.clusters, 8, func(n int) error { return f.apply(ctx, clusterManifest, n, "a") })
+	return inParallel(f.clusters, 8, func(n int) error { return f.apply(ctx, clusterManifest, n, "a", n%waveCount) })
 }
 
 func (f *fleet) perCluster() int { return f.size / f.clusters }
@@ -51,40 +53,34 @@ func (f *fleet) apply(ctx context.Context, manifest string, args ...any) error {
 
 // deploy gives each Application a status of the size that Argo CD would: 20 resources and 10 past syncs.
 func (f *fleet) deploy(ctx context.Context) error {
-	apps := &unstructured.UnstructuredList{}
-	apps.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationList"))
-	if err := f.api.List(ctx, apps, client.InNamespace(namespace)); err != nil {
-		return err
-	}
-	return inParallel(len(apps.Items), 8, func(n int) error { return f.markDeployed(ctx, &apps.Items[n]) })
+	return inParallel(f.size, 8, func(n int) error { return f.markDeployed(ctx, n, "main") })
 }
 
-func (f *fleet) deployOne(ctx context.Context, name string) error {
-	app := &unstructured.Unstructured{}
-	app.SetGroupVersionKind(argo.GroupVersion.WithKind("Application"))
-	if err := f.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, app); err != nil {
-		return err
-	}
-	return f.markDeployed(ctx, app)
+// name and spec are those of the nth Application of a matrix.
+func (f *fleet) name(n int) string { return applicationName(n/f.clusters, n%f.clusters) }
+
+func (f *fleet) spec(n int, revision string) ([]byte, error) {
+	directory, cluster := fmt.Sprintf("app-%04d", n/f.clusters), fmt.Sprintf("cluster-%03d", n%f.clusters)
+	return yaml.YAMLToJSON(fmt.Appendf(nil, applicationSpec, f.repoURL, directory, cluster, "https://"+cluster+".example.com", revision))
 }
 
-func (f *fleet) markDeployed(ctx context.Context, app *unstructured.Unstructured) error {
+func (f *fleet) markDeployed(ctx context.Context, n int, revision string) error {
 	repeat := func(item string, count int) string { return strings.Repeat(item+",", count-1) + item }
 	resources := repeat(`{"group":"apps","version":"v1","kind":"Deployment","namespace":"shop","name":"service","status":"Synced"}`, 20)
-	spec, err := json.Marshal(app.Object["spec"])
+	spec, err := f.spec(n, revision)
 	if err != nil {
 		return err
 	}
-	return f.patchStatus(ctx, app.GetName(), `{"health":{"status":"Healthy"},"reconciledAt":%[1]q,
-		"sync":{"status":"Synced","revision":"r","comparedTo":%[2]s},"resources":[%[3]s],"history":[%[4]s],
-		"operationState":{"phase":"Succeeded","startedAt":%[1]q,"finishedAt":%[1]q,"operation":{"sync":{}},"syncResult":{"revision":"r","resources":[%[3]s]}}}`,
-		now(), spec, resources, repeat(string(spec), 10))
+	return f.patchStatus(ctx, f.name(n), `{"health":{"status":"Healthy"},"reconciledAt":%[1]q,
+		"sync":{"status":"Synced","revision":%[5]q,"comparedTo":%[2]s},"resources":[%[3]s],"history":[%[4]s],
+		"operationState":{"phase":"Succeeded","startedAt":%[1]q,"finishedAt":%[1]q,"operation":{"sync":{}},"syncResult":{"revision":%[5]q,"resources":[%[3]s]}}}`,
+		now(), spec, resources, repeat(string(spec), 10), revision)
 }
 
 // compareAgain does what Argo CD does to every Application every few minutes, when nothing has changed.
 func (f *fleet) compareAgain(ctx context.Context) error {
 	return inParallel(f.size, 8, func(n int) error {
-		return f.patchStatus(ctx, applicationName(n/f.clusters, n%f.clusters), `{"reconciledAt":%q}`, now())
+		return f.patchStatus(ctx, f.name(n), `{"reconciledAt":%q}`, now())
 	})
 }
 
@@ -113,7 +109,7 @@ func (f *fleet) degradeOne(ctx context.Context) error {
 }
 
 func (f *fleet) relabel(ctx context.Context) error {
-	return f.apply(ctx, clusterManifest, relabelledCluster, "b")
+	return f.apply(ctx, clusterManifest, relabelledCluster, "b", relabelledCluster%waveCount)
 }
 
 func (f *fleet) relabelled(ctx context.Context) (bool, error) {

@@ -18,24 +18,25 @@ spec:
     spec: %[5]s
 `
 
-// applicationSpec takes the repository, the directory, the cluster's name and its server.
+// applicationSpec takes the repository, the directory, the cluster's name, its server and the revision.
 const applicationSpec = `{project: default, destination: {server: "%[4]s", namespace: "%[2]s"}, syncPolicy: {automated: {prune: true}},
-      source: {repoURL: %[1]q, targetRevision: main, path: "apps/%[2]s", helm: {releaseName: "%[2]s", valueFiles: [values.yaml, "values-%[3]s.yaml"]}}}`
+      source: {repoURL: %[1]q, targetRevision: %[5]q, path: "apps/%[2]s", helm: {releaseName: "%[2]s", valueFiles: [values.yaml, "values-%[3]s.yaml"]}}}`
 
 // matrixSet has an Application for each directory under apps on each cluster.
 type matrixSet struct {
 	name, annotations string
-	// prefix starts the names of its Applications, and waves puts the last directory in a wave of its own.
-	prefix string
-	waves  bool
+	// prefix starts the names of its Applications, and templateAnnotations are theirs.
+	prefix, templateAnnotations string
 }
 
-func (f *fleet) addDirectories(context.Context) error {
-	files := map[string][]byte{}
+// commitDirectories gives each a version, and the README another.
+func (f *fleet) commitDirectories(version, readme int) error {
+	files := map[string][]byte{"README": fmt.Append(nil, readme)}
 	for n := range f.perCluster() {
-		files[fmt.Sprintf("apps/app-%04d/values.yaml", n)] = []byte("{}\n")
+		files[fmt.Sprintf("apps/app-%04d/values.yaml", n)] = fmt.Appendf(nil, "version: %d\n", version)
 	}
-	_, err := f.git.Commit("fleet", "main", files)
+	commit, err := f.git.Commit("fleet", "main", files)
+	f.commits = append(f.commits, commit)
 	return err
 }
 
@@ -43,10 +44,8 @@ func (f *fleet) applyMatrix(set matrixSet) action {
 	generator := fmt.Sprintf(`{matrix: {generators: [{git: {repoURL: %q, revision: main, directories: [{path: apps/*}]}},
     {clusters: {selector: {matchLabels: {argocd.argoproj.io/secret-type: cluster}}}}]}}`, f.repoURL)
 	metadata := `name: "` + set.prefix + `{{.path.basename}}-{{.name}}", labels: {tier: "{{.metadata.labels.tier}}"}`
-	if set.waves {
-		metadata += fmt.Sprintf(`, annotations: {argocd.argoproj.io/sync-wave: '{{if eq .path.basename "app-%04d"}}1{{else}}0{{end}}'}`, f.perCluster()-1)
-	}
-	spec := fmt.Sprintf(applicationSpec, f.repoURL, "{{.path.basename}}", "{{.name | lower}}", "{{.server}}")
+	metadata += ", annotations: {" + set.templateAnnotations + "}"
+	spec := fmt.Sprintf(applicationSpec, f.repoURL, "{{.path.basename}}", "{{.name | lower}}", "{{.server}}", "main")
 	return func(ctx context.Context) error {
 		return f.apply(ctx, setManifest, set.name, set.annotations, generator, metadata, spec)
 	}
@@ -66,8 +65,8 @@ func (f *fleet) commitTeams(each int) error {
 	return err
 }
 
-func (f *fleet) applyTeam(ctx context.Context, team string) error {
+func (f *fleet) applyTeam(ctx context.Context, team, annotations string) error {
 	generator := fmt.Sprintf(`{git: {repoURL: %q, revision: main, files: [{path: "teams/%s/*.yaml"}]}}`, f.repoURL, team)
-	spec := fmt.Sprintf(applicationSpec, f.repoURL, "{{.name}}", "local", "https://kubernetes.default.svc")
-	return f.apply(ctx, setManifest, team, "", generator, `name: "{{.name}}"`, spec)
+	spec := fmt.Sprintf(applicationSpec, f.repoURL, "{{.name}}", "local", "https://kubernetes.default.svc", "main")
+	return f.apply(ctx, setManifest, team, annotations, generator, `name: "{{.name}}"`, spec)
 }

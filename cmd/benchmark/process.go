@@ -26,8 +26,10 @@ func build(ctx context.Context, dir string) (string, error) {
 	return binary, nil
 }
 
+const patience = 15 * time.Minute
+
 func poll(ctx context.Context, done wait.ConditionWithContextFunc) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 15*time.Minute, true, done)
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, done)
 }
 
 // process is the controller. It runs apart from the control plane, so that its CPU time and memory are its own.
@@ -81,13 +83,14 @@ func (p *process) stop() {
 
 // usage is what the controller has done.
 type usage struct {
-	pid                              int
-	cpu, writes, reads, passes, heap float64
+	pid                                   int
+	cpu, writes, reads, git, passes, heap float64
 }
 
 var (
 	heapSamples = regexp.MustCompile(`(?m)^go_memstats_heap_alloc_bytes (\S+)$`)
 	readSamples = regexp.MustCompile(`(?m)^rest_client_requests_total\{.*method="GET".*\} (\S+)$`)
+	gitSamples  = regexp.MustCompile(`(?m)^appsetstatus_source_requests_total\{.*\} (\S+)$`)
 	passSamples = regexp.MustCompile(`(?m)^argocd_appset_reconcile_count\{.*\} (\S+)$`)
 	// Without PUT, which only the lease uses.
 	writeSamples = regexp.MustCompile(`(?m)^rest_client_requests_total\{.*method="(?:POST|PATCH|DELETE)".*\} (\S+)$`)
@@ -121,7 +124,7 @@ func (p *process) usage(ctx context.Context) (usage, error) {
 	text, err := p.get(ctx, "/metrics")
 	return usage{
 		pid: p.cmd.Process.Pid, cpu: familyOf(p.cmd.Process.Pid).cpu,
-		writes: sum(writeSamples, text), reads: sum(readSamples, text), passes: sum(passSamples, text), heap: sum(heapSamples, text),
+		writes: sum(writeSamples, text), reads: sum(readSamples, text), git: sum(gitSamples, text), passes: sum(passSamples, text), heap: sum(heapSamples, text),
 	}, err
 }
 

@@ -49,7 +49,7 @@ func run(ctx context.Context, out io.Writer, binary string, shape shape, applica
 	if err := sandbox.CreateHome(ctx, f.api, namespace); err != nil {
 		return err
 	}
-	if err := errors.Join(f.addDirectories(ctx), f.addClusters(ctx)); err != nil {
+	if err := errors.Join(f.commitDirectories(0, 0), f.addClusters(ctx)); err != nil {
 		return err
 	}
 	kubeconfig, err := cluster.Kubeconfig(namespace)
@@ -63,7 +63,7 @@ func run(ctx context.Context, out io.Writer, binary string, shape shape, applica
 	if err := f.controller.restart(ctx); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(out, "%-24s %9s %9s %9s %9s %9s %9s\n", fmt.Sprint(f.size, " Applications"), "seconds", "CPU-s", "writes", "reads", "peak MiB", "heap MiB")
+	_, _ = fmt.Fprintf(out, "%-24s %9s %9s %9s %9s %9s %9s %9s\n", fmt.Sprint(f.size, " Applications"), "seconds", "CPU-s", "writes", "reads", "Git", "peak MiB", "heap MiB")
 	for _, p := range shape.phases(f) {
 		if err := measure(ctx, out, p, f.controller); err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
@@ -73,7 +73,7 @@ func run(ctx context.Context, out io.Writer, binary string, shape shape, applica
 		encoded, _ := set.MarshalJSON() // It came as JSON.
 		_, _ = fmt.Fprintf(out, "The set takes %d KiB.\n", len(encoded)>>10)
 	}
-	return nil
+	return f.printReleases(ctx, out)
 }
 
 func measure(ctx context.Context, out io.Writer, p phase, controller *process) error {
@@ -100,7 +100,7 @@ func measure(ctx context.Context, out io.Writer, p phase, controller *process) e
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%-24s %9.2f %9.2f %9.0f %9.0f %9d %9.1f\n",
-		p.name, took.Seconds(), after.cpu-before.cpu, after.writes-before.writes, after.reads-before.reads, controller.peak.Load()>>20, heap/(1<<20))
+	_, err = fmt.Fprintf(out, "%-24s %9.2f %9.2f %9.0f %9.0f %9.0f %9d %9.1f\n",
+		p.name, took.Seconds(), after.cpu-before.cpu, after.writes-before.writes, after.reads-before.reads, after.git-before.git, controller.peak.Load()>>20, heap/(1<<20))
 	return err
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -36,14 +38,18 @@ type shape struct {
 }
 
 var shapes = map[string]shape{
-	"one":     {"one set, of Git directories on 100 clusters", 100, oneSet},
-	"bare":    {"the writes of one, made by a client that does nothing else", 100, bareClient},
-	"fleet":   {"the same set on 1,000 clusters, before any Application has a status", 1000, wideFleet},
-	"rollout": {"20 changes of health in a set with sync waves", 100, rollout(syncWaves)},
-	"lanes":   {"the same with a lane for each cluster", 100, rollout(syncWaves + ", appsetstatus.io/lanes: cluster")},
-	"depends": {"the same in a set that another of its size depends on", 100, dependency},
-	"sets":    {"many sets of five Applications on one repository", 100, manySets},
-	"shards":  {"four sets of that size, under one controller and then under each of four shards", 100, shards},
+	"one":      {"one set, of Git directories on 100 clusters", 100, oneSet},
+	"bare":     {"the writes of one and of releases, made by a client that does nothing else", 100, bareClient},
+	"fleet":    {"the same set on 1,000 clusters", 1000, wideFleet},
+	"rollout":  {"20 changes of health in a set with sync waves", 100, rollout(syncWaves)},
+	"lanes":    {"the same with a lane for each cluster", 100, rollout(syncWaves + ", appsetstatus.io/lanes: cluster")},
+	"depends":  {"the same in a set that another of its size depends on", 100, dependency},
+	"sets":     {"many sets of five Applications on one repository", 100, manySets("")},
+	"teams":    {"the same sets with releases", 100, manySets(syncWaves)},
+	"churn":    {"so many sets are made and deleted, a tenth at a time", 100, churn},
+	"releases": {"releases through three waves, and a rollback", 100, releases("")},
+	"paths":    {"the same with manifest-generate-paths", 100, releases(", argocd.argoproj.io/manifest-generate-paths: .")},
+	"shards":   {"four sets of that size, under one controller and then under each of four shards", 100, shards},
 }
 
 func (f *fleet) creating(set matrixSet) phase {
@@ -68,25 +74,30 @@ func oneSet(f *fleet) []phase {
 }
 
 func wideFleet(f *fleet) []phase {
-	return []phase{f.creating(matrixSet{name: "fleet"}), {"one cluster relabelled", f.relabel, f.relabelled}}
+	return []phase{
+		f.creating(matrixSet{name: "fleet"}),
+		{"one cluster relabelled", f.relabel, f.relabelled},
+		{"all become healthy", f.deploy, f.counts("fleet", "ready", f.size)},
+	}
 }
 
 func rollout(annotations string) func(*fleet) []phase {
 	return func(f *fleet) []phase {
-		return []phase{f.creating(matrixSet{name: "fleet", annotations: annotations, waves: true}), f.turningHealthy()}
+		wave := fmt.Sprintf(`argocd.argoproj.io/sync-wave: '{{if eq .path.basename "app-%04d"}}1{{else}}0{{end}}'`, f.perCluster()-1)
+		return []phase{f.creating(matrixSet{name: "fleet", annotations: annotations, templateAnnotations: wave}), f.turningHealthy(f.commits[0])}
 	}
 }
 
 func dependency(f *fleet) []phase {
 	later := matrixSet{name: "later", prefix: "later-", annotations: "appsetstatus.io/depends-on: fleet"}
-	return []phase{f.creating(matrixSet{name: "fleet"}), f.creating(later), f.turningHealthy()}
+	return []phase{f.creating(matrixSet{name: "fleet"}), f.creating(later), f.turningHealthy("main")}
 }
 
 // turningHealthy takes the last of each cluster's first wave, so that no gate opens and few messages change.
-func (f *fleet) turningHealthy() phase {
+func (f *fleet) turningHealthy(revision string) phase {
 	return phase{name: fmt.Sprint(healthChanges, " turn healthy"), act: func(ctx context.Context) error {
 		for n := range healthChanges {
-			if err := f.deployOne(ctx, applicationName(f.perCluster()-2, n)); err != nil {
+			if err := f.markDeployed(ctx, (f.perCluster()-2)*f.clusters+n, revision); err != nil {
 				return err
 			}
 			if err := poll(ctx, f.counts("fleet", "ready", n+1)); err != nil {
@@ -97,17 +108,42 @@ func (f *fleet) turningHealthy() phase {
 	}}
 }
 
-func manySets(f *fleet) []phase {
-	teams := f.size / perTeam
-	afterCommit := func(files int, touch func(ctx context.Context, team string) error) action {
-		return func(ctx context.Context) error {
-			return errors.Join(f.commitTeams(files), inParallel(teams, 1, func(n int) error { return touch(ctx, teamName(n)) }))
+func manySets(annotations string) func(*fleet) []phase {
+	return func(f *fleet) []phase {
+		teams := f.size / perTeam
+		afterCommit := func(files int, touch func(ctx context.Context, team string) error) action {
+			return func(ctx context.Context) error {
+				return errors.Join(f.commitTeams(files), inParallel(teams, 1, func(n int) error { return touch(ctx, teamName(n)) }))
+			}
+		}
+		apply := func(ctx context.Context, team string) error { return f.applyTeam(ctx, team, annotations) }
+		return []phase{
+			{"create all", afterCommit(perTeam, apply), f.exist(f.size)},
+			{"a new file for each", afterCommit(perTeam+1, f.refresh), f.exist(f.size + teams)},
+			f.restarting("restart"),
 		}
 	}
-	return []phase{
-		{"create all", afterCommit(perTeam, f.applyTeam), f.exist(f.size)},
-		{"a new file for each", afterCommit(perTeam+1, f.refresh), f.exist(f.size + teams)},
+}
+
+// churn shows whether the heap grows with each set that has come and gone.
+func churn(f *fleet) (phases []phase) {
+	const rounds = 10
+	const spec = `{project: default, destination: {name: in-cluster}, source: {repoURL: "https://git.example.com/shop"}}
+  syncPolicy: {preserveResourcesOnDeletion: true}`
+	each := f.size / rounds
+	for round := range rounds {
+		phases = append(phases, phase{fmt.Sprint((round+1)*each, " sets have gone"), func(ctx context.Context) error {
+			err := inParallel(each, 4, func(n int) error {
+				return f.apply(ctx, setManifest, teamName(round*each+n), "", "{list: {elements: [{}]}}", "name: "+teamName(round*each+n), spec)
+			})
+			if err = cmp.Or(err, poll(ctx, f.exist(each))); err != nil {
+				return err
+			}
+			return errors.Join(f.api.DeleteAllOf(ctx, metadataOf("ApplicationSet", ""), client.InNamespace(namespace)),
+				f.api.DeleteAllOf(ctx, metadataOf("Application", ""), client.InNamespace(namespace)))
+		}, f.exist(0)})
 	}
+	return phases
 }
 
 func shards(f *fleet) (phases []phase) {

@@ -76,9 +76,9 @@ func shardCache(t *testing.T, get func(name string) (*argo.Application, int)) *a
 	t.Cleanup(server.Close)
 	api, err := newArgoClient(&rest.Config{Host: server.URL}, server.Client(), runtime.NewScheme())
 	require.NoError(t, err)
-	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, shardFilter{
-		needed: map[client.ObjectKey]bool{{Namespace: "argocd", Name: "ours"}: true}, placeholders: map[client.ObjectKey]*argo.Application{},
-	})
+	aside := emptyShardFilter()
+	aside.needed[client.ObjectKeyFromObject(setNamed("ours"))] = true
+	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, aside)
 }
 
 func TestAShardKeepsOnlyTheNamesAndOwnersOfOthers(t *testing.T) {
@@ -120,13 +120,32 @@ func TestLoadingASetBringsItsApplicationsWhole(t *testing.T) {
 	require.NoError(t, c.Replace(listed, "2"))
 	theirs := client.ObjectKeyFromObject(setNamed("theirs"))
 
-	require.ErrorContains(t, c.Load(t.Context(), theirs), "the set theirs")
+	require.ErrorContains(t, c.Load(t.Context(), theirs, theirs), "the set theirs")
 	down = false
-	require.NoError(t, c.Load(t.Context(), theirs))
+	require.NoError(t, c.Load(t.Context(), theirs, theirs))
 
 	want := []*argo.Application{applicationOf("theirs", "plain", 5), applicationOf("theirs", "overtaken", 9)}
 	assert.ElementsMatch(t, want, c.OwnedBy(setNamed("theirs")))
 	assert.Nil(t, c.Get("argocd", "gone"))
 	require.ErrorIs(t, c.Replace(listed, "2"), errNeededMeanwhile, "a listing from before must not set them aside again")
 	assert.ElementsMatch(t, want, c.OwnedBy(setNamed("theirs")))
+}
+
+func TestASetsApplicationsAreFreedOnceNobodyLooksAtThem(t *testing.T) {
+	c := shardCache(t, func(name string) (*argo.Application, int) { return applicationOf("ours", name, 1), http.StatusOK })
+	ours, dependent := client.ObjectKeyFromObject(setNamed("ours")), client.ObjectKeyFromObject(setNamed("dependent"))
+	require.NoError(t, c.Update(applicationOf("ours", "a", 1)))
+	require.NoError(t, c.Load(t.Context(), ours, ours))
+	require.NoError(t, c.Load(t.Context(), ours, dependent))
+	events := listenTo(c)
+
+	c.Unload(ours)
+	assert.NotNil(t, c.Get("argocd", "a").Spec, "the dependent set still looks at it")
+	c.Unload(dependent)
+	assert.Nil(t, c.Get("argocd", "a").Spec)
+	assert.Equal(t, "ours", argo.OwnerName(c.Get("argocd", "a")))
+	assert.Empty(t, *events)
+
+	require.NoError(t, c.Load(t.Context(), ours, ours))
+	assert.Equal(t, []*argo.Application{applicationOf("ours", "a", 1)}, c.OwnedBy(setNamed("ours")))
 }

@@ -19,6 +19,8 @@ const concurrentLoads = 16
 type shardFilter struct {
 	// needed has the sets whose Applications are kept whole, and whether none of them is still set aside.
 	needed map[client.ObjectKey]bool
+	// users has, for each of those, the sets of this shard that look at them.
+	users map[client.ObjectKey]map[client.ObjectKey]bool
 	// placeholders are each shared by all Applications of a set, and so have no name.
 	placeholders map[client.ObjectKey]*argo.Application
 }
@@ -28,7 +30,7 @@ func newShardFilter(ctx context.Context, api client.Reader, c *config) shardFilt
 	if c.Shard == "" {
 		return shardFilter{}
 	}
-	aside := shardFilter{needed: map[client.ObjectKey]bool{}, placeholders: map[client.ObjectKey]*argo.Application{}}
+	aside := emptyShardFilter()
 	sets := argo.SetMetadataList()
 	// The watch of sets reports a failure.
 	_ = api.List(ctx, sets, client.InNamespace(c.namespaces.watched()), client.MatchingLabelsSelector{Selector: c.selector})
@@ -36,6 +38,12 @@ func newShardFilter(ctx context.Context, api client.Reader, c *config) shardFilt
 		aside.needed[client.ObjectKeyFromObject(&sets.Items[i])] = true
 	}
 	return aside
+}
+
+func emptyShardFilter() shardFilter {
+	return shardFilter{
+		needed: map[client.ObjectKey]bool{}, users: map[client.ObjectKey]map[client.ObjectKey]bool{}, placeholders: map[client.ObjectKey]*argo.Application{},
+	}
 }
 
 func (a shardFilter) covers(owner client.ObjectKey) bool {
@@ -64,15 +72,15 @@ func named(app *argo.Application, name string) *argo.Application {
 	return app
 }
 
-// Load reads the Applications of a set that are set aside, and keeps them whole from then on.
-func (c *applicationCache) Load(ctx context.Context, set client.ObjectKey) error {
+// Load reads the Applications of a set that are set aside, and keeps them whole until each user is unloaded.
+func (c *applicationCache) Load(ctx context.Context, set, user client.ObjectKey) error {
 	c.mutex.RLock()
-	whole := c.aside.needed == nil || c.aside.needed[set]
+	whole := c.aside.needed == nil || c.aside.needed[set] && c.aside.users[set][user]
 	c.mutex.RUnlock()
 	if whole {
 		return nil
 	}
-	placeholder, names := c.need(set)
+	placeholder, names := c.need(set, user)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentLoads)
 	for _, name := range names {
@@ -87,9 +95,29 @@ func (c *applicationCache) Load(ctx context.Context, set client.ObjectKey) error
 	return nil
 }
 
-// need returns what is set aside of a set. Nothing more will be.
-func (c *applicationCache) need(set client.ObjectKey) (placeholder *argo.Application, names []string) {
+// Unload sets aside the Applications that only one user has looked at.
+func (c *applicationCache) Unload(user client.ObjectKey) {
 	defer c.lockBoth()()
+	for set, users := range c.aside.users {
+		if delete(users, user); len(users) > 0 {
+			continue
+		}
+		delete(c.aside.users, set)
+		delete(c.aside.needed, set)
+		for name := range c.byOwner[set] {
+			c.byName[set.Namespace][name] = c.aside.placeholder(c.byName[set.Namespace][name])
+		}
+		delete(c.byOwner, set)
+	}
+}
+
+// need returns what is set aside of a set. Nothing more will be.
+func (c *applicationCache) need(set, user client.ObjectKey) (placeholder *argo.Application, names []string) {
+	defer c.lockBoth()()
+	if c.aside.users[set] == nil {
+		c.aside.users[set] = map[client.ObjectKey]bool{}
+	}
+	c.aside.users[set][user] = true
 	if c.aside.covers(set) {
 		c.aside.needed[set] = false
 	}

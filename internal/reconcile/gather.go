@@ -154,7 +154,7 @@ func (g *gatherer) loadPredecessors(ctx context.Context, pass passInput) error {
 	}
 	delete(owners, "")
 	for owner := range owners {
-		if err := g.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: owner}); err != nil {
+		if err := g.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: owner}, client.ObjectKeyFromObject(pass.set)); err != nil {
 			return err
 		}
 	}

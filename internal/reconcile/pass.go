@@ -101,7 +101,8 @@ func (s *setReconciler) pass(ctx context.Context, set *argo.ApplicationSet) (tim
 		s.publisher.AnnounceUnreadable(ctx)
 		return time.Time{}, nil
 	}
-	if err := s.Applications.Load(ctx, client.ObjectKeyFromObject(set)); err != nil {
+	key := client.ObjectKeyFromObject(set)
+	if err := s.Applications.Load(ctx, key, key); err != nil {
 		return time.Time{}, errors.Join(err, s.withdrawReadyFor(ctx, err))
 	}
 	if set.DeletionTimestamp != nil {

@@ -61,8 +61,10 @@ type Options struct {
 
 // Applications is a cache that hands out its own pointers, so that an unchanged Application can be told at a glance.
 type Applications interface {
-	// Load must precede a look at the Applications of a set. Until then a shard may have only their names and owner.
-	Load(ctx context.Context, set client.ObjectKey) error
+	// Load must precede a look at the Applications of a set by the user, which is that set or another. Until then, and
+	// after Unload, a shard may have only their names and owner.
+	Load(ctx context.Context, set, user client.ObjectKey) error
+	Unload(user client.ObjectKey)
 	// Get returns nil for an Application that is not there.
 	Get(namespace, name string) *argo.Application
 	OwnedBy(set *argo.ApplicationSet) []*argo.Application
@@ -175,6 +177,8 @@ func (r *Reconciler) all() map[client.ObjectKey]*setReconciler {
 }
 
 func (r *Reconciler) forget(key client.ObjectKey) {
+	r.options.Applications.Unload(key) // Not under the mutex, which the cache's handlers take.
+	r.interests.forget(key)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if s := r.sets[key]; s != nil {

@@ -60,6 +60,16 @@ func (i *interests) take(key client.ObjectKey) map[client.ObjectKey]bool {
 	return i.in[key]
 }
 
+func (i *interests) forget(of client.ObjectKey) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	for key, interested := range i.in {
+		if delete(interested, of); len(interested) == 0 {
+			delete(i.in, key)
+		}
+	}
+}
+
 // relations looks at the sets that one depends on, and at those that depend on it.
 type relations struct {
 	*Options
@@ -115,7 +125,7 @@ func (r *relations) addTo(ctx context.Context, pass passInput, in *gathered) err
 	own := depend.Own{Sources: pass.rendering.Sources, Heads: cmp.Or(in.Resolved, &pipeline.Resolved{}).Heads, History: in.History}
 	for _, dependency := range depend.Closure(pass.settings.DependsOn, func(name string) *argo.ApplicationSet { return r.otherSet(ctx, pass.set, name) }) {
 		kept[dependency.Set] = cmp.Or(kept[dependency.Set], r.upstreams[dependency.Set], &upstreamMemory{judge: judge.New(r.Pipeline.Generator.Installation, pass.set.Namespace)})
-		err = errors.Join(err, r.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: dependency.Set}))
+		err = errors.Join(err, r.Applications.Load(ctx, client.ObjectKey{Namespace: pass.set.Namespace, Name: dependency.Set}, client.ObjectKeyFromObject(pass.set)))
 		in.Upstreams = append(in.Upstreams, r.upstream(ctx, pass, dependency, kept[dependency.Set], own, in.Destinations))
 	}
 	r.upstreams = kept
@@ -135,7 +145,7 @@ func (r *relations) addDependent(ctx context.Context, dependent *argo.Applicatio
 		return nil
 	}
 	r.interests.add(in.Set, dependent.Name)
-	err := r.Applications.Load(ctx, client.ObjectKeyFromObject(dependent))
+	err := r.Applications.Load(ctx, client.ObjectKeyFromObject(dependent), client.ObjectKeyFromObject(in.Set))
 	for _, app := range r.Applications.OwnedBy(dependent) {
 		server, name := depend.ClusterOf(app, in.Destinations).Server, app.Name+" of the set "+dependent.Name
 		in.Dependents[server] = min(cmp.Or(in.Dependents[server], name), name)

@@ -26,9 +26,11 @@ import (
 // applicationMap is a cache of Applications.
 type applicationMap map[string]*argo.Application
 
-func (applicationMap) Load(context.Context, client.ObjectKey) error { return nil }
-func (applicationMap) Version() uint64                              { return 0 }
-func (m applicationMap) Get(_, name string) *argo.Application       { return m[name] }
+func (applicationMap) Load(_ context.Context, _, _ client.ObjectKey) error { return nil }
+
+func (applicationMap) Unload(client.ObjectKey)                {}
+func (applicationMap) Version() uint64                        { return 0 }
+func (m applicationMap) Get(_, name string) *argo.Application { return m[name] }
 
 func (m applicationMap) OwnedBy(set *argo.ApplicationSet) []*argo.Application {
 	return slices.DeleteFunc(slices.Collect(maps.Values(m)), func(app *argo.Application) bool { return !set.Owns(app) })

@@ -85,7 +85,7 @@ test("a lane is not done while its element fails, and lanes are in the order of 
   await world.createSet({ name: "edges", annotations: { "appsetstatus.io/sync-waves": "true", "appsetstatus.io/lanes": "label:site", "appsetstatus.io/paused": "to create nothing" } }, []);
   const elements = [{ name: "edge-10", wave: "0" }, { name: "edge-2", wave: "0" }, { name: "edge-3", wave: "soon" }];
   const metadata = { labels: { site: "{{.name}}" }, annotations: { "argocd.argoproj.io/sync-wave": "{{.wave}}" } };
-  await world.patchSet("edges", { spec: { generators: [{ list: { elements } }], template: { metadata, spec: { source: { targetRevision: "v0.1.0" } } } } });
+  await world.patchSet("edges", { spec: { generators: [{ list: { elements } }], template: { metadata } } });
   await world.visit(pageOf("argocd/edges"), async (page) => {
     await shows(card(page, "Rollout"), "0 of 3 lanes done", "InvalidWave");
     await lists(card(page, "Rollout"), ["edge-3", "edge-2 +1 more"]);

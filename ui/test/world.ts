@@ -104,7 +104,7 @@ export class World {
 
   /** Creates a set with an Application for each name that its generators give. */
   createSet(metadata: { name: string; namespace?: string; annotations?: Record<string, string> }, generators: unknown[]): Promise<StoredSet> {
-    const source = { repoURL: "https://git.example.com/platform.git", targetRevision: "main", path: "baseline" };
+    const source = { repoURL: "https://git.example.com/platform.git", targetRevision: "v0.1.0", path: "baseline" };
     const destination = { server: "https://kubernetes.default.svc", namespace: "{{.name}}" };
     const syncPolicy = { automated: {}, syncOptions: ["CreateNamespace=true"] };
     const template = { metadata: { name: "{{.name}}" }, spec: { project: "default", source, destination, syncPolicy } };

@@ -295,7 +295,9 @@ func (t *term) served(clusters []string) {
 	}
 }
 
-func (t *term) Load(context.Context, client.ObjectKey) error { return nil }
+func (t *term) Load(_ context.Context, _, _ client.ObjectKey) error { return nil }
+
+func (t *term) Unload(client.ObjectKey) {}
 
 func (t *term) Version() uint64 { return t.seenVersion }
 

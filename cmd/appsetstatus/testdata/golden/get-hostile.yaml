@@ -47,7 +47,8 @@ status:
     type: Reconciling
   - lastTransitionTime: "TIME"
     message: "1 of 1 Application failed. ResourcesApplied InvalidName (1): a|b `c`
-      \e[2J\x9B\r\n::error::<b>%0A: a|b `c` \e[2J\x9B ::error::<b>%0A"
+      \e[2J\x9B\r\n::error::<b>%0A: a|b `c` \e[2J\x9B ::error::<b>%0A (a|b `c` \e[2J\x9B\r\n::error::<b>%0A
+      comes from generators[0].git.files[apps/a|b `c` \e[2J\x9B\r\n::error::<b>%0A.yaml])"
     reason: InvalidName
     status: "False"
     type: ResourcesApplied
