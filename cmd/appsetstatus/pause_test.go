@@ -25,7 +25,7 @@ func TestPauseAndResumeASet(t *testing.T) {
 	}{
 		"pause":       {"pause shop --reason incident", nil, spec{Action: pause, Reason: "incident"}, "Paused the set: incident (alice).\n", 0},
 		"no reason":   {"pause shop", nil, spec{Action: pause, Reason: "no reason was given"}, "Paused the set", 0},
-		"for a time":  {"pause shop eu -m x --for 1h", nil, spec{Action: pause, Reason: "x", Application: "eu", Seconds: 3600}, "eu: x (alice), until 2020-01-01T13:00:00Z", 0},
+		"for a time":  {"pause shop eu -m x --for 1h", nil, spec{Action: pause, Reason: "x", Application: "eu", Seconds: 3600}, "eu: x (alice), until 1 Jan 13:00:00 UTC", 0},
 		"in the past": {"pause shop --for=-1h", nil, spec{}, "--for is -1h0m0s", exitCouldNotRun},
 		"observed": {"pause shop -m x", func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} },
 			spec{Action: pause, Reason: "x"}, "has no effect", exitFailed},

@@ -86,11 +86,15 @@ func (m *member) releasePhase() phase {
 
 // noteDeployment tells a version that was deployed from one of which Argo CD found nothing to sync.
 func (d *decider) noteDeployment(m *member, previous *appsetstatus.Rollout) {
-	var lastSync int64
+	lastSync := []string{m.unpinnedDigest, "0"}
 	if m.LastSync != nil {
-		lastSync = readiness.Seconds(m.LastSync.StartedAt)
+		lastSync[1] = strconv.FormatInt(readiness.Seconds(m.LastSync.StartedAt), 10)
 	}
-	m.state.Synced, m.state.Deployed = digest(m.unpinnedDigest, strconv.FormatInt(lastSync, 10)), previous.Deployed
+	// Two syncs can start within one second.
+	if m.LastSync != nil && m.LastSync.SyncResult != nil {
+		lastSync = slices.Concat(lastSync, []string{m.LastSync.SyncResult.Revision}, m.LastSync.SyncResult.Revisions)
+	}
+	m.state.Synced, m.state.Deployed = digest(lastSync...), previous.Deployed
 	underWay := previous.Since != nil || previous.Release != m.number
 	changed := m.state.Synced != previous.Synced || m.phase == phaseReady && outOfSync(m.Live)
 	if underWay && changed || previous.Deployed == 0 || previous.Deployed > m.number {
