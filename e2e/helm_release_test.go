@@ -200,7 +200,7 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 	assert.Len(t, entries, 2)
 	assert.False(t, n.controllerMay("patch", "apiextensions.k8s.io/customresourcedefinitions", ""))
 	assert.False(t, n.controllerMay("patch", "/configmaps", n.namespace))
-	assert.False(t, n.controllerMay("create", "appsetstatus.io/applicationsetrequests", n.namespace))
+	assert.False(t, n.controllerMay("approve", "appsetstatus.io/applicationsetrequests", n.namespace))
 	assert.False(t, n.controllerMay("get", "/secrets", "default"))
 	applications := n.list(kindApplication)
 

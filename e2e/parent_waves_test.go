@@ -93,7 +93,7 @@ spec: {restartPolicy: Never, containers: [{name: main, image: smoke}]}`
 			w.eventually(func(t assert.TestingT) {
 				assert.Equal(t, "Failed", stringAt(w.get(kindApplication, "platform"), "status.operationState.phase"))
 			})
-			assert.Contains(t, asJSON(t, w.get(kindApplication, "platform").Object["status"]), fmt.Sprintf("Ready %s (1): db", tc.reason))
+			assert.Contains(t, asJSON(t, w.get(kindApplication, "platform").Object["status"]), fmt.Sprintf("failed. %s (1): db", tc.reason))
 			assert.Empty(t, laterWaveVersion(w))
 		})
 	}

@@ -102,7 +102,7 @@ func TestReadyMeansReadyNow(t *testing.T) {
 		"Degraded":                         {"{}", degraded, "Degraded", "Degraded"},
 		"OutOfSync":                        {"{}", outOfSync, "OutOfSync", "Progressing"},
 		"OutOfSync after a failed sync":    {"{}", outOfSync + failedSync(markedRevision), "SyncFailed", "Degraded"},
-		"a failed sync of an older commit": {"{}", failedSync("older"), "Ready", "Healthy"},
+		"a failed sync of an older commit": {"{}", failedSync("older"), "SyncFailed", "Degraded"},
 		"ComparisonError":                  {"{}", `conditions: [{type: ComparisonError, message: timeout}]`, "ComparisonError", "Progressing"},
 		"InvalidSpecError with no comparedTo": {
 			"{}", "sync: {status: Unknown, comparedTo: null}\nconditions: [{type: InvalidSpecError, message: forbidden}]", "InvalidSpecError", "Progressing",

@@ -101,7 +101,9 @@ func TestTheGuidesRunAsTheyAreWritten(t *testing.T) {
 	requireTool(t, "kubectl")
 	guides, err := filepath.Glob("../docs/guides/[a-z]*.md")
 	require.NoError(t, err)
-	guides = slices.DeleteFunc(guides, func(guide string) bool { return slices.Contains([]string{notifyGuide, previewsGuide, monorepoGuide}, guide) })
+	guides = slices.DeleteFunc(guides, func(guide string) bool {
+		return slices.Contains([]string{notifyGuide, previewsGuide, monorepoGuide}, guide)
+	})
 	require.NotEmpty(t, guides)
 	// The guides deploy to namespaces with fixed names, so they stay out of the shared cluster.
 	cluster := newEmptyCluster(t, sandbox.Options{})

@@ -88,7 +88,7 @@ func TestTheGuideToAMonorepoLetsOutOneService(t *testing.T) {
 	reasons := demoReasons{"cart-staging": "Ready", "till-staging": "Ready", "cart-production": "WaitingForApproval", "till-production": "WaitingForApproval"}
 	w.waitForReasons("services", reasons)
 
-	assert.Contains(t, w.succeed("get", "services"), "till-production: WaitingForApproval")
+	assert.Contains(t, w.succeed("get", "services"), "cart +1 more")
 	w.succeed("approve", "services", "cart-production", "--yes")
 	reasons["cart-production"] = "Ready"
 	w.waitForReasons("services", reasons)

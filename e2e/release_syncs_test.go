@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -42,8 +43,13 @@ func TestAnApplicationInAWaveGetsTheSyncsOfAPlainOne(t *testing.T) {
 	for _, name := range p.names {
 		w.patch(kindConfigMap, name, `data: {release: drifted}`)
 	}
-	expect("b Succeeded")
 	w.waitForDeployed("b", p.names...)
+	w.eventually(func(t assert.TestingT) {
+		for _, name := range p.names {
+			assert.Contains(t, p.syncs(name, true), "b Succeeded", name)
+		}
+	})
+	expect()
 
 	p.push("c", "c", "Failed")
 	expect("c Failed")
@@ -111,19 +117,21 @@ func (p *twins) waitForSyncs(want []string) {
 			}
 		}
 		for _, name := range p.names {
-			assert.Equal(t, want, p.syncs(name), name)
+			assert.Equal(t, want, p.syncs(name, false), name)
 		}
 	})
 }
 
-func (p *twins) syncs(name string) (finished []string) {
+// syncs returns the whole ones, or those that heal some resources. Argo CD heals needlessly when its cache lags.
+func (p *twins) syncs(name string, healing bool) (finished []string) {
 	last := ""
 	for _, app := range p.applications.all() {
 		state := func(field string) string { return stringAt(app.Unstructured, "status.operationState."+field) }
 		if app.GetName() != name {
 			continue
 		}
-		if state("finishedAt") != "" && state("finishedAt") != last {
+		resources, _, _ := unstructured.NestedSlice(app.Object, "status", "operationState", "operation", "sync", "resources")
+		if state("finishedAt") != "" && state("finishedAt") != last && healing == (len(resources) > 0) {
 			finished = append(finished, p.releases[state("operation.sync.revision")]+" "+state("phase"))
 		}
 		last = state("finishedAt")

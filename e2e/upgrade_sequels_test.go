@@ -26,7 +26,9 @@ var upgradeSequels = map[string]func(*upgrade){
 	"failing-element": func(u *upgrade) {
 		u.assertHoldLasts([]string{"a"}, "b", "c", "d", "e", "f") // The default limit is new.
 		u.confirm("b", "c", "d", "e", "f")
-		u.waitForPhase(recordedSet, setclient.Ready)
+		if !u.pruning {
+			u.waitForPhase(recordedSet, setclient.Ready)
+		}
 	},
 	"failing-element-over-limit": func(u *upgrade) {
 		u.assertHoldLasts([]string{"a"}, "b", "c", "d", "e", "f")
@@ -153,12 +155,18 @@ func (u *upgrade) assertHoldLasts(rows []string, held ...string) {
 	check("after the restart")
 }
 
-// confirm approves the held deletions, which must take exactly these Applications away.
+// confirm approves the held deletions, which must take exactly these Applications away. That needs today's CRDs.
 func (u *upgrade) confirm(doomed ...string) {
 	u.t.Helper()
 	survivors := u.applicationUIDs()
 	maps.DeleteFunc(survivors, func(name string, _ types.UID) bool { return slices.Contains(doomed, name) })
 	result := u.cli("confirm", recordedSet, "--yes")
+	if u.pruning {
+		assert.NotZero(u.t, result.exitCode)
+		assert.Contains(u.t, result.stderr, "run 'appsetstatus crds install'")
+		assert.Subset(u.t, u.applicationNames(), doomed)
+		return
+	}
 	require.Zero(u.t, result.exitCode, result.stderr)
 	u.waitForSet(recordedSet, func(t assert.TestingT, set *setclient.Set) {
 		assert.Nil(t, set.Status.HeldDeletions)

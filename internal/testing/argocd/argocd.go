@@ -62,12 +62,12 @@ func (s *RepoServer) StartApplicationController(kubeconfig string) {
 	start(s.t, "application-controller", controller, mayNotListen)
 }
 
-// StartServer starts Argo CD's API on an address of loopback, without TLS or logins, and waits for it.
+// StartServer starts Argo CD's API on an address of loopback, without TLS, and waits for it.
 func (s *RepoServer) StartServer(kubeconfig, address string) {
 	s.t.Helper()
 	host, port, err := net.SplitHostPort(address)
 	require.NoError(s.t, err)
-	server := s.component("server", "--insecure", "--disable-auth", "--address="+host, "--port="+port, "--metrics-address="+host, "--metrics-port=0",
+	server := s.component("server", "--insecure", "--address="+host, "--port="+port, "--metrics-address="+host, "--metrics-port=0",
 		"--repo-server="+s.Address, "--repo-server-plaintext")
 	server.Env = append(server.Env, "KUBECONFIG="+kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true")
 	start(s.t, "server", server, mayListen).waitForLog(serverReady)

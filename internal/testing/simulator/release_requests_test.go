@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -78,7 +77,7 @@ func (f *fleet) reportGate(passes bool) {
 		}
 		spec := appsetstatus.RequestSpec{Action: appsetstatus.ActionFail, Gate: "smoke"}
 		for _, r := range f.history() {
-			if v := r.Versions[app.Name]; v != nil && v.ID() == app.Pinning().Release && f.isUniform(r, f.contentOf(v)) {
+			if v := r.Fresh(app.Name); v != nil && v.ID() == app.Pinning().Release {
 				spec.Release = r.Number
 			}
 		}
@@ -91,14 +90,6 @@ func (f *fleet) reportGate(passes bool) {
 		f.tally[sawVerdict]++
 		f.ask(spec)
 	}
-}
-
-// isUniform reports whether all of staging has one content in a release, so that a test of one Application is of all.
-func (f *fleet) isUniform(r *snapshots.Release, content release) bool {
-	return !slices.ContainsFunc(fleetClusters, func(cluster string) bool {
-		v := r.Versions[cluster+"-"+staging]
-		return v != nil && f.contentOf(v) != content
-	})
 }
 
 func (f *fleet) promote() {
