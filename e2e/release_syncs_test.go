@@ -62,6 +62,7 @@ func TestAnApplicationInAWaveGetsTheSyncsOfAPlainOne(t *testing.T) {
 	p.push("e", "e", "Succeeded")
 	expect("e Succeeded")
 
+	w.waitForRest() // The window would block a needless healing midway.
 	w.patch(project, "default", `spec: {syncWindows: [{kind: deny, schedule: "* * * * *", duration: 1h, applications: ["*"]}]}`)
 	w.waitForRest()
 	frozen := p.push("f", "f", "Succeeded")
