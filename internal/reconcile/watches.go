@@ -144,18 +144,22 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 		}
 		r.wakeInterested(key)
 	}
-	// No set hears of such an Application as its own, and one may have yet to create that name.
-	appeared := before == nil && argo.OwnerName(after) == ""
+	// Another set may have yet to create the name of one that has appeared.
+	appeared := before == nil
 	ownerless := after != nil && metav1.GetControllerOfNoCopy(after) == nil
 	sameOwner := before != nil && after != nil && reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)
 	if !appeared && (before == nil || sameOwner && !ownerless) {
 		return
 	}
+	var owner string
+	if after != nil {
+		owner = argo.OwnerName(after)
+	}
 	r.mutex.Lock() // Copying all sets for each of thousands of deletions would cost more.
 	defer r.mutex.Unlock()
 	for key, s := range r.sets {
 		waits := s.triggers.waitsForName.Load()
-		if (appeared || sameOwner && waits) && key.Namespace == after.Namespace && s.renderer.Wanted(after.Name) != nil {
+		if (appeared || sameOwner && waits) && key.Namespace == after.Namespace && key.Name != owner && s.renderer.Wanted(after.Name) != nil {
 			r.replan(key, s, "a wanted name is taken")
 		} else if !appeared && !sameOwner && waits {
 			r.replan(key, s, "a wanted name may be free")
