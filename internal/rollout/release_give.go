@@ -7,6 +7,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/readiness"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 )
 
@@ -131,12 +132,20 @@ func (d *decider) choose(l *lane, m *member, limit ceiling) *release.Version {
 			d.noteEarlyApproval(m)
 			d.showWait(m, cmp.Or(d.obstacle(l, m, newest), limit.closed))
 		case m.template.needsApproval:
-			return d.approved(m, open)
+			return m.unlessQueued(d.approved(m, open))
 		default:
-			return m.versions[open[0]]
+			return m.unlessQueued(m.versions[open[0]])
 		}
 	}
 	return nil
+}
+
+// unlessQueued waits for a sync that has been asked for to start, or it would deploy the new spec at the old revision.
+func (m *member) unlessQueued(v *release.Version) *release.Version {
+	if m.Operation == readiness.Queued {
+		return nil
+	}
+	return v
 }
 
 // obstacle returns what keeps a release from a member, apart from its own group and its approval.

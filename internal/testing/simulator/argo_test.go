@@ -155,10 +155,20 @@ func (a *argoCD) repair(healed bool) {
 		if app.StoppedFor() == argo.StopForComparison || !isCompared(app) {
 			continue
 		}
-		if syncFailed(app) || !healed && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && argomodel.Attempted(app) {
+		if syncFailed(app) || !healed && app.Status.Sync.Status == "OutOfSync" && app.Operation == nil && a.hasDeployedItsManifests(app) {
 			a.syncByHand(app)
 		}
 	}
+}
+
+// hasDeployedItsManifests reports whether the last sync had the present ones, perhaps from an earlier commit.
+func (a *argoCD) hasDeployedItsManifests(app *argo.Application) bool {
+	last, then := app.Status.OperationState, *app
+	if last == nil {
+		return false
+	}
+	then.Status.Sync.Revision = last.SyncResult.Revision
+	return argomodel.Attempted(&then) && a.contentAt(last.SyncResult.Revision) == a.contentAt(app.Status.Sync.Revision)
 }
 
 var argoEvents = []event{takeSteps, takeSteps, drift, failHook, syncByHand}
