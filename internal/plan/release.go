@@ -193,6 +193,13 @@ func (d *draft) overlay(step *Step, hold appsetstatus.State) {
 	// A step that is held is not written, except for this.
 	mayTouch := step.Action != None || d.Set.Owns(live)
 	stop := live.StoppedFor()
+	// One that is no longer generated must not stay on trial, where a resume would sync it.
+	if step.standstill == nil && d.Strategy.Releases() && live.Annotations[appsetstatus.AnnotationComparing] != "" {
+		pinning := live.Pinning()
+		pinning.Trial = nil
+		step.standstill = &rollout.Target{Pinning: pinning, Repins: true}
+		step.Target = step.standstill
+	}
 	switch target := step.Target; {
 	case hold.Status != "":
 		// People may repair by hand, so only a trial is undone.

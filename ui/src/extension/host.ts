@@ -10,6 +10,7 @@ const listMilliseconds = 5000;
 /** Reads through Argo CD's API, under the user's own rights. The parent is given in its own tree. */
 export function extensionHost(parent?: Parent): Host {
   let follower: SetFollower | undefined;
+  let readNow: () => void = () => undefined;
   const lastParent = () => {
     if (!follower?.parent) throw new RequestError(403, "the set's parent cannot be read");
     return follower.parent;
@@ -24,12 +25,12 @@ export function extensionHost(parent?: Parent): Host {
       follower = reader instanceof SetFollower ? reader : undefined;
       while (!signal.aborted) {
         report(await reader.read(report));
-        await sleep(key ? setMilliseconds : listMilliseconds);
+        await Promise.race([sleep(key ? setMilliseconds : listMilliseconds), new Promise<void>((resolve) => (readNow = resolve))]);
       }
     },
 
     checkRight: async (set, action) => checkRight(lastParent(), set, action),
-    act: async (set, action, request) => send(lastParent(), set, action, request),
+    act: async (set, action, request) => send(lastParent(), set, action, request).finally(() => readNow()),
     history: async (set) => readHistory(lastParent(), set),
   };
 }
