@@ -122,6 +122,9 @@ func TestASetIsReadyWhileItsParentHasYetToApplyTheOwner(t *testing.T) {
 	c.Search = &depend.Search{Lagging: map[string]bool{"old": true}}
 	c.pass("web")
 	assert.Equal(t, metav1.ConditionUnknown, c.verdict().Status)
+	c.Search = &depend.Search{Unreadable: true}
+	c.pass("web")
+	assert.Equal(t, metav1.ConditionUnknown, c.verdict().Status)
 	c.Search = &depend.Search{}
 	c.pass("web")
 	assert.True(t, c.verdict().IsFalse())

@@ -49,3 +49,12 @@ func TestAnApplicationThatIsOnlyKeptStaysPinned(t *testing.T) {
 	require.Len(t, made.Unwanted, 1)
 	assert.Empty(t, made.Writes())
 }
+
+func TestAnApplicationThatIsOnlyKeptEndsItsTrial(t *testing.T) {
+	c := newReleasedCluster(t)
+	c.Policy = CreateUpdate
+	c.Live["a"].Annotations[appsetstatus.AnnotationComparing] = `{"release":"2-abc"}`
+	writes := c.plan(c.input("")).Writes()
+	require.Len(t, writes, 1)
+	assert.Equal(t, argo.Pinning{Release: c.Live["a"].Pinning().Release}, writes[0].Target.Pinning)
+}

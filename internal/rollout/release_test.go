@@ -305,3 +305,27 @@ func TestLostReleasesLeaveTheApplicationsWhereTheyAre(t *testing.T) {
 	assert.Empty(t, f.syncs)
 	f.approve(b, 3).shows("a@2 b@2")
 }
+
+func TestASourceThatCannotBeResolvedFailsWhileNoReleaseIsKept(t *testing.T) {
+	a := serviceIn("a", 1)
+	f := released(t, waves(t), a)
+	f.History, a.Unresolved = nil, appsetstatus.Failed(appsetstatus.ReasonSourceUnavailable, "")
+	f.shows("a@1:SourceUnavailable")
+}
+
+func TestAVerdictDoesNotPassTheNextReleaseThatSyncsInTheSameSecond(t *testing.T) {
+	a := serviceIn("a", 1, smokeTested)
+	f := released(t, waves(t), a, serviceIn("b", 2))
+	f.Now = a.Live.Status.OperationState.StartedAt.Add(-time.Second) // A sync takes one.
+	f.commitToAll().shows("a@2 b@1:WaitingForGate")
+}
+
+func TestAQueuedSyncStartsBeforeTheNextRelease(t *testing.T) {
+	a := serviceIn("a", 1)
+	f := released(t, waves(t), a)
+	a.Live = a.Live.DeepCopy()
+	a.Live.Operation = []byte(`{"sync":{"revision":"1"}}`)
+	f.commitToAll().reconcile()
+	assert.Equal(t, "1", a.pin())
+	f.shows("a@2")
+}

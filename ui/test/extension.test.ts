@@ -136,7 +136,6 @@ test("the entries of a large set come from its reports", async () => {
 
 test("the buttons run the resource actions with what was shown, and show the controller's answer", async () => {
   await world.holdDeletions("sites", ["stays", "old-b", "old-a"], trackedBy("sites"));
-  const digest = (await world.set("sites")).status?.heldDeletions?.digest ?? "none";
   const release = (await world.set("payments")).status?.applications?.[0]?.rollout?.approval?.release ?? "none";
   await world.visit(await tabOf("sites"), async (page) => {
     argo.request = { action: "Confirm", deletions: "of another list" };
@@ -159,6 +158,7 @@ test("the buttons run the resource actions with what was shown, and show the con
     await shows(page, "no controller has answered");
     assert.equal(await page.locator(".aps-outcome .aps-ready").count(), 0);
   });
+  const digest = (await world.set("sites")).status?.heldDeletions?.digest ?? "none";
   assert.deepEqual(argo.ran, [`confirm sites digest=${digest}`, "pause sites reason=ticket 4711", `approve payments release=${release}`]);
 });
 
