@@ -179,6 +179,7 @@ test("a release is promoted past its gate and rolled back, and the history has b
     await promote();
     await world.patchSet("mail", { spec: { template: { spec: { revisionHistoryLimit: 3 } } } });
     await promote();
+    await shows(releases.getByRole("row", { name: /^Release 2/ }).getByRole("cell").nth(2), "Runs");
     await press(releases, "Roll back to this");
     await shows(dialog, "mail-all, mail-canary", "such as a migration");
     await dialog.getByRole("textbox").fill("<b>bounces</b>");

@@ -102,7 +102,7 @@ function rollback(set: ShownSet, release: NumberedRelease): Question {
         <p>The hooks of that release run again. What a later one did to data, such as a migration, is not undone, and no deleted Application comes back.</p>
       </>
     ),
-    stands: (now) => now.status.rollbackTarget === release.number,
+    stands: (now) => now.status.rollbackTarget === release.number && changedBy(now.status, release).join() === names.join(),
   };
 }
 
