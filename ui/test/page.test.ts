@@ -206,7 +206,7 @@ test("a confirmation is only for the deletions that were shown", async () => {
 
     await press(card(page, "2 held deletions"), "Review and confirm");
     await press(dialog, "Delete");
-    await shows(page, "the controller will delete 2 Applications", "sites: Ready");
+    await shows(page, "Confirmed the deletion of old-a, old-b", "sites: Ready");
     await until(async () => (await world.applications()).filter((name) => name.startsWith("old-")).join() === "old-c");
   });
 });
@@ -221,6 +221,10 @@ test("a set that nobody keeps true never reads Ready", async () => {
     await shows(page, "left: Stale", "describes generation 1, but the set is at generation 2", "which may no longer be true");
     await storeStatus("left", { observedGeneration: 2, conditions: [passed("Observed", "generation 2"), passed("Ready")], controller: { leaseNamespace: "default", leaseName: "gone" } });
     await shows(page, "left: No controller", "the Lease default/gone does not exist", "Last known as Ready");
+    await press(page, "Pause");
+    await press(page.getByRole("dialog"), "Pause");
+    await shows(page, "nothing happens until a controller is active");
+    assert.equal(await page.locator(".aps-outcome .aps-ready").count(), 0);
     await world.request("DELETE", `${setsPath("default")}/left`);
     await shows(page.getByRole("alert"), "Not found");
     assert.equal(await card(page, "Verdict").count(), 0);
