@@ -174,6 +174,7 @@ func (s *setReconciler) examine(ctx context.Context, pass passInput) (result pas
 	if err := s.mode.addRequests(ctx, &pass); err != nil {
 		return result, err
 	}
+	s.triggers.mayLackApplications.Store(true)
 	because := last.whyNotRevise(pass, changes)
 	if because == "" {
 		logger.Info("Revising the last plan", "applications", len(changes.applications))
@@ -183,6 +184,11 @@ func (s *setReconciler) examine(ctx context.Context, pass passInput) (result pas
 		logger.Info("Planning", "because", because)
 		result, err = s.planAll(ctx, pass)
 	}
+	status := &pass.previous.Status
+	if result.update != nil {
+		status = &result.update.Status
+	}
+	s.triggers.mayLackApplications.Store(!appsetstatus.FindCondition(status.Conditions, appsetstatus.ResourcesApplied).State().IsTrue())
 	return result, errors.Join(err, ctx.Err())
 }
 

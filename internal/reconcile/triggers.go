@@ -12,7 +12,9 @@ import (
 type triggers struct {
 	// waitsForName says that the set wants the name of an Application that it does not own.
 	waitsForName atomic.Bool
-	usesHooks    atomic.Bool
+	// mayLackApplications is false if all that the set wants is applied.
+	mayLackApplications atomic.Bool
+	usesHooks           atomic.Bool
 
 	mutex      sync.Mutex
 	changes    changes

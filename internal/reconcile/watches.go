@@ -159,7 +159,8 @@ func (r *Reconciler) ApplicationChanged(before, after *argo.Application) {
 	defer r.mutex.Unlock()
 	for key, s := range r.sets {
 		waits := s.triggers.waitsForName.Load()
-		if (appeared || sameOwner && waits) && key.Namespace == after.Namespace && key.Name != owner && s.renderer.Wanted(after.Name) != nil {
+		taken := appeared && (owner == "" || key.Name != owner && s.triggers.mayLackApplications.Load())
+		if (taken || sameOwner && waits) && key.Namespace == after.Namespace && s.renderer.Wanted(after.Name) != nil {
 			r.replan(key, s, "a wanted name is taken")
 		} else if !appeared && !sameOwner && waits {
 			r.replan(key, s, "a wanted name may be free")
