@@ -16,6 +16,8 @@ type family struct {
 	cpu float64
 	// bytes counts the pages of the program once.
 	bytes, programBytes int64
+	// pages is the size of its address space.
+	pages int64
 }
 
 func familyOf(pid int) (f family) {
@@ -27,8 +29,8 @@ func familyOf(pid int) (f family) {
 			f.cpu += ticks / ticksPerSecond
 		}
 	}
-	var size, resident, shared int64
-	_, _ = fmt.Sscan(readProc(fmt.Sprintf("/proc/%d/statm", pid)), &size, &resident, &shared)
+	var resident, shared int64
+	_, _ = fmt.Sscan(readProc(fmt.Sprintf("/proc/%d/statm", pid)), &f.pages, &resident, &shared)
 	f.bytes = resident * int64(os.Getpagesize())
 	f.programBytes = shared * int64(os.Getpagesize())
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
@@ -37,7 +39,10 @@ func familyOf(pid int) (f family) {
 			pid, _ := strconv.Atoi(child)
 			theirs := familyOf(pid)
 			f.cpu += theirs.cpu
-			f.bytes += theirs.bytes - theirs.programBytes
+			// Until its exec, a child shares its parent's memory.
+			if theirs.pages != f.pages {
+				f.bytes += theirs.bytes - theirs.programBytes
+			}
 		}
 	}
 	return f
