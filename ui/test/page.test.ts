@@ -132,7 +132,7 @@ test("a set and an Application are paused and resumed, and a set is refreshed", 
   await press(page, "Details of cart");
   await press(page, "Pause this Application");
   await press(dialog, "Pause");
-  await shows(page, "Paused the Application cart");
+  await shows(page, "Paused the Application cart", "the Application is paused");
   assert.match((await pauses())?.[0]?.reason ?? "", /^no reason was given/);
   await press(page, "Resume this Application");
   await press(dialog, "Resume");
