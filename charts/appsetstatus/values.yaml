@@ -102,7 +102,8 @@ gitCache:
 replicas: 1
 resources:
   requests: {cpu: 100m, memory: 128Mi}
-  limits: {memory: 1Gi}
+  # It has room for 10,000 Applications with releases while every worker is at its budget.
+  limits: {memory: 1536Mi}
 podDisruptionBudget:
   enabled: true
 
