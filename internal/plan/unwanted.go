@@ -50,7 +50,7 @@ func (d *draft) findUnwanted() {
 		switch scope, failed := coveringScope(failedScopes, step.Origin); {
 		case step.Live.DeletionTimestamp != nil:
 			d.Leaving = append(d.Leaving, step.Live)
-		case failed && !previous.Retained():
+		case failed && (!previous.Retained() || d.Policy.CanDelete()):
 			shown[scope] = true
 			step.Record(appsetstatus.ParametersGenerated, failedScopes[scope])
 			d.Wanted = append(d.Wanted, step)

@@ -350,7 +350,8 @@ func (o *oracle) readsReady() bool {
 // checkVerdict is the rule that Ready means now. It holds whenever the controller has had a moment's calm.
 func (o *oracle) checkVerdict() {
 	w := o.world
-	if names, _ := o.awaitingConfirmation(); len(names) > 0 && !w.argo.managing {
+	// A leader that is cut off may have written a report, and not yet the set.
+	if names, _ := o.awaitingConfirmation(); len(names) > 0 && !w.argo.managing && w.leader() != nil {
 		stalled := appsetstatus.FindCondition(w.api.set().Status.Conditions, appsetstatus.ConditionStalled)
 		w.require(stalled.State().IsTrue(), "%v need a confirmation, and the set is not stalled", names)
 	}

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -146,7 +147,7 @@ func (r *removal) checkDeletion(t *term, name string) {
 	r.tally[sawOrderedDeletion]++
 	for _, other := range t.OwnedBy(r.set) {
 		stillThere := r.set.Owns(r.api.application(other.Name)) && r.predates(other) && r.api.application(other.Name).UID == other.UID
-		r.require(!stillThere || waveOf(other) <= waveOf(app), "%s was deleted before %s", name, other.Name)
+		r.require(!stillThere || cmp.Or(waveOf(other), "0") <= cmp.Or(waveOf(app), "0"), "%s was deleted before %s", name, other.Name)
 	}
 }
 
