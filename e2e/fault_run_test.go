@@ -81,7 +81,7 @@ func newFaultRun(w *world, seed uint64) *faultRun {
 	for i := range r.replicas {
 		r.replicas[i] = w.startController(func(c *controllerSetup) {
 			c.ConcurrentWrites, c.PollInterval, c.Limits.SourceTimeout = 4, 2*time.Second, 2*time.Second
-			c.MaxDeletions = "off" // The run replaces the whole set within minutes, and a hold could hide a wrong deletion.
+			c.MaxDeletions = "off"                // The run replaces the whole set within minutes, and a hold could hide a wrong deletion.
 			c.config.Wrap(intercept(r.api.of(i))) //nolint:bodyclose // The client closes it.
 		})
 	}
