@@ -8,13 +8,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
@@ -133,23 +133,29 @@ func (f *fleet) refreshed(ctx context.Context) (bool, error) {
 	return set.Annotations[argo.AnnotationSetRefresh] == "", err
 }
 
-func (f *fleet) set(ctx context.Context, name string) (*unstructured.Unstructured, error) {
-	set := &unstructured.Unstructured{}
-	set.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationSet"))
-	return set, f.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, set)
-}
-
-// counts waits until a field of a set's summary has a value.
-func (f *fleet) counts(name, field string, want int) condition {
+// shows waits for a status of a set. Reading a large one at each poll would take a core from what is measured.
+func (f *fleet) shows(name string, check func(*appsetstatus.Status) bool) condition {
+	var set argo.ApplicationSet
 	return func(ctx context.Context) (bool, error) {
-		set, err := f.set(ctx, name)
-		if err != nil {
-			return false, err
+		latest := metadataOf("ApplicationSet", name)
+		key := client.ObjectKeyFromObject(latest)
+		err := f.api.Get(ctx, key, latest, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}})
+		if err == nil && latest.ResourceVersion != set.ResourceVersion {
+			set = argo.ApplicationSet{}
+			err = f.api.Get(ctx, key, &set)
 		}
-		count, _, err := unstructured.NestedInt64(set.Object, "status", "summary", field)
-		return int(count) == want, err
+		return check(&set.Status.Status), client.IgnoreNotFound(err)
 	}
 }
+
+// counts waits until so many Applications of a set are in the state that count picks from its summary.
+func (f *fleet) counts(name string, count func(appsetstatus.Summary) int, want int) condition {
+	return f.shows(name, func(status *appsetstatus.Status) bool { return count(status.Summary) == want })
+}
+
+func total(s appsetstatus.Summary) int  { return s.Total }
+func ready(s appsetstatus.Summary) int  { return s.Ready }
+func failed(s appsetstatus.Summary) int { return s.Failed }
 
 // exist waits until there are so many Applications.
 func (f *fleet) exist(want int) condition {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -24,11 +23,11 @@ const (
 func releases(annotations string) func(*fleet) []phase {
 	return func(f *fleet) []phase {
 		set := matrixSet{name: "fleet", annotations: syncWaves, templateAnnotations: `argocd.argoproj.io/sync-wave: "{{.metadata.labels.wave}}"` + annotations}
-		allReady, number := f.counts("fleet", "ready", f.size), 0
+		allReady, number := f.counts("fleet", ready, f.size), 0
 		letOut := func(ctx context.Context) error {
 			number++
 			return f.throughWaves(ctx, f.commits[len(f.commits)-1], func(wave int) error {
-				return poll(ctx, f.shows(func(status *appsetstatus.Status) bool {
+				return poll(ctx, f.shows("fleet", func(status *appsetstatus.Status) bool {
 					return len(status.Waves) > wave && status.Waves[wave].Release >= number
 				}))
 			})
@@ -99,19 +98,6 @@ func (f *fleet) rollBack(ctx context.Context) error {
 	return err
 }
 
-func (f *fleet) shows(check func(*appsetstatus.Status) bool) condition {
-	return func(ctx context.Context) (bool, error) {
-		set, err := f.set(ctx, "fleet")
-		if err != nil {
-			return false, err
-		}
-		var status appsetstatus.Status
-		encoded, _ := json.Marshal(set.Object["status"]) // It came as JSON.
-		err = json.Unmarshal(encoded, &status)
-		return check(&status), err
-	}
-}
-
 func (f *fleet) printReleases(ctx context.Context, out io.Writer) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(appsetstatus.GroupVersion.WithKind("ApplicationSetReleaseList"))
@@ -119,11 +105,11 @@ func (f *fleet) printReleases(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	var sizes []int
-	total := 0
+	bytes := 0
 	for _, release := range list.Items {
 		encoded, _ := release.MarshalJSON() // It came as JSON.
-		sizes, total = append(sizes, len(encoded)), total+len(encoded)
+		sizes, bytes = append(sizes, len(encoded)), bytes+len(encoded)
 	}
-	_, err := fmt.Fprintf(out, "%d objects of releases take %d KiB, and the largest %d KiB.\n", len(sizes), total>>10, slices.Max(sizes)>>10)
+	_, err := fmt.Fprintf(out, "%d objects of releases take %d KiB, and the largest %d KiB.\n", len(sizes), bytes>>10, slices.Max(sizes)>>10)
 	return err
 }

@@ -9,8 +9,11 @@ import (
 	"os"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
@@ -43,6 +46,9 @@ func run(ctx context.Context, out io.Writer, binary string, shape shape, applica
 	if _, err := crds.Install(ctx, cluster.Config(), crds.Manage); err != nil {
 		return err
 	}
+	if err := argo.AddToScheme(scheme.Scheme); err != nil {
+		return err
+	}
 	if f.api, err = client.New(cluster.Config(), client.Options{}); err != nil {
 		return err
 	}
@@ -69,7 +75,9 @@ func run(ctx context.Context, out io.Writer, binary string, shape shape, applica
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
 	}
-	if set, err := f.set(ctx, "fleet"); err == nil {
+	set := &unstructured.Unstructured{}
+	set.SetGroupVersionKind(argo.SetKind)
+	if f.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "fleet"}, set) == nil {
 		encoded, _ := set.MarshalJSON() // It came as JSON.
 		_, _ = fmt.Fprintf(out, "The set takes %d KiB.\n", len(encoded)>>10)
 	}

@@ -53,7 +53,7 @@ var shapes = map[string]shape{
 }
 
 func (f *fleet) creating(set matrixSet) phase {
-	return phase{"create " + set.name, f.applyMatrix(set), f.counts(set.name, "total", f.size)}
+	return phase{"create " + set.name, f.applyMatrix(set), f.counts(set.name, total, f.size)}
 }
 
 func (f *fleet) restarting(name string, flags ...string) phase {
@@ -61,13 +61,13 @@ func (f *fleet) restarting(name string, flags ...string) phase {
 }
 
 func oneSet(f *fleet) []phase {
-	allReady := f.counts("fleet", "ready", f.size)
+	allReady := f.counts("fleet", ready, f.size)
 	return []phase{
-		{"create all", f.applyMatrix(matrixSet{name: "fleet"}), f.counts("fleet", "total", f.size)},
+		{"create all", f.applyMatrix(matrixSet{name: "fleet"}), f.counts("fleet", total, f.size)},
 		{"all become healthy", f.deploy, allReady},
 		{"one cluster relabelled", f.relabel, f.relabelled},
 		{"all compared again", f.compareAgain, allReady},
-		{"one turns degraded", f.degradeOne, f.counts("fleet", "failed", 1)},
+		{"one turns degraded", f.degradeOne, f.counts("fleet", failed, 1)},
 		{"refresh with no change", func(ctx context.Context) error { return f.refresh(ctx, "fleet") }, f.refreshed},
 		f.restarting("restart"),
 	}
@@ -77,7 +77,7 @@ func wideFleet(f *fleet) []phase {
 	return []phase{
 		f.creating(matrixSet{name: "fleet"}),
 		{"one cluster relabelled", f.relabel, f.relabelled},
-		{"all become healthy", f.deploy, f.counts("fleet", "ready", f.size)},
+		{"all become healthy", f.deploy, f.counts("fleet", ready, f.size)},
 	}
 }
 
@@ -100,7 +100,7 @@ func (f *fleet) turningHealthy(revision string) phase {
 			if err := f.markDeployed(ctx, (f.perCluster()-2)*f.clusters+n, revision); err != nil {
 				return err
 			}
-			if err := poll(ctx, f.counts("fleet", "ready", n+1)); err != nil {
+			if err := poll(ctx, f.counts("fleet", ready, n+1)); err != nil {
 				return err
 			}
 		}
