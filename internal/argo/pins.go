@@ -92,25 +92,37 @@ func (a *Application) Unpinned() *Application {
 	if !a.IsPinned() {
 		return a
 	}
-	sources, follows := SourcesOf(a.Spec), map[int]string{}
-	for _, pin := range a.recordedPins() {
-		if pin.Source >= 0 && pin.Source < len(sources.List) && sources.List[pin.Source].TargetRevision == cmp.Or(pin.Trial, pin.Pin) {
-			follows[pin.Source] = pin.Follows
-		}
-	}
+	sources := SourcesOf(a.Spec)
 	unpinned := *a
-	unpinned.Spec, unpinned.Annotations = sources.retarget(a.Spec, follows), maps.Clone(a.Annotations)
+	unpinned.Spec, unpinned.Annotations = sources.rewrite(a.Spec, a.withoutPins(sources.List)), maps.Clone(a.Annotations)
 	for _, key := range PinAnnotations {
 		delete(unpinned.Annotations, key)
 	}
 	return &unpinned
 }
 
+// withoutPins returns the Application's sources as they follow their branches.
+func (a *Application) withoutPins(sources []Source) []Source {
+	unpinned := slices.Clone(sources)
+	for _, pin := range a.recordedPins() {
+		if pin.Source >= 0 && pin.Source < len(sources) && sources[pin.Source].TargetRevision == cmp.Or(pin.Trial, pin.Pin) {
+			unpinned[pin.Source].TargetRevision = pin.Follows
+		}
+	}
+	return unpinned
+}
+
 // Over returns an unpinned spec with the pins in it, and the annotations that record them.
-func (p Pinning) Over(spec json.RawMessage) (pinned json.RawMessage, annotations map[string]string) {
-	sources, revisions := SourcesOf(spec), map[int]string{}
+func (p Pinning) Over(spec json.RawMessage) (json.RawMessage, map[string]string) {
+	sources := SourcesOf(spec)
+	pinned, annotations := p.overSources(sources.List)
+	return sources.rewrite(spec, pinned), annotations
+}
+
+func (p Pinning) overSources(sources []Source) (pinned []Source, annotations map[string]string) {
+	pinned = slices.Clone(sources)
 	var recorded []recordedPin
-	for i, source := range sources.List {
+	for i, source := range sources {
 		pin := recordedPin{Source: i, RepoURL: source.RepoURL, Chart: source.Chart, Follows: source.TargetRevision, TagPrefix: source.TagPrefix}
 		pin.Pin = p.Pins.Of(source.Reference)
 		if pin.Pin == "" {
@@ -119,7 +131,7 @@ func (p Pinning) Over(spec json.RawMessage) (pinned json.RawMessage, annotations
 		if p.Trial != nil {
 			pin.Trial = p.Trial.Pins.Of(source.Reference)
 		}
-		recorded, revisions[i] = append(recorded, pin), cmp.Or(pin.Trial, pin.Pin)
+		recorded, pinned[i].TargetRevision = append(recorded, pin), cmp.Or(pin.Trial, pin.Pin)
 	}
 	annotations = map[string]string{}
 	record := func(key string, value any) {
@@ -135,12 +147,13 @@ func (p Pinning) Over(spec json.RawMessage) (pinned json.RawMessage, annotations
 	if p.Trial != nil {
 		record(appsetstatus.AnnotationComparing, p.Trial)
 	}
-	return sources.retarget(spec, revisions), annotations
+	return pinned, annotations
 }
 
 // Has reports whether the Application needs no write to have the pinning.
 func (a *Application) Has(p Pinning) bool {
-	spec, annotations := p.Over(a.Unpinned().Spec)
+	sources := SourcesOf(a.Spec).List
+	pinned, annotations := p.overSources(a.withoutPins(sources))
 	differs := func(key string) bool { return annotations[key] != a.Annotations[key] }
-	return !slices.ContainsFunc(PinAnnotations, differs) && slices.Equal(SourcesOf(spec).List, SourcesOf(a.Spec).List)
+	return !slices.ContainsFunc(PinAnnotations, differs) && slices.Equal(pinned, sources)
 }

@@ -74,8 +74,8 @@ func SourcesOf(spec json.RawMessage) Sources {
 	return Sources{}
 }
 
-// retarget returns the spec with other revisions for some of its sources, by their index.
-func (s Sources) retarget(spec json.RawMessage, revisions map[int]string) json.RawMessage {
+// rewrite returns the spec with the revisions of a changed copy of its sources.
+func (s Sources) rewrite(spec json.RawMessage, changed []Source) json.RawMessage {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
@@ -83,8 +83,8 @@ func (s Sources) retarget(spec json.RawMessage, revisions map[int]string) json.R
 	}
 	var operations []operation
 	for i, source := range s.List {
-		revision, given := revisions[i]
-		if !given || revision == source.TargetRevision {
+		revision := changed[i].TargetRevision
+		if revision == source.TargetRevision {
 			continue
 		}
 		change := operation{"add", "/source/targetRevision", revision}
@@ -103,8 +103,8 @@ func (s Sources) retarget(spec json.RawMessage, revisions map[int]string) json.R
 	}
 	encoded, _ := json.Marshal(operations)     // Strings always encode.
 	patch, _ := jsonpatch.DecodePatch(encoded) // It is well-formed.
-	if changed, err := patch.Apply(spec); err == nil {
-		return changed
+	if rewritten, err := patch.Apply(spec); err == nil {
+		return rewritten
 	}
 	return spec // A source is null, which the API server refuses.
 }

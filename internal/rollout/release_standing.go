@@ -31,23 +31,35 @@ type standing struct {
 
 // stand reuses the last standing while only the status of a pinned Application has changed.
 func (m *member) stand(s Strategy, in *Input, last *member) *standing {
-	if last != nil && last.standing != nil && last.current != nil && m.Live != nil && !m.Adopted && slices.Equal(last.history, in.History) &&
-		last.specDigest == m.specDigest && sameOverlay(last.Live, m.Live) && !last.standstill.Repins {
+	unchanged := last != nil && last.standing != nil && last.current != nil && m.Live != nil && !m.Adopted &&
+		last.specDigest == m.specDigest && sameOverlay(last.Live, m.Live) && !last.standstill.Repins
+	if unchanged && slices.Equal(last.history, in.History) {
 		return last.standing
 	}
-	st := &standing{history: in.History, versions: make([]*release.Version, len(in.History))}
+	st := &standing{}
+	if unchanged && last.current == versionByID(in.History, m.Name, last.pinning.Release) {
+		*st = *last.standing
+	} else if m.Live != nil {
+		st.readLive(m, in.History)
+	}
+	st.history, st.versions, st.equal = in.History, make([]*release.Version, len(in.History)), nil
 	for i, r := range in.History {
-		st.versions[i] = r.Fresh(m.Name)
+		v := r.Fresh(m.Name)
+		if st.versions[i] = v; v != nil && m.Live != nil && v.Number > st.number && st.deploysAlready(v, s) {
+			st.equal = v
+		}
 	}
-	if m.Live == nil {
-		return st
-	}
+	return st
+}
+
+// readLive finds the version that the Application has, and what keeps it there.
+func (st *standing) readLive(m *member, history release.History) {
 	st.pinning, st.unpinned = m.Live.Pinning(), m.Live.Resumed().Unpinned().Spec
 	st.unpinnedDigest = digest(string(st.unpinned))
 	st.standstill = &Target{Spec: st.unpinned, Pinning: argo.Pinning{Pins: slices.Clip(st.pinning.Pins)}}
 	if !m.Adopted {
 		st.number, st.standstill.Pinning.Release = release.NumberOf(st.pinning.Release), st.pinning.Release
-		st.current = versionByID(in.History, m.Name, st.pinning.Release)
+		st.current = versionByID(history, m.Name, st.pinning.Release)
 	}
 	if st.current != nil {
 		st.standstill.Spec = st.current.Spec
@@ -55,13 +67,7 @@ func (m *member) stand(s Strategy, in *Input, last *member) *standing {
 	} else {
 		st.pinWhatIsDeployed(m)
 	}
-	for _, v := range st.versions {
-		if v != nil && v.Number > st.number && st.deploysAlready(v, s) {
-			st.equal = v
-		}
-	}
 	st.standstill.Repins = !m.Live.Has(st.standstill.Pinning)
-	return st
 }
 
 func sameOverlay(a, b *argo.Application) bool {
