@@ -121,8 +121,9 @@ func newManager(ctx context.Context, restConfig *rest.Config, scheme *runtime.Sc
 		return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
 	}
 	return manager.New(restConfig, manager.Options{
-		Scheme: scheme,
-		Logger: c.Logger,
+		Scheme:         scheme,
+		Logger:         c.Logger,
+		MapperProvider: newMapper,
 		NewCache: func(restConfig *rest.Config, options cache.Options) (cache.Cache, error) {
 			informers, err := cache.New(restConfig, options)
 			return termCache{informers, ctx}, err
