@@ -31,6 +31,11 @@ type ApplicationSetList struct {
 	Items           []ApplicationSet `json:"items"`
 }
 
+// WithoutStatus returns a copy for those who keep a version of the set, and would otherwise keep an old status with it.
+func (s *ApplicationSet) WithoutStatus() *ApplicationSet {
+	return &ApplicationSet{TypeMeta: s.TypeMeta, ObjectMeta: s.ObjectMeta, Spec: s.Spec, Unreadable: s.Unreadable}
+}
+
 // ParseSpec decodes the spec.
 func (s *ApplicationSet) ParseSpec() (*SetSpec, error) {
 	if err := CheckNesting("spec", s.Spec); err != nil {

@@ -77,7 +77,7 @@ func New(options Options) *Writer {
 func (w *Writer) Stored(set *argo.ApplicationSet, status *appsetstatus.Status, desired *pipeline.Desired) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.latest[set.UID] = snapshot{set, status, desired}
+	w.latest[set.UID] = snapshot{set.WithoutStatus(), status, desired}
 	w.queue.AddAfter(set.UID, debounce)
 }
 

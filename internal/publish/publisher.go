@@ -108,7 +108,7 @@ func (p *Publisher) Store(ctx context.Context, update Update) (retryAt time.Time
 	p.urgent = p.urgent || update.Urgent || update.Planned && p.hasOpenRequests() || !reflect.DeepEqual(p.previous.Status.HeldDeletions, update.Status.HeldDeletions)
 	p.previous = &Previous{Status: update.Status}
 	p.sharder.notice(update)
-	p.Metrics.record(p.set, update)
+	p.Metrics.record(p.set.WithoutStatus(), update)
 	if !p.urgent && !withdraws && p.Clock.Now().Before(p.quietUntil) {
 		return p.quietUntil, nil
 	}

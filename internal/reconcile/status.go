@@ -105,7 +105,7 @@ func (r *reporter) takePlan(pass passInput, applied applyResult, state *planStat
 		state.warnings = setWarnings(pass, r.Publishing.Observing)
 	}
 	made := applied.plan
-	state.set, state.rendering, state.revision, state.controls = pass.set, pass.rendering.Rendering, pass.revision, pass.settings.Controls
+	state.set, state.rendering, state.revision, state.controls = pass.set.WithoutStatus(), pass.rendering.Rendering, pass.revision, pass.settings.Controls
 	state.validator, state.windows, state.hasDependents = applied.validator, applied.Windows, applied.HasDependents
 	state.history = applied.History
 	state.replanAt = schedule.Earliest(state.replanAt, made.ExpiresAt, applied.replanAt, applied.retryAt, applied.pollAt,

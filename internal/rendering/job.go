@@ -21,7 +21,7 @@ func (r *Renderer) startIfDue() {
 		return
 	}
 	now := r.options.Clock.Now()
-	result := &Rendering{Set: r.set, refreshes: r.refreshes, SourcesRefreshed: r.queued != nil && !r.queued.readAfter.IsZero()}
+	result := &Rendering{Set: r.set.WithoutStatus(), refreshes: r.refreshes, SourcesRefreshed: r.queued != nil && !r.queued.readAfter.IsZero()}
 	if schedule.Reached(r.poller.dueAt, now) {
 		r.queue(r.poller.readAfter(now))
 	}

@@ -43,7 +43,7 @@ type Rendering struct {
 	Strategy rollout.Strategy
 	// Resolved is nil unless the set has releases.
 	Resolved *pipeline.Resolved
-	// Set is the version that it was made from.
+	// Set is the version that it was made from, without its status.
 	Set *argo.ApplicationSet
 	// Clusters has the versions of the cluster Secrets at its start.
 	Clusters map[string]string
