@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"k8s.io/utils/lru"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
@@ -33,24 +32,19 @@ var (
 	awsDenial = regexp.MustCompile(`AccessDenied|UnrecognizedClient|Signature|ExpiredToken|InvalidClientTokenId|IdentityToken|NotAuthorized`)
 )
 
-// awsConfigs keeps a configuration for each region and role, and with it their temporary credentials.
-type awsConfigs struct{ configs *lru.Cache }
-
-func newAWSConfigs() awsConfigs { return awsConfigs{lru.New(maxAWSConfigs)} }
-
-// get returns a configuration whose credentials work, so that a failure to log in is not taken for one to list.
-func (c awsConfigs) get(ctx context.Context, region, role string, timeout time.Duration) (aws.Config, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, defaultLoginTimeout))
+// awsConfig returns a configuration whose credentials work, so that a failure to log in is not taken for one to list.
+func (c *Client) awsConfig(ctx context.Context, region, role string) (aws.Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.options.Timeout, defaultLoginTimeout))
 	defer cancel()
 	key := [...]string{region, role}
-	kept, _ := c.configs.Get(key)
+	kept, _ := c.awsConfigs.Get(key)
 	config, ok := kept.(aws.Config)
 	if !ok {
 		var err error
 		if config, err = loadAWSConfig(ctx, region, role); err != nil {
 			return aws.Config{}, err
 		}
-		c.configs.Add(key, config)
+		c.awsConfigs.Add(key, config)
 	}
 	if _, err := config.Credentials.Retrieve(ctx); err != nil {
 		return aws.Config{}, awsLoginFailure(err)
@@ -109,11 +103,4 @@ func awsFailure(err error) error {
 	default:
 		return unavailable("HTTP %d %s", status, code)
 	}
-}
-
-func awsToken(cursor string) *string {
-	if cursor == "" {
-		return nil
-	}
-	return &cursor
 }

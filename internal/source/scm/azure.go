@@ -117,11 +117,10 @@ type azureHost struct {
 
 // repositories come in one page. Those that are disabled have no branches to ask for.
 func (h azureHost) repositories(ctx context.Context) ([]repository, error) {
-	repos, err := collect(h.call, func(string) (page[repository], error) {
+	return collect(h.call, func(string) (page[repository], error) {
 		found, err := h.client.GetRepositories(ctx, azuregit.GetRepositoriesArgs{Project: &h.spec.TeamProject})
 		return page[repository]{items: convert(pointers(orZero(found)), h.repository)}, err
 	})
-	return withoutDisabled(repos), err
 }
 
 func (h azureHost) repository(repo *azuregit.GitRepository) repository {
@@ -135,7 +134,7 @@ func (h azureHost) repository(repo *azuregit.GitRepository) repository {
 		slug:          repo.Id.String(),
 		httpsURL:      orZero(repo.RemoteUrl),
 		defaultBranch: strings.TrimPrefix(orZero(repo.DefaultBranch), branchPrefix),
-		disabled:      orZero(repo.IsDisabled),
+		excluded:      orZero(repo.IsDisabled),
 	}
 }
 
@@ -151,9 +150,7 @@ func (h azureHost) branches(ctx context.Context, repo repository) ([]branch, err
 func (h azureHost) branchesStartingWith(ctx context.Context, repo repository, prefix string) ([]branch, error) {
 	args := azuregit.GetRefsArgs{Project: &h.spec.TeamProject, RepositoryId: &repo.slug, Filter: new("heads/" + prefix), Top: new(pageSize)}
 	return collect(h.call, func(cursor string) (page[branch], error) {
-		if cursor != "" {
-			args.ContinuationToken = &cursor
-		}
+		args.ContinuationToken = optional(cursor)
 		found, err := h.client.GetRefs(ctx, args)
 		return page[branch]{convert(pointers(orZero(found).Value), azureBranch), orZero(found).ContinuationToken}, err
 	})

@@ -55,8 +55,9 @@ type Client struct {
 	options       Options
 	pool          *fetch.Pool
 	appTokens     githubapp.Tokens
-	awsConfigs    awsConfigs
 	githubMetrics *githubMetrics
+	// awsConfigs has a configuration for each region and role, and with it their temporary credentials.
+	awsConfigs *lru.Cache
 	// pushes has the time of the last push to each version of a pull request that was asked about.
 	pushes *lru.Cache
 	// bitbucketAPI is a field because scmProvider.bitbucket has no `api` by which a test could redirect it.
@@ -75,7 +76,7 @@ func NewClient(installation argo.Installation, options Options) *Client {
 		pool: fetch.NewPool(fetch.Options{
 			RootCAs: options.RootCAs, ProxyURL: options.ProxyURL, NoProxy: options.NoProxy, MaxReplyBytes: options.MaxReplyBytes,
 		}),
-		awsConfigs:    newAWSConfigs(),
+		awsConfigs:    lru.New(maxAWSConfigs),
 		githubMetrics: newGitHubMetrics(options.GitHubMetrics),
 		pushes:        lru.New(maxKnownPushes),
 		bitbucketAPI:  "https://api.bitbucket.org/2.0",

@@ -42,7 +42,7 @@ func (s *codeCommitRepositories) connect(ctx context.Context, c *call) (reposito
 	if c.isTenant() {
 		return nil, unauthorized("the controller's AWS identity serves only the sets in Argo CD's namespace")
 	}
-	config, err := c.awsConfigs.get(ctx, s.Region, s.Role, c.options.Timeout)
+	config, err := c.awsConfig(ctx, s.Region, s.Role)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (h codeCommitHost) repositories(ctx context.Context) ([]repository, error) 
 	if len(h.spec.TagFilters) > 0 {
 		read = h.taggedNames
 	}
-	named, err := collect(h.call, func(cursor string) (page[repository], error) { return read(ctx, awsToken(cursor)) })
+	named, err := collect(h.call, func(cursor string) (page[repository], error) { return read(ctx, optional(cursor)) })
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (codeCommitHost) defaultBranch(_ context.Context, repo repository) ([]branc
 
 func (h codeCommitHost) branches(ctx context.Context, repo repository) ([]branch, error) {
 	return collect(h.call, func(cursor string) (page[branch], error) {
-		found, err := h.client.ListBranches(ctx, &codecommit.ListBranchesInput{RepositoryName: &repo.name, NextToken: awsToken(cursor)})
+		found, err := h.client.ListBranches(ctx, &codecommit.ListBranchesInput{RepositoryName: &repo.name, NextToken: optional(cursor)})
 		if err != nil {
 			return page[branch]{}, awsFailure(err)
 		}

@@ -33,3 +33,11 @@ func orZero[T any](field *T) (value T) {
 	}
 	return value
 }
+
+// optional leaves an empty text out of a request.
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -84,10 +84,7 @@ func (h giteaHost) repositories(ctx context.Context) ([]repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.spec.ExcludeArchivedRepos {
-		repos = withoutArchived(repos)
-	}
-	return flatMap(ctx, repos, h.withLabels)
+	return flatMap(ctx, withoutExcluded(repos), h.withLabels)
 }
 
 type giteaLabel struct {
@@ -144,7 +141,7 @@ func (h giteaHost) repository(repo *gitea.Repository) repository {
 		sshURL:        repo.SSHURL,
 		httpsURL:      repo.HTMLURL,
 		defaultBranch: repo.DefaultBranch,
-		archived:      repo.Archived,
+		excluded:      h.spec.ExcludeArchivedRepos && repo.Archived,
 		empty:         repo.Empty,
 	}
 }

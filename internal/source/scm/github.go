@@ -76,8 +76,14 @@ func tokenAPI(ofGenerator, ofSecret string) string {
 	return ofGenerator
 }
 
-func githubPage(cursor string) github.ListOptions {
-	return github.ListOptions{Page: pageNumber(cursor), PerPage: pageSize}
+func collectGitHub[From any, To listed](c *call, one func(*From) To, read func(github.ListOptions) ([]*From, *github.Response, error)) ([]To, error) {
+	return collect(c, func(cursor string) (page[To], error) {
+		found, response, err := read(github.ListOptions{Page: pageNumber(cursor), PerPage: pageSize})
+		if err != nil {
+			return page[To]{}, err
+		}
+		return numberedPage(convert(found, one), response.Header)
+	})
 }
 
 type githubRepositories struct {
@@ -103,21 +109,14 @@ type githubHost struct {
 }
 
 func (h githubHost) repositories(ctx context.Context) ([]repository, error) {
-	repos, err := collect(h.call, func(cursor string) (page[repository], error) {
-		options := &github.RepositoryListByOrgOptions{ListOptions: githubPage(cursor)}
+	return collectGitHub(h.call, h.repository, func(page github.ListOptions) ([]*github.Repository, *github.Response, error) {
+		options := &github.RepositoryListByOrgOptions{ListOptions: page}
 		found, response, err := h.client.Repositories.ListByOrg(ctx, url.PathEscape(h.spec.Organization), options)
-		if err != nil {
-			return page[repository]{}, err
+		if err == nil && strings.HasPrefix(response.Header.Get("X-GitHub-SSO"), "partial-results") {
+			err = unauthorized("the listing is partial: the token is not authorized for SAML single sign-on")
 		}
-		if strings.HasPrefix(response.Header.Get("X-GitHub-SSO"), "partial-results") {
-			return page[repository]{}, unauthorized("the listing is partial: the token is not authorized for SAML single sign-on")
-		}
-		return numberedPage(convert(found, githubRepository), response.Header)
+		return found, response, err
 	})
-	if h.spec.ExcludeArchivedRepos {
-		repos = withoutArchived(repos)
-	}
-	return repos, err
 }
 
 func (h githubHost) defaultBranch(ctx context.Context, repo repository) ([]branch, error) {
@@ -129,13 +128,8 @@ func (h githubHost) defaultBranch(ctx context.Context, repo repository) ([]branc
 }
 
 func (h githubHost) branches(ctx context.Context, repo repository) ([]branch, error) {
-	return collect(h.call, func(cursor string) (page[branch], error) {
-		options := &github.BranchListOptions{ListOptions: githubPage(cursor)}
-		found, response, err := h.client.Repositories.ListBranches(ctx, repo.organization, repo.name, options)
-		if err != nil {
-			return page[branch]{}, err
-		}
-		return numberedPage(convert(found, githubBranch), response.Header)
+	return collectGitHub(h.call, githubBranch, func(page github.ListOptions) ([]*github.Branch, *github.Response, error) {
+		return h.client.Repositories.ListBranches(ctx, repo.organization, repo.name, &github.BranchListOptions{ListOptions: page})
 	})
 }
 
@@ -145,7 +139,7 @@ func (h githubHost) hasPath(ctx context.Context, repo repository, head branch, p
 	return pathFound(file != nil || directory != nil, err)
 }
 
-func githubRepository(repo *github.Repository) repository {
+func (h githubHost) repository(repo *github.Repository) repository {
 	return repository{
 		id:            repo.GetID(),
 		organization:  repo.GetOwner().GetLogin(),
@@ -154,7 +148,7 @@ func githubRepository(repo *github.Repository) repository {
 		httpsURL:      repo.GetCloneURL(),
 		labels:        repo.Topics,
 		defaultBranch: repo.GetDefaultBranch(),
-		archived:      repo.GetArchived(),
+		excluded:      h.spec.ExcludeArchivedRepos && repo.GetArchived(),
 		mayBeEmpty:    repo.GetDefaultBranch() != "" && repo.Size == nil,
 	}
 }
@@ -179,13 +173,8 @@ func (s *githubPullRequests) list(ctx context.Context, c *call) ([]pullRequest, 
 	if err != nil {
 		return nil, err
 	}
-	pulls, err := collect(c, func(cursor string) (page[pullRequest], error) {
-		options := &github.PullRequestListOptions{ListOptions: githubPage(cursor)}
-		found, response, err := client.PullRequests.List(ctx, url.PathEscape(s.Owner), url.PathEscape(s.Repo), options)
-		if err != nil {
-			return page[pullRequest]{}, err
-		}
-		return numberedPage(convert(found, githubPullRequest), response.Header)
+	pulls, err := collectGitHub(c, githubPullRequest, func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		return client.PullRequests.List(ctx, url.PathEscape(s.Owner), url.PathEscape(s.Repo), &github.PullRequestListOptions{ListOptions: page})
 	})
 	if err != nil {
 		return nil, err

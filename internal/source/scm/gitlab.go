@@ -45,8 +45,14 @@ type unlimited struct{}
 
 func (unlimited) Wait(context.Context) error { return nil }
 
-func gitlabPage(cursor string) gitlab.ListOptions {
-	return gitlab.ListOptions{Page: pageNumber(cursor), PerPage: pageSize}
+func collectGitLab[From any, To listed](c *call, one func(*From) To, read func(gitlab.ListOptions) ([]*From, *gitlab.Response, error)) ([]To, error) {
+	return collect(c, func(cursor string) (page[To], error) {
+		found, response, err := read(gitlab.ListOptions{Page: pageNumber(cursor), PerPage: pageSize})
+		if err != nil {
+			return page[To]{}, err
+		}
+		return numberedPage(convert(found, one), response.Header)
+	})
 }
 
 type gitlabRepositories struct {
@@ -84,15 +90,10 @@ func (h gitlabHost) repositories(context.Context) ([]repository, error) {
 	if h.spec.IncludeArchivedRepos {
 		options.Archived = new(true)
 	}
-	repos, err := collect(h.call, func(cursor string) (page[repository], error) {
-		options.ListOptions = gitlabPage(cursor)
-		found, response, err := h.client.Groups.ListGroupProjects(h.spec.Group, options)
-		if err != nil {
-			return page[repository]{}, err
-		}
-		return numberedPage(convert(found, gitlabRepository), response.Header)
+	return collectGitLab(h.call, gitlabRepository, func(page gitlab.ListOptions) ([]*gitlab.Project, *gitlab.Response, error) {
+		options.ListOptions = page
+		return h.client.Groups.ListGroupProjects(h.spec.Group, options)
 	})
-	return withoutDisabled(repos), err
 }
 
 func (h gitlabHost) defaultBranch(_ context.Context, repo repository) ([]branch, error) {
@@ -105,12 +106,8 @@ func (h gitlabHost) defaultBranch(_ context.Context, repo repository) ([]branch,
 
 // branches takes a 404 for none only in a project that GitLab lists as empty.
 func (h gitlabHost) branches(_ context.Context, repo repository) ([]branch, error) {
-	heads, err := collect(h.call, func(cursor string) (page[branch], error) {
-		found, response, err := h.client.Branches.ListBranches(repo.slug, &gitlab.ListBranchesOptions{ListOptions: gitlabPage(cursor)})
-		if err != nil {
-			return page[branch]{}, err
-		}
-		return numberedPage(convert(found, gitlabBranch), response.Header)
+	heads, err := collectGitLab(h.call, gitlabBranch, func(page gitlab.ListOptions) ([]*gitlab.Branch, *gitlab.Response, error) {
+		return h.client.Branches.ListBranches(repo.slug, &gitlab.ListBranchesOptions{ListOptions: page})
 	})
 	if repo.empty && fetch.IsAbsent(err) {
 		return nil, nil
@@ -149,7 +146,7 @@ func gitlabRepository(project *gitlab.Project) repository {
 		defaultBranch: project.DefaultBranch,
 		empty:         project.EmptyRepo,
 		mayBeEmpty:    project.DefaultBranch != "" && !tellsEmptiness,
-		disabled:      project.RepositoryAccessLevel == gitlab.DisabledAccessControl,
+		excluded:      project.RepositoryAccessLevel == gitlab.DisabledAccessControl,
 	}
 }
 
@@ -171,20 +168,13 @@ func (s *gitlabPullRequests) list(ctx context.Context, c *call) ([]pullRequest, 
 	if err != nil {
 		return nil, err
 	}
-	options := &gitlab.ListProjectMergeRequestsOptions{}
+	options := &gitlab.ListProjectMergeRequestsOptions{State: optional(s.PullRequestState)}
 	if len(s.Labels) > 0 {
 		options.Labels = new(gitlab.LabelOptions(s.Labels))
 	}
-	if s.PullRequestState != "" {
-		options.State = &s.PullRequestState
-	}
-	return collect(c, func(cursor string) (page[pullRequest], error) {
-		options.ListOptions = gitlabPage(cursor)
-		found, response, err := client.MergeRequests.ListProjectMergeRequests(s.Project, options)
-		if err != nil {
-			return page[pullRequest]{}, err
-		}
-		return numberedPage(convert(found, gitlabPullRequest), response.Header)
+	return collectGitLab(c, gitlabPullRequest, func(page gitlab.ListOptions) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
+		options.ListOptions = page
+		return client.MergeRequests.ListProjectMergeRequests(s.Project, options)
 	})
 }
 

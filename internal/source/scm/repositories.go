@@ -42,13 +42,12 @@ type repository struct {
 	defaultBranch string
 	// defaultSHA is set by a provider that had to ask for the default branch already.
 	defaultSHA string
-	archived   bool
 	// empty is the provider's own word that there is no commit.
 	empty bool
 	// mayBeEmpty is set where the listing names a default branch, and lacks the field that tells whether there is a commit.
 	mayBeEmpty bool
-	// disabled is its word that the repository is turned off for everyone.
-	disabled bool
+	// excluded is set if the repository is turned off for everyone, or is archived and the generator leaves those out.
+	excluded bool
 }
 
 func (r repository) key() string {
@@ -160,6 +159,7 @@ func (s *scan) items(ctx context.Context) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
+	repos = withoutExcluded(repos)
 	if s.labelsInListing && s.filters.useLabels() && lackField(repos, func(repo repository) bool { return repo.labels != nil }) {
 		return nil, unavailable("the listing has no topics, which labelMatch needs")
 	}
@@ -262,10 +262,6 @@ func duringRepository(name string, err error) error {
 
 func repositoriesOf(owner string) string { return fmt.Sprintf("repositories of %q", owner) }
 
-func withoutDisabled(repos []repository) []repository {
-	return slices.DeleteFunc(repos, func(repo repository) bool { return repo.disabled })
-}
-
-func withoutArchived(repos []repository) []repository {
-	return slices.DeleteFunc(repos, func(repo repository) bool { return repo.archived })
+func withoutExcluded(repos []repository) []repository {
+	return slices.DeleteFunc(repos, func(repo repository) bool { return repo.excluded })
 }

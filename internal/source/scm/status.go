@@ -263,10 +263,3 @@ func fitStatusText(text string, limit int) string {
 func repositoryID(provider provider, parts ...string) string {
 	return provider.id + " " + strings.ToLower(strings.Join(parts, " "))
 }
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

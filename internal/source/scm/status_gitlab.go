@@ -78,6 +78,14 @@ func newGitLabComment(note *gitlab.Note) gitlabComment {
 	return gitlabComment{id: note.ID, author: note.Author.ID, firstLine: firstLine}
 }
 
+func firstGitLabComment(discussion *gitlab.Discussion) (first gitlabComment) {
+	if notes := convert(discussion.Notes, newGitLabComment); len(notes) > 0 {
+		first = notes[0]
+	}
+	first.discussion = discussion.ID
+	return first
+}
+
 func (s *gitlabComments) setStatus(ctx context.Context, c *call, status CommitStatus) error {
 	client, err := s.client(ctx, c)
 	if err != nil {
@@ -110,30 +118,22 @@ func (s *gitlabComments) findOwnComment(c *call, client *gitlab.Client, sha, hea
 	if err != nil {
 		return nil, err
 	}
-	comments, err := collect(c, func(cursor string) (page[gitlabComment], error) {
-		if s.mergeRequest != 0 {
-			found, response, err := client.Notes.ListMergeRequestNotes(s.Project, s.mergeRequest, &gitlab.ListMergeRequestNotesOptions{ListOptions: gitlabPage(cursor)})
-			if err != nil {
-				return page[gitlabComment]{}, err
-			}
-			return numberedPage(convert(found, newGitLabComment), response.Header)
-		}
-		found, response, err := client.Discussions.ListCommitDiscussions(s.Project, sha, new(gitlab.ListCommitDiscussionsOptions(gitlabPage(cursor))))
-		if err != nil {
-			return page[gitlabComment]{}, err
-		}
-		return numberedPage(convert(found, func(discussion *gitlab.Discussion) (first gitlabComment) {
-			if notes := convert(discussion.Notes, newGitLabComment); len(notes) > 0 {
-				first = notes[0]
-			}
-			first.discussion = discussion.ID
-			return first
-		}), response.Header)
-	})
+	comments, err := s.comments(c, client, sha)
 	for _, comment := range comments {
 		if comment.author == orZero(user).ID && comment.firstLine == heading {
 			return &comment, nil
 		}
 	}
 	return nil, err
+}
+
+func (s *gitlabComments) comments(c *call, client *gitlab.Client, sha string) ([]gitlabComment, error) {
+	if s.mergeRequest != 0 {
+		return collectGitLab(c, newGitLabComment, func(page gitlab.ListOptions) ([]*gitlab.Note, *gitlab.Response, error) {
+			return client.Notes.ListMergeRequestNotes(s.Project, s.mergeRequest, &gitlab.ListMergeRequestNotesOptions{ListOptions: page})
+		})
+	}
+	return collectGitLab(c, firstGitLabComment, func(page gitlab.ListOptions) ([]*gitlab.Discussion, *gitlab.Response, error) {
+		return client.Discussions.ListCommitDiscussions(s.Project, sha, new(gitlab.ListCommitDiscussionsOptions(page)))
+	})
 }
