@@ -18,6 +18,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -56,11 +57,11 @@ func loadAWSConfig(ctx context.Context, region, role string) (aws.Config, error)
 	config, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(region),
 		awsconfig.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }))
 	if err != nil {
-		return aws.Config{}, unauthorized("the controller's AWS configuration: %s", redact.Stable(err.Error()))
+		return aws.Config{}, sourceerr.Unauthorized("the controller's AWS configuration: %s", redact.Stable(err.Error()))
 	}
 	// The region becomes part of a host name.
 	if !awsRegion.MatchString(config.Region) {
-		return aws.Config{}, invalid("region, or else the controller's AWS_REGION, must name an AWS region")
+		return aws.Config{}, sourceerr.Invalid("region, or else the controller's AWS_REGION, must name an AWS region")
 	}
 	if role != "" {
 		config.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), role))
@@ -71,10 +72,10 @@ func loadAWSConfig(ctx context.Context, region, role string) (aws.Config, error)
 func awsLoginFailure(err error) error {
 	operation, ok := errors.AsType[*smithy.OperationError](err)
 	if !ok || operation.ServiceID != sts.ServiceID {
-		return unauthorized("the controller has no AWS credentials")
+		return sourceerr.Unauthorized("the controller has no AWS credentials")
 	}
 	if _, answered := errors.AsType[smithy.APIError](err); !answered {
-		return unavailable("cannot assume the role: AWS STS was not reached")
+		return sourceerr.Unavailable("cannot assume the role: AWS STS was not reached")
 	}
 	return during("assuming the role", awsFailure(err))
 }
@@ -97,10 +98,10 @@ func awsFailure(err error) error {
 	case throttled, status == http.StatusTooManyRequests:
 		return appsetstatus.Errorf(appsetstatus.ReasonRateLimited, "the rate limit is used up")
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, awsDenial.MatchString(code):
-		return unauthorized("HTTP %d %s", status, code)
+		return sourceerr.Unauthorized("HTTP %d %s", status, code)
 	case code == "InvalidParameterException", code == "ValidationError":
-		return invalid("HTTP %d %s", status, code)
+		return sourceerr.Invalid("HTTP %d %s", status, code)
 	default:
-		return unavailable("HTTP %d %s", status, code)
+		return sourceerr.Unavailable("HTTP %d %s", status, code)
 	}
 }

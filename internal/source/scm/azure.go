@@ -17,6 +17,7 @@ import (
 	azuregit "github.com/microsoft/azure-devops-go-api/azuredevops/v7/git"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const branchPrefix = "refs/heads/"
@@ -55,7 +56,7 @@ func (t azureTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	// The SDK would copy this header into a global variable, without a lock.
 	response.Header.Del("X-TFS-Session")
 	if response.StatusCode == http.StatusNonAuthoritativeInfo {
-		return nil, unauthorized("the reply is a sign-in page")
+		return nil, sourceerr.Unauthorized("the reply is a sign-in page")
 	}
 	if request.Method == http.MethodOptions {
 		if err := checkAzureLocations(response); err != nil {
@@ -103,7 +104,7 @@ func (s *azureRepositories) connect(ctx context.Context, c *call) (repositoryHos
 		return nil, err
 	}
 	if token == "" {
-		return nil, unauthorized("accessTokenRef must refer to a token")
+		return nil, sourceerr.Unauthorized("accessTokenRef must refer to a token")
 	}
 	client, err := s.client(c, token)
 	return azureHost{c, s, client}, err

@@ -17,6 +17,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const defaultMaxItems = 100_000
@@ -133,15 +134,15 @@ func (c *Client) run(ctx context.Context, request Request, target target, list f
 
 func (c *Client) admit(target target) error {
 	if c.options.Disabled && target.provider != pluginProvider {
-		return invalid("SCM providers are turned off (--enable-scm-providers)")
+		return sourceerr.Invalid("SCM providers are turned off (--enable-scm-providers)")
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.required)) {
 		if target.required[name] == "" {
-			return invalid("%s is required", name)
+			return sourceerr.Invalid("%s is required", name)
 		}
 	}
 	if allowed := c.options.AllowedProviders; target.api != "" && len(allowed) > 0 && !slices.Contains(allowed, target.api) {
-		return invalid("api %q is not allowed: it must equal one of --allowed-scm-providers, which are %q", target.api, allowed)
+		return sourceerr.Invalid("api %q is not allowed: it must equal one of --allowed-scm-providers, which are %q", target.api, allowed)
 	}
 	return nil
 }
@@ -151,7 +152,7 @@ func (c *call) open(address string, source fetch.Source) (*fetch.Session, error)
 	if address != "" {
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-			return nil, invalid("the address of the API is not an http or https URL")
+			return nil, sourceerr.Invalid("the address of the API is not an http or https URL")
 		}
 		source.URL, c.host = parsed, parsed.Hostname()
 	}
@@ -188,7 +189,7 @@ func (c *call) observe(exchange fetch.Exchange) {
 
 func decodeGenerator(kind string, generator json.RawMessage, spec any) error {
 	if err := json.Unmarshal(generator, spec); err != nil {
-		return invalid("%s: %s", kind, describeDecoding(err))
+		return sourceerr.Invalid("%s: %s", kind, describeDecoding(err))
 	}
 	return nil
 }

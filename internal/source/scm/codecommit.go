@@ -17,6 +17,7 @@ import (
 	taggingtypes "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi/types"
 
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 var codeCommitProvider = provider{"awsCodeCommit", "AWS CodeCommit"}
@@ -40,7 +41,7 @@ func (s *codeCommitRepositories) target() target {
 
 func (s *codeCommitRepositories) connect(ctx context.Context, c *call) (repositoryHost, error) {
 	if c.isTenant() {
-		return nil, unauthorized("the controller's AWS identity serves only the sets in Argo CD's namespace")
+		return nil, sourceerr.Unauthorized("the controller's AWS identity serves only the sets in Argo CD's namespace")
 	}
 	config, err := c.awsConfig(ctx, s.Region, s.Role)
 	if err != nil {

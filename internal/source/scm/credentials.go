@@ -18,6 +18,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const strictSecretType = "scm-creds" //nolint:gosec // A label value.
@@ -79,7 +80,7 @@ func basicAuthorization(user, password string) http.Header {
 func checkCredential(credential http.Header) error {
 	for name := range credential {
 		if !httpguts.ValidHeaderFieldValue(credential.Get(name)) {
-			return unauthorized("the token holds a line break or another control character")
+			return sourceerr.Unauthorized("the token holds a line break or another control character")
 		}
 	}
 	return nil
@@ -121,9 +122,9 @@ func (c *call) token(ctx context.Context, ref *secretRef, fallback string) (stri
 	case token != "" || !c.anonymityHidesRows:
 		return token, nil
 	case c.withheldVariable != "": // Argo CD lists with that token, so a shorter list would delete its Applications.
-		return "", unauthorized("%s serves only the sets in Argo CD's namespace; give this generator a token of its own", c.withheldVariable)
+		return "", sourceerr.Unauthorized("%s serves only the sets in Argo CD's namespace; give this generator a token of its own", c.withheldVariable)
 	case ref != nil:
-		return "", unauthorized("key %q of Secret %q is empty; to list only what is public, remove the reference",
+		return "", sourceerr.Unauthorized("key %q of Secret %q is empty; to list only what is public, remove the reference",
 			ref.Key, c.request.Namespace+"/"+ref.SecretName)
 	}
 	return "", nil
@@ -140,18 +141,18 @@ func (c *call) secretValue(ctx context.Context, ref *secretRef) (string, error) 
 	}
 	name := c.request.Namespace + "/" + ref.SecretName
 	if c.options.StrictTokenRefs && secret.Labels[argo.LabelSecretType] != strictSecretType {
-		return "", unauthorized("Secret %q lacks the label %s=%s (--token-ref-strict-mode)", name, argo.LabelSecretType, strictSecretType)
+		return "", sourceerr.Unauthorized("Secret %q lacks the label %s=%s (--token-ref-strict-mode)", name, argo.LabelSecretType, strictSecretType)
 	}
 	value, ok := secret.Data[ref.Key]
 	if !ok {
-		return "", unauthorized("Secret %q has no key %q", name, ref.Key)
+		return "", sourceerr.Unauthorized("Secret %q has no key %q", name, ref.Key)
 	}
 	return string(value), nil
 }
 
 func (c *call) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
 	if name == "" {
-		return nil, invalid("a reference to a Secret has no name")
+		return nil, sourceerr.Invalid("a reference to a Secret has no name")
 	}
 	secret, err := c.installation.Secret(ctx, namespace, name)
 	return secret, readFailure(err, fmt.Sprintf("Secret %q", namespace+"/"+name), appsetstatus.ReasonUnauthorized)
@@ -166,23 +167,23 @@ func (c *call) admitTenant(ctx context.Context, secret *corev1.Secret) error {
 	namespace, project := c.request.Namespace, strings.TrimSpace(string(secret.Data["project"]))
 	switch {
 	case project == "":
-		return unauthorized("it has no key \"project\", so it serves only the sets in Argo CD's namespace")
+		return sourceerr.Unauthorized("it has no key \"project\", so it serves only the sets in Argo CD's namespace")
 	case c.request.Project != "" && c.request.Project != project:
-		return unauthorized("it belongs to project %q, and the set to %q", project, c.request.Project)
+		return sourceerr.Unauthorized("it belongs to project %q, and the set to %q", project, c.request.Project)
 	}
 	admitted, err := c.installation.Admits(ctx, project, namespace)
 	if err != nil {
 		return readFailure(err, fmt.Sprintf("project %q", project), appsetstatus.ReasonUnauthorized)
 	}
 	if !admitted {
-		return unauthorized("the sourceNamespaces of project %q does not admit namespace %q", project, namespace)
+		return sourceerr.Unauthorized("the sourceNamespaces of project %q does not admit namespace %q", project, namespace)
 	}
 	return nil
 }
 
 func (c *call) configMap(ctx context.Context, namespace, name string) (*corev1.ConfigMap, error) {
 	if name == "" {
-		return nil, invalid("a reference to a ConfigMap has no name")
+		return nil, sourceerr.Invalid("a reference to a ConfigMap has no name")
 	}
 	configMap, err := c.installation.ConfigMap(ctx, namespace, name)
 	return configMap, readFailure(err, fmt.Sprintf("ConfigMap %q", namespace+"/"+name), appsetstatus.ReasonInvalidGenerator)
@@ -197,7 +198,7 @@ func readFailure(err error, object string, whenMissing appsetstatus.Reason) erro
 	case apierrors.IsNotFound(err):
 		return appsetstatus.Errorf(whenMissing, "%s does not exist", object)
 	default:
-		return unavailable("cannot read %s: %s", object, redact.Stable(err.Error()))
+		return sourceerr.Unavailable("cannot read %s: %s", object, redact.Stable(err.Error()))
 	}
 }
 
@@ -211,7 +212,7 @@ func (s tlsSettings) route(ctx context.Context, c *call) (fetch.Route, error) {
 	}
 	certificates, ok := configMap.Data[s.CARef.Key]
 	if !ok {
-		return fetch.Route{}, invalid("ConfigMap %q has no key %q", c.request.Namespace+"/"+s.CARef.ConfigMapName, s.CARef.Key)
+		return fetch.Route{}, sourceerr.Invalid("ConfigMap %q has no key %q", c.request.Namespace+"/"+s.CARef.ConfigMapName, s.CARef.Key)
 	}
 	return fetch.Route{Insecure: s.Insecure, CAs: certificates}, nil
 }

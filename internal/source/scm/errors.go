@@ -9,26 +9,11 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // errMalformed is a 2xx reply that is not what the API documents.
-var errMalformed = unavailable("the reply is not the JSON that the API documents")
-
-func invalid(format string, args ...any) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, format, args...)
-}
-
-func unauthorized(format string, args ...any) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonUnauthorized, format, args...)
-}
-
-func unavailable(format string, args ...any) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonSourceUnavailable, format, args...)
-}
-
-func limitExceeded(format string, args ...any) error {
-	return appsetstatus.Errorf(appsetstatus.ReasonLimitExceeded, format, args...)
-}
+var errMalformed = sourceerr.Unavailable("the reply is not the JSON that the API documents")
 
 // failed names the provider and the subject in err.
 func (c *call) failed(err error) error {
@@ -64,7 +49,7 @@ func cause(err error) *appsetstatus.Error {
 		return typed
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return cause(unavailable("stopped before the reply came"))
+		return cause(sourceerr.Unavailable("stopped before the reply came"))
 	}
 	return cause(errMalformed)
 }

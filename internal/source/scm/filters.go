@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // pattern is an unanchored regular expression in a generator. One that is not set matches everything.
@@ -33,7 +35,7 @@ func (p *patterns) compile(field string, expression *string) pattern {
 	}
 	compiled, err := regexp.Compile(*expression)
 	if err != nil {
-		p.err = invalid("filters[%d].%s: %q is not a regular expression", p.index, field, *expression)
+		p.err = sourceerr.Invalid("filters[%d].%s: %q is not a regular expression", p.index, field, *expression)
 	}
 	return pattern{compiled, p.matcher}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/source/githubapp"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const githubPublicAPI = "https://api.github.com/"
@@ -113,7 +114,7 @@ func (h githubHost) repositories(ctx context.Context) ([]repository, error) {
 		options := &github.RepositoryListByOrgOptions{ListOptions: page}
 		found, response, err := h.client.Repositories.ListByOrg(ctx, url.PathEscape(h.spec.Organization), options)
 		if err == nil && strings.HasPrefix(response.Header.Get("X-GitHub-SSO"), "partial-results") {
-			err = unauthorized("the listing is partial: the token is not authorized for SAML single sign-on")
+			err = sourceerr.Unauthorized("the listing is partial: the token is not authorized for SAML single sign-on")
 		}
 		return found, response, err
 	})

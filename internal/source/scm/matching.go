@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"sync/atomic"
 	"time"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const defaultMatchTime = 10 * time.Second
@@ -36,5 +38,5 @@ func (m *matcher) err() error {
 	case m.ctx.Err() != nil:
 		return m.ctx.Err()
 	}
-	return limitExceeded("the regular expressions in filters need more than the limit of %s (--max-set-cpu)", m.limit)
+	return sourceerr.LimitExceeded("the regular expressions in filters need more than the limit of %s (--max-set-cpu)", m.limit)
 }

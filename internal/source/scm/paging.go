@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -86,16 +88,16 @@ func (l *listing[T]) add(current page[T]) error {
 	case len(l.items) > l.maxItems:
 		return tooManyItems(l.maxItems)
 	case l.bytes > maxListingBytes:
-		return limitExceeded("the listing is larger than %d bytes", maxListingBytes)
+		return sourceerr.LimitExceeded("the listing is larger than %d bytes", maxListingBytes)
 	case repeated, l.cursors[current.next], l.emptyPages > maxEmptyPages, len(l.cursors) > l.maxItems:
-		return unavailable("the pages repeat or never end")
+		return sourceerr.Unavailable("the pages repeat or never end")
 	}
 	l.cursors[current.next], l.lastSize = true, len(current.items)
 	return nil
 }
 
 func tooManyItems(limit int) error {
-	return limitExceeded("more than %d items (--max-applications)", limit)
+	return sourceerr.LimitExceeded("more than %d items (--max-applications)", limit)
 }
 
 var nextLink = regexp.MustCompile(`<([^>]*)>[^<]*;\s*rel="?next\b`)
@@ -113,7 +115,7 @@ func numberedPage[T listed](items []T, header http.Header) (page[T], error) {
 		}
 	}
 	if pageNumber(next) < 1 {
-		return page[T]{}, unavailable("the link to the next page has no page number")
+		return page[T]{}, sourceerr.Unavailable("the link to the next page has no page number")
 	}
 	return page[T]{items, next}, nil
 }

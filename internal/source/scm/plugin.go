@@ -13,6 +13,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 var pluginProvider = provider{"plugin", "plugin"}
@@ -92,17 +93,17 @@ func (c *call) pluginSettings(ctx context.Context, name string) (pluginSettings,
 	}
 	settings := pluginSettings{baseURL: configMap.Data["baseUrl"]}
 	if settings.baseURL == "" {
-		return pluginSettings{}, invalid("the ConfigMap has no baseUrl")
+		return pluginSettings{}, sourceerr.Invalid("the ConfigMap has no baseUrl")
 	}
 	seconds, err := strconv.ParseUint(cmp.Or(configMap.Data["requestTimeout"], "30"), 10, 31)
 	if err != nil {
-		return pluginSettings{}, invalid("requestTimeout in the ConfigMap is not a whole number of seconds")
+		return pluginSettings{}, sourceerr.Invalid("requestTimeout in the ConfigMap is not a whole number of seconds")
 	}
 	settings.timeout = time.Duration(seconds) * time.Second
 
 	reference, ok := argo.ParseSecretReference(configMap.Data["token"])
 	if !ok {
-		return pluginSettings{}, invalid("token in the ConfigMap must refer to a Secret, as $KEY or $SECRET:KEY")
+		return pluginSettings{}, sourceerr.Invalid("token in the ConfigMap must refer to a Secret, as $KEY or $SECRET:KEY")
 	}
 	secret, err := c.secret(ctx, home, reference.Secret)
 	if err != nil {
@@ -110,7 +111,7 @@ func (c *call) pluginSettings(ctx context.Context, name string) (pluginSettings,
 	}
 	if settings.token, ok = reference.ValueIn(secret); !ok {
 		settings.token = "$" + reference.Key
-		settings.missingToken = unauthorized("Secret %q has no key %q", home+"/"+reference.Secret, reference.Key)
+		settings.missingToken = sourceerr.Unauthorized("Secret %q has no key %q", home+"/"+reference.Secret, reference.Key)
 	}
 	return settings, nil
 }
@@ -132,7 +133,7 @@ func pluginItems(reply []byte, maxItems int) ([]Item, error) {
 		list, ok = envelope.Output["Parameters"]
 	}
 	if !ok {
-		return nil, unavailable(`the reply has no output.parameters; for no rows, answer {"output":{"parameters":[]}}`)
+		return nil, sourceerr.Unavailable(`the reply has no output.parameters; for no rows, answer {"output":{"parameters":[]}}`)
 	}
 	rows, err := decodeRows(list, maxItems)
 	if err != nil {
@@ -151,13 +152,13 @@ func decodeRows(list json.RawMessage, maxItems int) ([]map[string]any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(list))
 	// Null is how a plugin written in Go encodes an empty list.
 	if opening, err := decoder.Token(); err != nil || opening != nil && opening != json.Delim('[') {
-		return nil, unavailable("output.parameters is not a list")
+		return nil, sourceerr.Unavailable("output.parameters is not a list")
 	}
 	var rows []map[string]any
 	for decoder.More() {
 		var row map[string]any
 		if decoder.Decode(&row) != nil || row == nil {
-			return nil, unavailable("output.parameters[%d] is not an object", len(rows))
+			return nil, sourceerr.Unavailable("output.parameters[%d] is not an object", len(rows))
 		}
 		if rows = append(rows, row); len(rows) > maxItems {
 			return nil, tooManyItems(maxItems)

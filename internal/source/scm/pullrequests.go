@@ -13,12 +13,13 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const maxSlugLength = 50
 
 // errNoSuchRepository is for a provider whose listing of pull requests does not fail for a missing repository.
-var errNoSuchRepository = unavailable("no repository has exactly that name, or it is disabled or hidden from the token")
+var errNoSuchRepository = sourceerr.Unavailable("no repository has exactly that name, or it is disabled or hidden from the token")
 
 // pullRequestSource is one provider's part of a pullRequest generator.
 type pullRequestSource interface {
@@ -88,10 +89,10 @@ func (c *Client) PullRequests(ctx context.Context, request Request, pullRequest 
 	}
 	source := spec.source()
 	if source == nil {
-		return nil, invalid("pullRequest needs one of github, gitlab, gitea, bitbucketServer, bitbucket and azuredevops")
+		return nil, sourceerr.Invalid("pullRequest needs one of github, gitlab, gitea, bitbucketServer, bitbucket and azuredevops")
 	}
 	if request.ExpireAfter > 0 && source.target().provider == azureProvider {
-		return nil, invalid("%s cannot work on Azure DevOps, whose listing does not say when a pull request changed", appsetstatus.AnnotationExpireAfter)
+		return nil, sourceerr.Invalid("%s cannot work on Azure DevOps, whose listing does not say when a pull request changed", appsetstatus.AnnotationExpireAfter)
 	}
 	return c.run(ctx, request, source.target(), func(ctx context.Context, c *call) ([]Item, error) {
 		filters, err := compilePullRequestFilters(spec.Filters, c.matcher)
@@ -111,7 +112,7 @@ func (c *Client) PullRequests(ctx context.Context, request Request, pullRequest 
 		for _, pull := range pulls {
 			accepted := filters.accept(pull)
 			if !accepted && !filters.canJudge(pull) {
-				return nil, unavailable("pull request %d lacks the title or a branch, which a filter needs", pull.number)
+				return nil, sourceerr.Unavailable("pull request %d lacks the title or a branch, which a filter needs", pull.number)
 			}
 			if !accepted || request.SkipDrafts && pull.draft {
 				continue
@@ -157,7 +158,7 @@ func pullRequestsOf(path ...string) string {
 
 func withLabels(pulls []pullRequest, wanted []string) ([]pullRequest, error) {
 	if len(wanted) > 0 && lackField(pulls, func(pull pullRequest) bool { return pull.hasLabelsField }) {
-		return nil, unavailable("the listing has no labels, by which the pull requests are to be picked")
+		return nil, sourceerr.Unavailable("the listing has no labels, by which the pull requests are to be picked")
 	}
 	return slices.DeleteFunc(pulls, func(pull pullRequest) bool {
 		return slices.ContainsFunc(wanted, func(label string) bool { return !slices.Contains(pull.labels, label) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // repositorySource is one provider's part of an scmProvider generator.
@@ -109,7 +110,7 @@ func (c *Client) Repositories(ctx context.Context, request Request, scmProvider 
 	}
 	source := spec.source()
 	if source == nil {
-		return nil, invalid("scmProvider needs one of github, gitlab, gitea, bitbucketServer, bitbucket, azureDevOps and awsCodeCommit")
+		return nil, sourceerr.Invalid("scmProvider needs one of github, gitlab, gitea, bitbucketServer, bitbucket, azureDevOps and awsCodeCommit")
 	}
 	return c.run(ctx, request, source.target(), func(ctx context.Context, c *call) ([]Item, error) {
 		c.anonymityHidesRows = true
@@ -138,7 +139,7 @@ func cloneURLBy(protocol string, of provider) (func(repository) string, error) {
 	case protocol == "https-fips" && of == codeCommitProvider:
 		return codeCommitFIPSURL, nil
 	default:
-		return nil, invalid("cloneProtocol %q is not supported: use ssh or https", protocol)
+		return nil, sourceerr.Invalid("cloneProtocol %q is not supported: use ssh or https", protocol)
 	}
 }
 
@@ -161,7 +162,7 @@ func (s *scan) items(ctx context.Context) ([]Item, error) {
 	}
 	repos = withoutExcluded(repos)
 	if s.labelsInListing && s.filters.useLabels() && lackField(repos, func(repo repository) bool { return repo.labels != nil }) {
-		return nil, unavailable("the listing has no topics, which labelMatch needs")
+		return nil, sourceerr.Unavailable("the listing has no topics, which labelMatch needs")
 	}
 	repos = slices.DeleteFunc(repos, func(repo repository) bool { return !s.filters.mayAccept(repo) })
 	return flatMap(ctx, repos, func(ctx context.Context, repo repository) ([]Item, error) {
@@ -231,7 +232,7 @@ func (s *scan) confirmNoDefaultBranch(ctx context.Context, repo repository) ([]b
 		return nil, during("no default branch was found, and the list of branches failed", err)
 	}
 	if repo.defaultBranch == "" && len(heads) > 0 {
-		return nil, unavailable("it has branches, but the listing names no default one")
+		return nil, sourceerr.Unavailable("it has branches, but the listing names no default one")
 	}
 	return slices.DeleteFunc(heads, func(head branch) bool { return head.name != repo.defaultBranch }), nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm/fetch"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 // The limits of the strictest provider, in characters.
@@ -230,7 +231,7 @@ func (c *Client) runPaced(ctx context.Context, request Request, to StatusTarget,
 	failure := &StatusError{}
 	_, failure.error = c.run(ctx, request, target, func(ctx context.Context, c *call) ([]Item, error) {
 		if !to.hasCredential() {
-			return nil, unauthorized("it needs a tokenRef")
+			return nil, sourceerr.Unauthorized("it needs a tokenRef")
 		}
 		c.writes, c.pacing = true, new(to.pacing(status.State))
 		err := ask(ctx, c)

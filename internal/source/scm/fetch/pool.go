@@ -14,9 +14,9 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"k8s.io/utils/lru"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/cache"
 	"github.com/appsetstatus/appsetstatus/internal/source/inflight"
+	"github.com/appsetstatus/appsetstatus/internal/source/sourceerr"
 )
 
 const (
@@ -115,10 +115,10 @@ func (p *Pool) roots(route Route) (*x509.CertPool, error) {
 		roots = x509.NewCertPool()
 	}
 	if len(p.options.RootCAs) > 0 && !roots.AppendCertsFromPEM(p.options.RootCAs) {
-		return nil, appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, "the file of --scm-root-ca-path holds no PEM certificate")
+		return nil, sourceerr.Invalid("the file of --scm-root-ca-path holds no PEM certificate")
 	}
 	if route.CAs != "" && !roots.AppendCertsFromPEM([]byte(route.CAs)) {
-		return nil, appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, "caRef holds no PEM certificate")
+		return nil, sourceerr.Invalid("caRef holds no PEM certificate")
 	}
 	return roots, nil
 }
@@ -129,7 +129,7 @@ func (p *Pool) proxy(route Route) (func(*http.Request) (*url.URL, error), error)
 	}
 	// httpproxy would ignore a malformed URL and connect directly.
 	if parsed, err := url.Parse(p.options.ProxyURL); err != nil || parsed.Host == "" {
-		return nil, appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, "--scm-proxy-url is not a URL with a scheme and a host")
+		return nil, sourceerr.Invalid("--scm-proxy-url is not a URL with a scheme and a host")
 	}
 	config := httpproxy.Config{HTTPProxy: p.options.ProxyURL, HTTPSProxy: p.options.ProxyURL, NoProxy: p.options.NoProxy}
 	choose := config.ProxyFunc()
