@@ -12,17 +12,19 @@ import (
 var (
 	// lostRepository is how GitLab and both Bitbuckets deny the whole repository.
 	lostRepository = regexp.MustCompile(
-		`"(404 )?(Project|Repository) Not Found"|\.NoSuch(Repository|Project)Exception"|"Repository \S+ not found"|may not have access to this repository`)
+		`^(404 )?(Project|Repository) Not Found$|\.NoSuch(Repository|Project)Exception$|^Repository \S+ not found$|may not have access to this repository`)
 	// missingBranch is how GitHub and GitLab tell a reader of the code that a branch does not exist.
-	missingBranch = regexp.MustCompile(`"Branch not found"|"404 Branch Not Found"`)
+	missingBranch = regexp.MustCompile(`^(Branch not found|404 Branch Not Found)$`)
 	// missingDefaultBranch is Bitbucket Server's answer if the default branch was never pushed.
-	missingDefaultBranch = regexp.MustCompile(`\.NoDefaultBranchException"`)
+	missingDefaultBranch = regexp.MustCompile(`\.NoDefaultBranchException$`)
+	// missingItem is how Azure DevOps denies a path.
+	missingItem = regexp.MustCompile(`^GitItemNotFoundException$`)
 )
 
-// refusedWith reports whether err is a 404 of the API that holds the words.
+// refusedWith reports whether err is a 404 of the API that gives the words as a cause.
 func refusedWith(err error, words *regexp.Regexp) bool {
 	refusal, ok := errors.AsType[*fetch.Error](err)
-	return ok && fetch.IsAbsent(err) && words.Match(refusal.Reply.Body)
+	return ok && fetch.IsAbsent(err) && slices.ContainsFunc(refusal.Reply.Causes(), words.MatchString)
 }
 
 // pathFound reads the outcome of asking for a path on a branch that the token has just read. A reply without an error

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -167,20 +166,10 @@ func (h azureHost) hasPath(ctx context.Context, repo repository, head branch, pa
 		VersionDescriptor: &azuregit.GitVersionDescriptor{Version: &head.name, VersionType: &azuregit.GitVersionTypeValues.Branch},
 	})
 	// A repository that the token may no longer read is a 404 too.
-	if err != nil && azureException(err) != "GitItemNotFoundException" {
+	if err != nil && !refusedWith(err, missingItem) {
 		return false, err
 	}
 	return pathFound(orZero(item).Path != nil, err)
-}
-
-func azureException(err error) string {
-	var exception struct {
-		TypeKey string `json:"typeKey"`
-	}
-	if refusal, ok := errors.AsType[*fetch.Error](err); ok && refusal.Reply != nil {
-		_ = json.Unmarshal(bytes.TrimPrefix(refusal.Reply.Body, []byte("\ufeff")), &exception)
-	}
-	return exception.TypeKey
 }
 
 type azurePullRequests struct {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -33,8 +34,28 @@ func (r *Reply) Response(request *http.Request) *http.Response {
 
 func (r *Reply) succeeded() bool { return r.Status/100 == 2 }
 
+// Causes returns the messages and the names of exceptions in a refusal. A body that is not JSON is one message.
+func (r *Reply) Causes() []string {
+	body := bytes.TrimPrefix(r.Body, []byte("\ufeff"))
+	if !json.Valid(body) {
+		return []string{string(body)}
+	}
+	var refusal struct {
+		Message string                                    // GitHub, GitLab and Gitea
+		TypeKey string                                    // Azure DevOps
+		Error   struct{ Message, Detail string }          // Bitbucket Cloud
+		Errors  []struct{ Message, ExceptionName string } // Bitbucket Server
+	}
+	_ = json.Unmarshal(body, &refusal) // A field of another type stays empty.
+	causes := []string{refusal.Message, refusal.TypeKey, refusal.Error.Message, refusal.Error.Detail}
+	for _, listed := range refusal.Errors {
+		causes = append(causes, listed.Message, listed.ExceptionName)
+	}
+	return causes
+}
+
 func (r *Reply) mentions(lowerCase string) bool {
-	return bytes.Contains(bytes.ToLower(r.Body), []byte(lowerCase))
+	return slices.ContainsFunc(r.Causes(), func(cause string) bool { return strings.Contains(strings.ToLower(cause), lowerCase) })
 }
 
 // absent reports whether the API itself says that there is no such thing. The 404 page of a proxy that has lost its

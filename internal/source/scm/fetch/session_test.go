@@ -249,6 +249,8 @@ func TestRefusals(t *testing.T) {
 		"GitLab's reset":     {429, []string{"RateLimit-Reset", "1930000030"}, "", appsetstatus.ReasonRateLimited, 30 * time.Second},
 		"GitHub's primary":   {403, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "1930000600"}, "", appsetstatus.ReasonRateLimited, 10 * time.Minute},
 		"GitHub's other":     {403, []string{"X-RateLimit-Remaining", "9", "X-RateLimit-Reset", "1930000600"}, "secondary rate limit", appsetstatus.ReasonRateLimited, time.Minute},
+		"in a message":       {403, nil, `{"message": "You have exceeded a Secondary Rate Limit"}`, appsetstatus.ReasonRateLimited, time.Minute},
+		"in another field":   {403, nil, `{"message": "Forbidden", "path": "rate limit.md"}`, appsetstatus.ReasonUnauthorized, 0},
 		"a denial":           {403, []string{"X-RateLimit-Remaining", "9", "X-RateLimit-Reset", "1930000600"}, "", appsetstatus.ReasonUnauthorized, 0},
 		"maintenance":        {503, []string{"Retry-After", "7"}, "", appsetstatus.ReasonSourceUnavailable, 7 * time.Second},
 		"a bad request":      {400, nil, "", appsetstatus.ReasonInvalidGenerator, 0},
