@@ -118,7 +118,7 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	opening := &openCall{Client: c, access: access, listedAfter: request.ListedAfter, tagPrefix: request.TagPrefix}
+	opening := &openCall{Client: c, listedAfter: request.ListedAfter, tagPrefix: request.TagPrefix}
 	remote := access.remote(location, nil)
 	snapshot, err := opening.snapshotAt(ctx, remote, request.Revision, policy)
 	if err != nil {
@@ -133,7 +133,6 @@ func (c *Client) open(ctx context.Context, request Request) (Tree, error) {
 // openCall is one call of Open.
 type openCall struct {
 	*Client
-	access      *access
 	listedAfter time.Time
 	tagPrefix   string
 }
@@ -174,7 +173,7 @@ func (o *openCall) openSubmodule(ctx context.Context, parent *remote, module sub
 	if err != nil {
 		return nil, nil, sourceerr.Wrap(printable(redact.URL(module.url)), err)
 	}
-	remote := o.access.remote(location, parent)
+	remote := parent.access.remote(location, parent)
 	snapshot, err := o.pinned(ctx, remote, module.commit, nil)
 	if err != nil {
 		return nil, nil, sourceerr.Wrap(fmt.Sprintf("%s at %s", location, module.commit), err)

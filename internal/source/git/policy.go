@@ -112,38 +112,24 @@ func gitPolicies(sourceIntegrity json.RawMessage) ([]json.RawMessage, error) {
 	return integrity.Git.Policies, err
 }
 
-func policyApplies(raw json.RawMessage, url string, matches func(pattern, url string) (bool, error)) (bool, error) {
+// policyApplies reports whether some pattern of a policy matches, and none that is negated with "!" does.
+func policyApplies(raw json.RawMessage, url string, matches func(pattern, url string) (bool, error)) (applies bool, malformed error) {
 	var candidate gitPolicy
 	if err := json.Unmarshal(raw, &candidate); err != nil {
 		return false, err
 	}
-	var patterns []string
 	for _, repo := range candidate.Repos {
-		patterns = append(patterns, repo.URL)
-	}
-	var malformed error
-	applies := matchesGiven(patterns, func(pattern string) bool {
-		matched, err := matches(pattern, url)
-		if err != nil {
+		pattern, negated := strings.CutPrefix(repo.URL, "!")
+		switch matched, err := matches(pattern, url); {
+		case err != nil:
 			malformed = fmt.Errorf("the pattern %q is malformed", pattern)
-		}
-		return matched
-	})
-	return applies, malformed
-}
-
-// matchesGiven reports whether some pattern matches, and none that is negated with "!" does.
-func matchesGiven(patterns []string, matches func(pattern string) bool) (matched bool) {
-	for _, pattern := range patterns {
-		pattern, negated := strings.CutPrefix(pattern, "!")
-		if matches(pattern) {
-			if negated {
-				return false
-			}
-			matched = true
+		case matched && negated:
+			return false, malformed
+		case matched:
+			applies = true
 		}
 	}
-	return matched
+	return applies, malformed
 }
 
 func matchesAsSpelt(pattern, url string) (bool, error) {

@@ -96,7 +96,7 @@ func (c *Client) Describe(ctx context.Context, request Request) (*Commit, error)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := (&openCall{Client: c, access: remote.access, listedAfter: request.ListedAfter}).pinned(ctx, remote, request.Revision, nil)
+	snapshot, err := (&openCall{Client: c, listedAfter: request.ListedAfter}).pinned(ctx, remote, request.Revision, nil)
 	if err != nil {
 		return nil, err
 	}

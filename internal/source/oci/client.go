@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	defaultTimeout  = time.Minute
-	defaultMaxBytes = 128 << 20
 	// maxDigestAge is how long a revision is taken to name the same artifact, if the caller asks for nothing newer.
 	maxDigestAge     = 3 * time.Minute
 	digestCacheBytes = 4 << 20
@@ -52,8 +50,8 @@ var _ git.Reader = (*Client)(nil)
 
 // NewClient returns a Client that takes credentials and trust from an Argo CD installation.
 func NewClient(installation argo.Installation, options Options) *Client {
-	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
-	options.MaxBytes = cmp.Or(options.MaxBytes, defaultMaxBytes)
+	options.Timeout = cmp.Or(options.Timeout, git.DefaultTimeout)
+	options.MaxBytes = cmp.Or(options.MaxBytes, git.DefaultMaxFetchBytes)
 	return &Client{
 		installation: installation,
 		options:      options,
