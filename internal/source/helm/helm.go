@@ -124,10 +124,7 @@ func (c *Client) index(ctx context.Context, request git.Request) (Index, error) 
 		return nil, err
 	}
 	own, lender := secrets.Find(at)
-	if project := own.Text("project"); lender != nil && project != "" && project != lender.Text("project") {
-		own = nil // A project's Secret must not even switch off TLS checks for the platform's credential.
-	}
-	secret, authorities := own.Borrowing(lender), secrets.Authorities[at.Hostname()]
+	secret, authorities := own.BorrowingStrictly(lender), secrets.Authorities[at.Hostname()]
 	key, fresh := fingerprint.Key(at.String(), secret, authorities), cache.Recent(request.ListedAfter, maxIndexAge)
 	return cache.Get(ctx, c.indexes, key, fresh, func(ctx context.Context) (index Index, bytes int64, err error) {
 		index, err = c.download(ctx, request.Namespace, at.JoinPath("index.yaml"), secret, authorities)

@@ -37,10 +37,7 @@ func (c *Client) accessFor(ctx context.Context, request git.Request) (access, er
 	if own == nil && request.Chart != "" {
 		own, lender = secrets.Find(urlOf(Address(request.URL))) // A Helm repository's Secret names the path above its charts.
 	}
-	if project := own.Text("project"); lender != nil && project != "" && project != lender.Text("project") {
-		own = nil // A project's Secret must not even switch off TLS checks for the platform's credential.
-	}
-	a := access{secret: own.Borrowing(lender), authorities: secrets.Authorities[at.Hostname()], withheld: secrets.Withheld}
+	a := access{secret: own.BorrowingStrictly(lender), authorities: secrets.Authorities[at.Hostname()], withheld: secrets.Withheld}
 	var options []name.Option
 	if a.plainHTTP() {
 		options = append(options, name.Insecure)

@@ -70,6 +70,15 @@ func (s Secret) Borrowing(lender Secret) Secret {
 	return s.Over(lender)
 }
 
+// BorrowingStrictly is [Secret.Borrowing] for registries and Helm repositories, where a project's Secret must not even
+// switch off TLS checks for the platform's credential.
+func (s Secret) BorrowingStrictly(lender Secret) Secret {
+	if project := s.Text("project"); lender != nil && project != "" && project != lender.Text("project") {
+		s = nil
+	}
+	return s.Borrowing(lender)
+}
+
 // Over returns s, with base supplying the keys that it lacks.
 func (s Secret) Over(base Secret) Secret {
 	merged := Secret{}
