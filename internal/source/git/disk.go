@@ -122,7 +122,8 @@ func (d *disk) trim(maxBytes int64) {
 
 // checkFull is nil unless a failure came of a full disk. Then it makes room for the next try.
 func (d *disk) checkFull(err error) error {
-	if !diskFull.MatchString(serversWords.ReplaceAllString(err.Error(), "")) {
+	// A message of our own may quote the server, whose words can no longer be told from git's.
+	if _, own := errors.AsType[*appsetstatus.Error](err); own || !diskFull.MatchString(serversWords.ReplaceAllString(err.Error(), "")) {
 		return nil
 	}
 	d.trim(0)

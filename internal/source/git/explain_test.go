@@ -33,5 +33,6 @@ func TestWhatGitSaysGetsAReasonAndAStableText(t *testing.T) {
 		{"No user exists for uid 54321", isUnavailable, "ssh needs the UID to be in /etc/passwd, or else libnss_wrapper.so"},
 	} {
 		assert.Equal(t, &appsetstatus.Error{Reason: test.reason, Message: test.want}, sourceerr.From(v.explain(&gitcmd.Error{Stderr: test.said})))
+		assert.NoError(t, v.disk.checkFull(v.explain(&gitcmd.Error{Stderr: test.said})), "an explained failure is not read again")
 	}
 }
