@@ -133,7 +133,7 @@ func optionsOf[T any](s *service) (options T) {
 
 // The engine and several SDKs give a refusal only as text.
 var (
-	statusInError = regexp.MustCompile(`(?s)^(?:HTTP|HTTP response.*? status code:?|request to .* has failed with error code|Request error:|` +
+	statusInError = regexp.MustCompile(`(?s)^(?:HTTP response.*? status code:?|request to .* has failed with error code|Request error:|` +
 		`teams workflows webhook post error \(status|error with message: code=|Error occurred with Status code:) ?(\d{3})\b`)
 	// The old service for Teams hides the status, and takes even a 202 for an error.
 	finalError     = regexp.MustCompile(`configured for recipient|^teams webhook post error: |^gomail: could not send email \d+: 5\d\d|^GitHub.repoURL|^pushover: .*token`)

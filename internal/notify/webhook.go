@@ -58,10 +58,17 @@ func sendRequest(request *http.Request, login *services.BasicAuth, insecure bool
 	}
 	_ = response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return statusError(response.StatusCode)
 	}
 	return nil
 }
+
+// statusError is a reply other than 2xx.
+type statusError int
+
+func (e statusError) Error() string { return fmt.Sprintf("HTTP %d %s", e, http.StatusText(int(e))) }
+
+func (e statusError) HTTPStatusCode() int { return int(e) }
 
 // newTransport trusts what argocd-tls-certs-cm has for the host of the address.
 func newTransport(address string, insecure bool) *http.Transport {
