@@ -2,7 +2,6 @@ package failureevents
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 )
 
@@ -185,14 +185,10 @@ func referenceTo(kind string, object metav1.Object) corev1.ObjectReference {
 func newEvent(set types.UID, about corev1.ObjectReference, entry, reason, message string) *corev1.Event {
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: about.Namespace, Name: fmt.Sprintf("appsetstatus.%.16x", digest(set, about.UID, entry)),
+			Namespace: about.Namespace, Name: "appsetstatus." + fingerprint.Hex(fmt.Sprintf("%s/%s/%s", set, about.UID, entry), 16),
 			Labels: map[string]string{appsetstatus.LabelSetUID: string(set)},
 		},
 		InvolvedObject: about, Type: corev1.EventTypeWarning, Reason: reason, Message: message,
 		Source: corev1.EventSource{Component: "appsetstatus"},
 	}
-}
-
-func digest(set, object types.UID, entry string) [sha256.Size]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s", set, object, entry))
 }

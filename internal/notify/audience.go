@@ -10,6 +10,7 @@ import (
 
 	"github.com/argoproj/notifications-engine/pkg/services"
 	"github.com/argoproj/notifications-engine/pkg/subscriptions"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -55,10 +56,10 @@ func (d *decider) subscriptionSourcesOf(s *subject) (a subscriptionSources, inco
 		a = subscriptionSources{annotations: guess.Subscriptions, labels: guess.Labels}
 		project = guess.Project
 		if s.live != nil {
-			a.labels = overlay(s.live.Labels, guess.Labels)
+			a.labels = labels.Merge(s.live.Labels, guess.Labels)
 		}
 		if s.live != nil && guess.Incomplete {
-			a.annotations = overlay(s.live.Annotations, guess.Subscriptions)
+			a.annotations = labels.Merge(s.live.Annotations, guess.Subscriptions)
 		}
 		incomplete = s.live == nil && (guess.Incomplete || project == "")
 	}
@@ -71,13 +72,6 @@ func (d *decider) subscriptionSourcesOf(s *subject) (a subscriptionSources, inco
 func projectOf(app *argo.Application) string {
 	placement, _ := app.Placement() // A malformed spec has no project.
 	return placement.Project
-}
-
-func overlay(base, over map[string]string) map[string]string {
-	merged := make(map[string]string, len(base)+len(over))
-	maps.Copy(merged, base)
-	maps.Copy(merged, over)
-	return merged
 }
 
 // admittedProject returns nil for a project that the set may not use, whose subscribers a tenant could otherwise write to.
@@ -102,7 +96,7 @@ func (d *decider) audienceOf(a subscriptionSources) audience {
 	}
 	var byDefault services.Destinations
 	if len(d.settings.defaults.Subscriptions) > 0 {
-		byDefault = d.settings.defaults.GetGlobalDestinations(overlay(d.set.Labels, a.labels))
+		byDefault = d.settings.defaults.GetGlobalDestinations(labels.Merge(d.set.Labels, a.labels))
 		parts = append(parts, fmt.Sprint(byDefault))
 	}
 	if a.project != nil {
