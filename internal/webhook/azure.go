@@ -38,7 +38,7 @@ func authenticAzure(r *http.Request, _ []byte, secrets map[string]string) bool {
 	return rightUser && rightPassword
 }
 
-func parseAzure(_ http.Header, body []byte) (event, error) {
+func parseAzure(_ http.Header, body []byte) (*event, error) {
 	var payload azurePayload
 	if err := decodePayload(body, &payload); err != nil {
 		return nil, err
@@ -60,9 +60,9 @@ func parseAzure(_ http.Header, body []byte) (event, error) {
 	}
 }
 
-func azurePullRequest(project azureProject, repo string) (event, error) {
+func azurePullRequest(project azureProject, repo string) (*event, error) {
 	id := cmp.Or(project.ID, project.Name)
-	return newPullRequest(func(spec pullRequestSpec) bool {
+	return newPullRequest(func(spec generatorSpec) bool {
 		azure := spec.AzureDevOps
 		return azure != nil && strings.EqualFold(azure.Repo, repo) &&
 			(strings.EqualFold(azure.Project, project.Name) || strings.EqualFold(azure.Project, id))

@@ -15,89 +15,17 @@ import (
 const maxEventBytes = 8 << 10
 
 // event is a change that may change the rows of one kind of generator.
-type event interface {
-	generator() generate.Kind
+type event struct {
+	generator generate.Kind
 	// concerns is given the spec of a generator of that kind.
-	concerns(spec json.RawMessage) bool
+	concerns func(generatorSpec) bool
 }
 
-// movesAny asks the event about each reference as about the generator that would read it.
-func movesAny(e event, references map[argo.Reference]bool) bool {
-	for reference := range references {
-		kind, address := generate.KindGit, reference.RepoURL
-		if reference.IsChart() {
-			kind, address = generate.KindOCI, address+"/"+reference.Chart
-		} else if reference.IsOCI() {
-			kind = generate.KindOCI
-		}
-		spec, _ := json.Marshal(map[string]string{"repoURL": address, "revision": reference.TargetRevision}) // Strings always encode.
-		if e.generator() == kind && e.concerns(spec) {
-			return true
-		}
-	}
-	return false
-}
-
-func fitsInEvent(texts ...string) bool {
-	size := 0
-	for _, text := range texts {
-		size += len(text) + 1
-	}
-	return size <= maxEventBytes
-}
-
-// push is a change of branches or tags.
-type push struct {
-	// repositories has the [git.Identity] of each address of the repository.
-	repositories []string
-	// revisions are the ways in which a generator can name a changed ref; nil is any.
-	revisions []string
-}
-
-func newPush(urls, refs []string, defaultBranch string) (event, error) {
-	var e push
-	for _, address := range urls {
-		if key := git.Identity(address); key != "" {
-			e.repositories = append(e.repositories, key)
-		}
-	}
-	if len(e.repositories) == 0 || !fitsInEvent(e.repositories...) || len(refs) == 0 || slices.Contains(refs, "") {
-		return nil, badRequest("the push lacks a valid repository address or ref")
-	}
-	if !fitsInEvent(refs...) {
-		return e, nil
-	}
-	for _, ref := range refs {
-		e.revisions = append(e.revisions, ref, shortRef(ref))
-		if !strings.HasPrefix(ref, "refs/tags/") && shortRef(ref) == shortRef(defaultBranch) {
-			e.revisions = append(e.revisions, "", "HEAD")
-		}
-	}
-	return e, nil
-}
-
-func shortRef(ref string) string {
-	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
-		return branch
-	}
-	return strings.TrimPrefix(ref, "refs/tags/")
-}
-
-func (push) generator() generate.Kind { return generate.KindGit }
-
-func (e push) concerns(spec json.RawMessage) bool {
-	var source struct {
-		RepoURL  string `json:"repoURL"`
-		Revision string `json:"revision"`
-	}
-	return json.Unmarshal(spec, &source) == nil &&
-		slices.Contains(e.repositories, git.Identity(source.RepoURL)) &&
-		(e.revisions == nil || slices.Contains(e.revisions, source.Revision) || git.InRange(source.Revision, e.revisions))
-}
-
-// pullRequestSpec is the part of a pullRequest generator that names a repository.
-type pullRequestSpec struct {
-	GitHub *struct {
+// generatorSpec is the part of a git, oci or pullRequest generator that names a repository.
+type generatorSpec struct {
+	RepoURL  string `json:"repoURL"`
+	Revision string `json:"revision"`
+	GitHub   *struct {
 		API   string `json:"api"`
 		Owner string `json:"owner"`
 		Repo  string `json:"repo"`
@@ -112,22 +40,80 @@ type pullRequestSpec struct {
 	} `json:"azuredevops"`
 }
 
-// pullRequest is a change of a pull request. It reports whether a generator lists those of its repository.
-type pullRequest func(pullRequestSpec) bool
+func (e *event) concernsJSON(raw json.RawMessage) bool {
+	var spec generatorSpec
+	return json.Unmarshal(raw, &spec) == nil && e.concerns(spec)
+}
 
-// newPullRequest checks the names, from the payload, that matches compares.
-func newPullRequest(matches pullRequest, names ...string) (event, error) {
+// movesAny asks the event about each reference as about the generator that would read it.
+func (e *event) movesAny(references map[argo.Reference]bool) bool {
+	for reference := range references {
+		kind, address := generate.KindGit, reference.RepoURL
+		if reference.IsChart() {
+			kind, address = generate.KindOCI, address+"/"+reference.Chart
+		} else if reference.IsOCI() {
+			kind = generate.KindOCI
+		}
+		if e.generator == kind && e.concerns(generatorSpec{RepoURL: address, Revision: reference.TargetRevision}) {
+			return true
+		}
+	}
+	return false
+}
+
+func fitsInEvent(texts ...string) bool {
+	size := 0
+	for _, text := range texts {
+		size += len(text) + 1
+	}
+	return size <= maxEventBytes
+}
+
+// newPush returns a change of branches or tags.
+func newPush(urls, refs []string, defaultBranch string) (*event, error) {
+	var repositories []string
+	for _, address := range urls {
+		if key := git.Identity(address); key != "" {
+			repositories = append(repositories, key)
+		}
+	}
+	if len(repositories) == 0 || !fitsInEvent(repositories...) || len(refs) == 0 || slices.Contains(refs, "") {
+		return nil, badRequest("the push lacks a valid repository address or ref")
+	}
+	revisions := revisionsOf(refs, defaultBranch)
+	return &event{generate.KindGit, func(spec generatorSpec) bool {
+		return slices.Contains(repositories, git.Identity(spec.RepoURL)) &&
+			(revisions == nil || slices.Contains(revisions, spec.Revision) || git.InRange(spec.Revision, revisions))
+	}}, nil
+}
+
+// revisionsOf returns the ways in which a generator can name the refs. If those are too many it returns nil, for any.
+func revisionsOf(refs []string, defaultBranch string) (revisions []string) {
+	if !fitsInEvent(refs...) {
+		return nil
+	}
+	for _, ref := range refs {
+		revisions = append(revisions, ref, shortRef(ref))
+		if !strings.HasPrefix(ref, "refs/tags/") && shortRef(ref) == shortRef(defaultBranch) {
+			revisions = append(revisions, "", "HEAD")
+		}
+	}
+	return revisions
+}
+
+func shortRef(ref string) string {
+	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		return branch
+	}
+	return strings.TrimPrefix(ref, "refs/tags/")
+}
+
+// newPullRequest returns a change of a pull request. It checks the names, from the payload, that concerns compares.
+func newPullRequest(concerns func(generatorSpec) bool, names ...string) (*event, error) {
 	if slices.Contains(names, "") || !fitsInEvent(names...) {
 		return nil, badRequest("the pull request lacks a valid repository")
 	}
-	return matches, nil
-}
-
-func (pullRequest) generator() generate.Kind { return generate.KindPullRequest }
-
-func (e pullRequest) concerns(raw json.RawMessage) bool {
-	var spec pullRequestSpec
-	return json.Unmarshal(raw, &spec) == nil && e(spec)
+	return &event{generate.KindPullRequest, concerns}, nil
 }
 
 func hostOf(address string) string {

@@ -39,7 +39,7 @@ func authenticGitHub(r *http.Request, body []byte, secrets map[string]string) bo
 	return github.ValidateSignature(r.Header.Get(github.SHA256SignatureHeader), body, []byte(secrets[gitHubSecret])) == nil
 }
 
-func parseGitHub(header http.Header, body []byte) (event, error) {
+func parseGitHub(header http.Header, body []byte) (*event, error) {
 	// A new GitHub webhook sends its JSON as a form unless told otherwise.
 	if form, ok := bytes.CutPrefix(body, []byte("payload=")); ok {
 		decoded, _ := url.QueryUnescape(string(form)) // What is malformed comes out empty, which is not JSON.
@@ -70,8 +70,8 @@ func parseGitHub(header http.Header, body []byte) (event, error) {
 	}
 }
 
-func gitHubPullRequest(apiHost, owner, repo string) (event, error) {
-	return newPullRequest(func(spec pullRequestSpec) bool {
+func gitHubPullRequest(apiHost, owner, repo string) (*event, error) {
+	return newPullRequest(func(spec generatorSpec) bool {
 		listed := spec.GitHub
 		return listed != nil && strings.EqualFold(listed.Owner, owner) && strings.EqualFold(listed.Repo, repo) &&
 			hostOf(cmp.Or(listed.API, "https://api.github.com")) == apiHost

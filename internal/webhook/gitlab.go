@@ -42,7 +42,7 @@ func authenticGitLab(r *http.Request, _ []byte, secrets map[string]string) bool 
 	return sameSecret(r.Header.Get("X-Gitlab-Token"), secrets[gitLabSecret])
 }
 
-func parseGitLab(header http.Header, body []byte) (event, error) {
+func parseGitLab(header http.Header, body []byte) (*event, error) {
 	var payload gitLabPayload
 	if err := decodePayload(body, &payload); err != nil {
 		return nil, err
@@ -68,8 +68,8 @@ func parseGitLab(header http.Header, body []byte) (event, error) {
 	}
 }
 
-func gitLabMergeRequest(host, id, path string) (event, error) {
-	return newPullRequest(func(spec pullRequestSpec) bool {
+func gitLabMergeRequest(host, id, path string) (*event, error) {
+	return newPullRequest(func(spec generatorSpec) bool {
 		gitlab := spec.GitLab
 		return gitlab != nil && (gitlab.Project == id || strings.EqualFold(gitlab.Project, path)) &&
 			hostOf(cmp.Or(gitlab.API, "https://gitlab.com")) == host

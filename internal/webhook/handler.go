@@ -47,8 +47,6 @@ type Options struct {
 	Parallelism int
 	// QueueSize is how many events may wait.
 	QueueSize int
-	// MaxPayloadBytes overrides webhook.maxPayloadSizeMB.
-	MaxPayloadBytes int64
 }
 
 // LeafFinder finds the generators of a set, as [generate.Generator.Leaves] does.
@@ -59,7 +57,7 @@ type LeafFinder interface {
 // Handler accepts events at [Path]. They wait in a queue until Start works them off.
 type Handler struct {
 	options Options
-	queue   chan event
+	queue   chan *event
 }
 
 // NewHandler returns a Handler.
@@ -67,7 +65,7 @@ func NewHandler(options Options) *Handler {
 	if options.Parallelism <= 0 {
 		options.Parallelism = defaultParallelism
 	}
-	return &Handler{options: options, queue: make(chan event, cmp.Or(options.QueueSize, defaultQueueSize))}
+	return &Handler{options: options, queue: make(chan *event, cmp.Or(options.QueueSize, defaultQueueSize))}
 }
 
 // refusal is an error whose message is for the sender. Any other error is ours, and is only logged.
@@ -171,7 +169,7 @@ func (h *Handler) Start(ctx context.Context) error {
 // NeedLeaderElection tells controller-runtime to start the handler on every replica, since any may be sent an event.
 func (*Handler) NeedLeaderElection() bool { return false }
 
-func (h *Handler) refreshConcerned(ctx context.Context, e event) {
+func (h *Handler) refreshConcerned(ctx context.Context, e *event) {
 	sets, err := h.options.Sets(ctx)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the ApplicationSets for a webhook event")
@@ -194,8 +192,8 @@ func (h *Handler) refreshConcerned(ctx context.Context, e event) {
 	}
 }
 
-func (h *Handler) concerns(ctx context.Context, e event, set *argo.ApplicationSet) bool {
-	if h.options.Followed != nil && movesAny(e, h.options.Followed(set)) {
+func (h *Handler) concerns(ctx context.Context, e *event, set *argo.ApplicationSet) bool {
+	if h.options.Followed != nil && e.movesAny(h.options.Followed(set)) {
 		return true
 	}
 	spec, err := set.ParseSpec()
@@ -204,8 +202,8 @@ func (h *Handler) concerns(ctx context.Context, e event, set *argo.ApplicationSe
 	}
 	ctx, cancel := context.WithTimeout(ctx, matchTimeout)
 	defer cancel()
-	kinds := []generate.Kind{e.generator()}
-	if e.generator() != generate.KindOCI {
+	kinds := []generate.Kind{e.generator}
+	if e.generator != generate.KindOCI {
 		kinds = append(kinds, generate.KindPlugin)
 	}
 	for leaf := range h.options.Generator.Leaves(ctx, generate.Request{Set: set, Spec: spec}, kinds...) {
@@ -214,7 +212,7 @@ func (h *Handler) concerns(ctx context.Context, e event, set *argo.ApplicationSe
 			if leaf.TopLevel || leaf.SecondInMatrix {
 				return true
 			}
-		} else if e.concerns(leaf.Spec) {
+		} else if e.concernsJSON(leaf.Spec) {
 			return true
 		}
 	}

@@ -134,7 +134,7 @@ func FuzzPayload(f *testing.F) {
 				require.ErrorAs(t, err, new(*refusal))
 				require.Nil(t, e)
 			} else if e != nil {
-				require.False(t, e.concerns([]byte(`{"github": {}, "gitlab": {}, "azuredevops": {}}`)), "no event is about a nameless repository")
+				require.False(t, e.concernsJSON([]byte(`{"github": {}, "gitlab": {}, "azuredevops": {}}`)), "no event is about a nameless repository")
 			}
 		}
 	})

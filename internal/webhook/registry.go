@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/generate"
@@ -27,7 +26,7 @@ type gitHubPackage struct {
 }
 
 // published returns no event for a package that is not in the container registry, or was pushed without a tag.
-func (p gitHubPackage) published() (event, error) {
+func (p gitHubPackage) published() (*event, error) {
 	tag := p.Version.Container.Tag.Name
 	if !strings.EqualFold(p.Type, "container") || tag == "" {
 		return nil, nil
@@ -35,18 +34,8 @@ func (p gitHubPackage) published() (event, error) {
 	if p.Owner.Login == "" || p.Name == "" || !fitsInEvent(p.Owner.Login, p.Name, tag) {
 		return nil, badRequest("the package lacks a valid owner, name or tag")
 	}
-	return artifactPush{repository: oci.Address(gitHubRegistry + "/" + p.Owner.Login + "/" + p.Name), tag: tag}, nil
-}
-
-// artifactPush is a new or moved tag in a registry.
-type artifactPush struct{ repository, tag string }
-
-func (artifactPush) generator() generate.Kind { return generate.KindOCI }
-
-func (e artifactPush) concerns(spec json.RawMessage) bool {
-	var source struct {
-		RepoURL  string `json:"repoURL"`
-		Revision string `json:"revision"`
-	}
-	return json.Unmarshal(spec, &source) == nil && oci.Address(source.RepoURL) == e.repository && oci.Follows(source.Revision, e.tag)
+	repository := oci.Address(gitHubRegistry + "/" + p.Owner.Login + "/" + p.Name)
+	return &event{generate.KindOCI, func(spec generatorSpec) bool {
+		return oci.Address(spec.RepoURL) == repository && oci.Follows(spec.Revision, tag)
+	}}, nil
 }

@@ -13,7 +13,7 @@ type sender struct {
 	// authentic is asked only if one of secretKeys is set.
 	authentic func(r *http.Request, body []byte, secrets map[string]string) bool
 	// parse returns no event for a valid request that changes no rows.
-	parse func(header http.Header, body []byte) (event, error)
+	parse func(header http.Header, body []byte) (*event, error)
 }
 
 var (

@@ -18,9 +18,6 @@ const defaultMaxPayloadMiB = 50
 var errBrokenReference = errors.New("it refers to an empty or missing key, or to a Secret that is unreadable or lacks the label app.kubernetes.io/part-of=argocd")
 
 func (h *Handler) maxPayloadBytes(ctx context.Context) (int64, error) {
-	if h.options.MaxPayloadBytes > 0 {
-		return h.options.MaxPayloadBytes, nil
-	}
 	settings, err := h.options.Installation.Settings(ctx, argo.SettingsConfigMap)
 	if err != nil {
 		return 0, fmt.Errorf("reading argocd-cm: %w", err)
