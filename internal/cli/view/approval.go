@@ -15,9 +15,7 @@ import (
 func Approvals(set *setclient.Set, history release.History, entries []appsetstatus.Entry, terminal Terminal) string {
 	root := Options{Unfold: true}.releases(entries, history)
 	root.label.text = fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, root.label.text)
-	var out strings.Builder
-	section(&out, terminal, root)
-	return out.String()
+	return sections(terminal, root)
 }
 
 func (o Options) releases(entries []appsetstatus.Entry, history release.History) *node {
@@ -30,7 +28,7 @@ func (o Options) releases(entries []appsetstatus.Entry, history release.History)
 			root.branch(span{fmt.Sprintf("… and %d more (approve shows them)", len(groups)-i), faint})
 			break
 		}
-		branch := root.branch(span{o.names(namesOf(same.items), len(same.items)), strong})
+		branch := root.branch(span{o.names(mapSlice(same.items, func(entry appsetstatus.Entry) string { return entry.Name })), strong})
 		branch.detail("runs now: ", same.items[0].Rollout.Revision, plain)
 		addRelease(branch, same.items[0].Rollout.Approval)
 		for _, commit := range commitsBetween(history, same.items[0].Name, same.items[0].Rollout.Release, same.items[0].Rollout.Approval.Number) {
@@ -59,12 +57,4 @@ func addRelease(parent *node, release *appsetstatus.Approval) {
 		parent.detail("release:  ", revision, plain)
 	}
 	parent.detail("changes:  ", strings.Join(release.Changes, ", "), plain)
-}
-
-func namesOf(entries []appsetstatus.Entry) []string {
-	names := make([]string, len(entries))
-	for i := range entries {
-		names[i] = entries[i].Name
-	}
-	return names
 }

@@ -16,43 +16,34 @@ const checkedStages = 3
 
 // Check returns the result of a check for a terminal: for each set a table, its findings and its changes.
 func Check(result *check.Result, terminal Terminal) string {
-	var out strings.Builder
 	remedies := description{remedied: map[appsetstatus.Reason]bool{}}
-	remedies.writeFindings(&out, terminal, result.Findings)
+	texts := []string{remedies.findings(terminal, result.Findings)}
 	for i := range result.Sets {
 		set := &result.Sets[i]
-		head := &node{label: span{setTitle(set) + " (" + set.Place() + ")", strong}}
-		head.detail("built by ", set.BuiltBy, faint)
-		for _, source := range set.Sources {
-			head.detail(source.Origin+": ", sourceRead(source), faint)
-		}
-		if len(set.Applications) == 0 && len(set.Findings) == 0 && !set.Removed {
-			head.detail("", "generates no Applications", waiting)
-		}
-		blankLine(&out)
-		head.render(&out, terminal, "", "")
-		if len(set.Applications) > 0 {
-			t := checkTable(set.Applications, false)
-			if !t.fits(terminal) {
-				t = checkTable(set.Applications, true)
-			}
-			t.render(&out, terminal)
-		}
-		remedies.writeFindings(&out, terminal, set.Findings)
-		writeChanges(&out, terminal, result.Base, set)
+		texts = append(texts, checkedSet(terminal, set), remedies.findings(terminal, set.Findings), setChanges(terminal, result.Base, set))
 	}
-	writeResourceChanges(&out, terminal, result)
-	blankLine(&out)
-	checkSummary(result).render(&out, terminal, "", "")
-	return out.String()
+	return paragraphs(append(texts, resourceChanges(terminal, result), checkSummary(result).render(terminal))...)
+}
+
+func checkedSet(terminal Terminal, set *check.Set) string {
+	head := &node{label: span{setTitle(set) + " (" + set.Place() + ")", strong}}
+	head.detail("built by ", set.BuiltBy, faint)
+	for _, source := range set.Sources {
+		head.detail(source.Origin+": ", sourceRead(source), faint)
+	}
+	if len(set.Applications) > 0 {
+		return head.render(terminal) + fittingTable(terminal, func(compact bool) *table { return checkTable(set.Applications, compact) })
+	}
+	if len(set.Findings) == 0 && !set.Removed {
+		head.detail("", "generates no Applications", waiting)
+	}
+	return head.render(terminal)
 }
 
 // CheckFindings returns only the findings and the summary.
 func CheckFindings(result *check.Result, terminal Terminal) string {
-	var out strings.Builder
-	description{remedied: map[appsetstatus.Reason]bool{}}.writeFindings(&out, terminal, allFindings(result))
-	checkSummary(result).render(&out, terminal, "", "")
-	return out.String()
+	remedies := description{remedied: map[appsetstatus.Reason]bool{}}
+	return remedies.findings(terminal, allFindings(result)) + checkSummary(result).render(terminal)
 }
 
 func allFindings(result *check.Result) []check.Finding {
@@ -98,23 +89,22 @@ func checkTable(apps []check.Application, compact bool) *table {
 
 var severityTones = map[check.Severity]tone{check.SeverityError: bad, check.SeverityWarning: waiting}
 
-// writeFindings starts each as a compiler would, which editors and terminals make a link of.
-func (d description) writeFindings(out *strings.Builder, terminal Terminal, findings []check.Finding) {
-	if len(findings) > 0 {
-		blankLine(out)
-	}
+// findings starts each as a compiler would, which editors and terminals make a link of.
+func (d description) findings(terminal Terminal, findings []check.Finding) string {
+	var out strings.Builder
 	for _, finding := range findings {
 		label := join(": ", finding.Place(), string(finding.Severity), findingText(finding))
 		item := &node{label: span{label, severityTones[finding.Severity]}}
 		item.detail("the field is at ", finding.Field.Place(), faint)
 		d.addRemedy(item, finding.Reason, "") // No remedy of these stages has a name in it.
-		item.render(out, terminal, "", "")
+		out.WriteString(item.render(terminal))
 	}
+	return out.String()
 }
 
 // findingText is a finding without its place and severity.
 func findingText(finding check.Finding) string {
-	return join(": ", Options{}.names(finding.Applications, len(finding.Applications)), findingCause(finding), finding.Message)
+	return join(": ", fewNames(finding.Applications), findingCause(finding), finding.Message)
 }
 
 func findingCause(finding check.Finding) string {

@@ -19,10 +19,7 @@ func foldChanges(changes []check.Change) []sameChange {
 	for _, same := range groupBy(changes, func(c check.Change) check.Change {
 		return check.Change{Action: c.Action, From: c.From, Why: c.Why, Diff: changedLines(c.Diff)}
 	}) {
-		names := make([]string, len(same.items))
-		for i := range same.items {
-			names[i] = join(" to ", same.items[i].From, same.items[i].Name)
-		}
+		names := mapSlice(same.items, func(c check.Change) string { return join(" to ", c.From, c.Name) })
 		folded = append(folded, sameChange{same.items[0], names})
 	}
 	return folded
@@ -43,11 +40,11 @@ var actionMarks = map[check.Action]span{
 	check.ActionMove: {">", waiting},
 }
 
-func writeChanges(out *strings.Builder, terminal Terminal, base string, set *check.Set) {
+func setChanges(terminal Terminal, base string, set *check.Set) string {
 	if len(set.Changes)+len(set.NotCompared) == 0 {
-		return
+		return ""
 	}
-	blankLine(out)
+	var out strings.Builder
 	out.WriteString(terminal.paint(span{"Changes since " + base, strong}) + "\n")
 	for _, same := range foldChanges(set.Changes) {
 		symbol := actionMarks[same.Action]
@@ -56,12 +53,13 @@ func writeChanges(out *strings.Builder, terminal Terminal, base string, set *che
 		if len(same.names) > 1 && same.Diff != "" {
 			item.detail("the same lines change in each; this is ", same.Name, faint)
 		}
-		item.render(out, terminal, "", "")
-		writeDiff(out, terminal, same.Diff)
+		out.WriteString(item.render(terminal))
+		writeDiff(&out, terminal, same.Diff)
 	}
 	if len(set.NotCompared) > 0 {
-		(&node{label: span{"? not compared: " + notCompared(set), waiting}}).render(out, terminal, "", "")
+		out.WriteString((&node{label: span{"? not compared: " + fewNames(set.NotCompared), waiting}}).render(terminal))
 	}
+	return out.String()
 }
 
 func writeDiff(out *strings.Builder, terminal Terminal, diff string) {
@@ -69,10 +67,6 @@ func writeDiff(out *strings.Builder, terminal Terminal, diff string) {
 		lineTone := map[byte]tone{'+': good, '-': bad, '@': faint}[line[0]]
 		out.WriteString("    " + terminal.paint(span{strings.TrimSuffix(line, "\n"), lineTone}) + "\n")
 	}
-}
-
-func notCompared(set *check.Set) string {
-	return Options{}.names(set.NotCompared, len(set.NotCompared))
 }
 
 // changesLine counts the changes, and is empty without a base.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -30,11 +31,8 @@ func CheckGitHub(result *check.Result, workspace string) string {
 		fmt.Fprintf(&out, "::%s %s,title=%s::%s\n", level, properties, propertyEscapes.Replace(Text(title)), dataEscapes.Replace(Text(message)))
 	}
 	for _, f := range allFindings(result) {
-		title := join(" ", "ApplicationSet", string(f.Severity))
-		if cause := findingCause(f); cause != "" {
-			title = cause
-		}
-		message := join(": ", Options{}.names(f.Applications, len(f.Applications)), f.Message)
+		title := cmp.Or(findingCause(f), join(" ", "ApplicationSet", string(f.Severity)))
+		message := join(": ", fewNames(f.Applications), f.Message)
 		if f.Field.File != "" {
 			message += " (the field is at " + f.Field.Place() + ")"
 		}

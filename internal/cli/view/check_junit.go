@@ -129,10 +129,7 @@ func (c *junitCase) warn(warnings []string, strict bool) {
 	if len(warnings) == 0 {
 		return
 	}
-	lines := slices.Clone(warnings)
-	for i := range lines {
-		lines[i] = "warning: " + Text(lines[i])
-	}
+	lines := mapSlice(warnings, func(warning string) string { return "warning: " + Text(warning) })
 	if c.Output = strings.Join(lines, "\n"); strict && c.Failure == nil {
 		c.Failure, c.Skipped = c.message(warnings[0], "Warning"), nil
 	}

@@ -35,7 +35,7 @@ func CheckMarkdown(result *check.Result) string {
 			doc.add("\n#### " + join(" built by ", code(setTitle(set)), code(set.BuiltBy)) + "\n")
 			doc.addFindings(set.Findings)
 			doc.addChanges(set.Changes)
-			doc.addNotCompared(notCompared(set))
+			doc.addNotCompared(fewNames(set.NotCompared))
 		}
 	}
 	doc.addResources("Changed resources", resources[len(prunes):])
@@ -65,8 +65,7 @@ func (m *markdown) addFindings(findings []check.Finding) {
 		m.add("\n| Severity | Where | Applications | Cause | Message |\n|---|---|---|---|---|\n")
 	}
 	for _, f := range findings {
-		names := Options{}.names(f.Applications, len(f.Applications))
-		m.add(fmt.Sprintf("| %s | %s | %s | %s | %s |\n", f.Severity, cell(f.Place()), cell(names), findingCause(f), cell(f.Message)))
+		m.add(fmt.Sprintf("| %s | %s | %s | %s | %s |\n", f.Severity, cell(f.Place()), cell(fewNames(f.Applications)), findingCause(f), cell(f.Message)))
 	}
 }
 

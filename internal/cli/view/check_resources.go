@@ -7,6 +7,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/check/impact"
+	"github.com/appsetstatus/appsetstatus/internal/phrase"
 )
 
 // sameResources is the resources to which the same thing happens, and the first of their changes.
@@ -49,12 +50,12 @@ func foldResources(manifests *check.Manifests) (folded []sameResources) {
 	return folded
 }
 
-func fewNames(names []string) string { return Options{}.names(names, len(names)) }
+func fewNames(names []string) string { return Options{}.names(names) }
 
 // manyNames is for what a reviewer must not miss.
 func manyNames(names []string) string {
 	const maxNames = 100
-	return Options{Unfold: true}.names(names[:min(len(names), maxNames)], len(names))
+	return phrase.AndMore(names[:min(len(names), maxNames)], len(names))
 }
 
 // distinct leaves out repeated and empty texts.
@@ -70,20 +71,17 @@ var resourceMarks = map[impact.Action]span{
 	impact.Prune: {"-", bad}, impact.Keep: {"=", plain}, impact.Update: {"~", waiting}, impact.Create: {"+", good},
 }
 
-func writeResourceChanges(out *strings.Builder, terminal Terminal, result *check.Result) {
+func resourceChanges(terminal Terminal, result *check.Result) string {
+	var out strings.Builder
 	for i, same := range foldResources(result.Manifests) {
 		if i == 0 {
-			blankLine(out)
 			out.WriteString(terminal.paint(span{"Resources changed since " + result.Base, strong}) + "\n")
 		}
 		symbol := resourceMarks[same.Action]
-		item := &node{label: span{symbol.text + " " + string(same.Action) + " " + same.title, symbol.tone}}
-		for _, detail := range same.details {
-			item.detail("", detail, plain)
-		}
-		item.render(out, terminal, "", "")
-		writeDiff(out, terminal, same.Diff)
+		out.WriteString(list(span{symbol.text + " " + string(same.Action) + " " + same.title, symbol.tone}, same.details).render(terminal))
+		writeDiff(&out, terminal, same.Diff)
 	}
+	return out.String()
 }
 
 func resourceCounts(manifests *check.Manifests) string {
@@ -105,10 +103,7 @@ func manifestRemarks(manifests *check.Manifests) (remarks []remark) {
 	}
 	add := func(label string, notes []impact.Note, list func([]string) string) {
 		for _, same := range groupBy(notes, func(note impact.Note) string { return note.Text }) {
-			names := make([]string, len(same.items))
-			for i, note := range same.items {
-				names[i] = note.Application
-			}
+			names := mapSlice(same.items, func(note impact.Note) string { return note.Application })
 			remarks = append(remarks, remark{label, list(names) + ": " + same.key})
 		}
 	}

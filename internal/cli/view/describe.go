@@ -14,24 +14,18 @@ import (
 
 // Describe returns a tree of a set's waves, stages and causes, with the remedy for each reason.
 func Describe(set *setclient.Set, o Options) string {
-	d := description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn(), remedied: map[appsetstatus.Reason]bool{}}
+	d := newDescription(set, o)
 	head, tree := Options{}.headline(set), d.applications(set)
 	// A set can fail with no entry to blame, as on an annotation that cannot be understood.
 	if ready := appsetstatus.FindCondition(set.Status.Conditions, appsetstatus.Ready); ready.Status != metav1.ConditionTrue && set.Status.Summary.Failed == 0 {
 		d.addRemedy(head, ready.Reason, firstName(set.Status.Applications))
 	}
-	var out strings.Builder
-	section(&out, o.Terminal, head)
-	o.writeLanes(&out, set)
-	for _, root := range slices.Concat([]*node{tree}, o.notes(set), []*node{sources(set.Status.Sources)}) {
-		section(&out, o.Terminal, root)
-	}
-	return out.String()
+	return paragraphs(sections(o.Terminal, head), o.laneGrid(set), sections(o.Terminal, tree), o.notes(set), sections(o.Terminal, sources(set.Status.Sources)))
 }
 
 // DescribeApplication returns the stages of one entry of a set.
 func DescribeApplication(set *setclient.Set, entry appsetstatus.Entry, o Options) string {
-	d := description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn()}
+	d := newDescription(set, o)
 	root := &node{label: span{fmt.Sprintf("Application %s of ApplicationSet %s/%s", entry.Name, set.Namespace, set.Name), strong}}
 	if phase, message := set.RecordedVerdict(); phase == setclient.Stale {
 		root.detail("stale: ", message, waiting)
@@ -62,19 +56,12 @@ func DescribeApplication(set *setclient.Set, entry appsetstatus.Entry, o Options
 	generator, _, _ := strings.Cut(entry.Origin, "]")
 	read := slices.DeleteFunc(slices.Clone(set.Status.Sources), func(s appsetstatus.Source) bool { return !strings.HasPrefix(s.Origin, generator+"]") })
 
-	var out strings.Builder
-	for _, part := range []*node{root, list(span{"Warnings", waiting}, entry.Warnings), list(span{"Differs from Argo CD in", bad}, entry.Differences), sources(read)} {
-		section(&out, o.Terminal, part)
-	}
-	return out.String()
+	return sections(o.Terminal, root, list(span{"Warnings", waiting}, entry.Warnings), list(span{"Differs from Argo CD in", bad}, entry.Differences), sources(read))
 }
 
 // Refreshed returns the commits that a set's generators have read, and the verdict on it.
 func Refreshed(set *setclient.Set, terminal Terminal) string {
-	var out strings.Builder
-	section(&out, terminal, sources(set.Status.Sources))
-	section(&out, terminal, Options{}.headline(set))
-	return out.String()
+	return sections(terminal, sources(set.Status.Sources), Options{}.headline(set))
 }
 
 // Parameters shows a YAML document under a heading.
@@ -92,8 +79,12 @@ type description struct {
 	// namespace and set go into the commands of remedies.
 	namespace, set string
 	dependsOn      []string
-	// remedied has the reasons whose remedy was given, where it is given only once.
+	// remedied has the reasons whose remedy was given, since it is given only once.
 	remedied map[appsetstatus.Reason]bool
+}
+
+func newDescription(set *setclient.Set, o Options) description {
+	return description{Options: o, set: set.Name, namespace: set.Namespace, dependsOn: set.DependsOn(), remedied: map[appsetstatus.Reason]bool{}}
 }
 
 // addControls tells where an entry stands in a release.
@@ -178,11 +169,7 @@ func (d description) addStages(parent *node, entries []appsetstatus.Entry) {
 			title = string(same.key.stage) + ": " + title
 		}
 		branch := parent.branch(span{fmt.Sprintf("%s %s (%d)", symbol.text, title, len(same.items)), symbol.tone})
-		remarks := make([]remark, len(same.items))
-		for i, entry := range same.items {
-			remarks[i] = remark{entry.Name, Explanation(entry).Message}
-		}
-		d.addRemarks(branch, remarks)
+		d.addRemarks(branch, mapSlice(same.items, func(entry appsetstatus.Entry) remark { return remark{entry.Name, Explanation(entry).Message} }))
 		if first := same.items[0]; same.key.status == metav1.ConditionFalse && first.Origin != first.Name {
 			branch.detail(first.Name+" comes from ", first.Origin, faint)
 		}
@@ -213,9 +200,7 @@ func (d description) addRemedy(parent *node, reason appsetstatus.Reason, applica
 	if d.remedied[reason] {
 		return
 	}
-	if d.remedied != nil {
-		d.remedied[reason] = true
-	}
+	d.remedied[reason] = true
 	parent.detail("→ ", reason.RemedyFor(d.namespace, d.set, application), faint)
 }
 

@@ -65,15 +65,22 @@ func (o Options) addRemarks(parent *node, remarks []remark) {
 
 // about returns a text after the names that it is about.
 func (o Options) about(same group[string, remark]) string {
-	names := make([]string, len(same.items))
-	for i, r := range same.items {
-		names[i] = r.name
-	}
-	return join(": ", o.names(names, len(names)), same.key)
+	return join(": ", o.names(mapSlice(same.items, func(r remark) string { return r.name })), same.key)
 }
 
-// names lists the first of total names.
-func (o Options) names(names []string, total int) string {
+func mapSlice[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// names lists all names if unfolded, and otherwise the first few.
+func (o Options) names(names []string) string { return o.firstNames(names, len(names)) }
+
+// firstNames is names for the first of total names.
+func (o Options) firstNames(names []string, total int) string {
 	if !o.Unfold && len(names) > foldedNames+1 {
 		names = names[:foldedNames]
 	}

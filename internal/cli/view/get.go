@@ -54,26 +54,19 @@ func Sets(found []setclient.Set, o Options) string {
 			span{text: currentWave(set.Status.Waves)}, held, agreement(set.Status.Comparison), span{text: o.notReadyFor(set.Status.Conditions)},
 			span{text: o.age(set.CreationTimestamp)}, span{text: commits(set.Status.Sources)}, span{text: join("; ", pauseNote(set), message)})
 	}
-	var out strings.Builder
-	t.render(&out, o.Terminal)
-	return out.String()
+	return t.render(o.Terminal)
 }
 
 // Applications returns a table of a set's entries with a column for each stage, and then the verdict on the set.
 func Applications(set *setclient.Set, o Options) string {
-	var out strings.Builder
+	var stages string
 	if len(set.Status.Applications) > 0 {
 		entries := slices.Clone(set.Status.Applications)
 		slices.SortStableFunc(entries, func(a, b appsetstatus.Entry) int {
 			return cmp.Or(cmp.Compare(urgency(a.Cause().Status), urgency(b.Cause().Status)), cmp.Compare(waveOf(a), waveOf(b)))
 		})
-		t := o.entryTable(set, entries, false)
-		if !t.fits(o.Terminal) {
-			t = o.entryTable(set, entries, true)
-		}
-		t.render(&out, o.Terminal)
+		stages = fittingTable(o.Terminal, func(compact bool) *table { return o.entryTable(set, entries, compact) })
 	}
-	o.writeLanes(&out, set)
 	waves := &node{label: span{"Waves", strong}}
 	for _, wave := range set.Status.Waves {
 		progress := waveAt(wave, set)
@@ -81,10 +74,7 @@ func Applications(set *setclient.Set, o Options) string {
 	}
 	held := heldBy(set)
 	waves.detail("", held.text, held.tone)
-	for _, root := range slices.Concat([]*node{waves}, o.notes(set), []*node{o.headline(set)}) {
-		section(&out, o.Terminal, root)
-	}
-	return out.String()
+	return paragraphs(stages, o.laneGrid(set), sections(o.Terminal, waves), o.notes(set), sections(o.Terminal, o.headline(set)))
 }
 
 // Matches returns a table of the first few, without a line break at its end.
@@ -94,12 +84,10 @@ func Matches(matches []setclient.Match) string {
 	for _, m := range matches[:min(len(matches), shown)] {
 		t.add(span{text: m.Set.Name}, span{text: m.Entry.Name}, span{text: string(Explanation(m.Entry).Reason)}, span{text: m.Entry.Origin})
 	}
-	var out strings.Builder
-	t.render(&out, Terminal{})
 	if len(matches) > shown {
-		fmt.Fprintf(&out, "… and %d more", len(matches)-shown)
+		return t.render(Terminal{}) + fmt.Sprintf("… and %d more", len(matches)-shown)
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	return strings.TrimSuffix(t.render(Terminal{}), "\n")
 }
 
 // entryTable, when compact, has a symbol for each stage and the reason in the last column.
@@ -225,13 +213,8 @@ func agreement(comparison *appsetstatus.Comparison) span {
 
 func commits(sources []appsetstatus.Source) string {
 	const shortCommit = 7
-	var short []string
-	for _, source := range sources {
-		if commit := source.Commit[:min(len(source.Commit), shortCommit)]; !slices.Contains(short, commit) {
-			short = append(short, commit)
-		}
-	}
-	return join(",", short...)
+	short := mapSlice(sources, func(source appsetstatus.Source) string { return source.Commit[:min(len(source.Commit), shortCommit)] })
+	return strings.Join(distinct(short), ",")
 }
 
 // notReadyFor counts from when Ready last changed its status, which a step from waiting to failed does too.

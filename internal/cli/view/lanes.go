@@ -36,10 +36,10 @@ type holder struct {
 	why  span
 }
 
-// writeLanes draws a row for each lane of a set that has them, and a column for each wave. Equal rows are folded.
-func (o Options) writeLanes(out *strings.Builder, set *setclient.Set) {
+// laneGrid has a row for each lane of a set that has them, and a column for each wave. Equal rows are folded.
+func (o Options) laneGrid(set *setclient.Set) string {
 	if !hasLanes(set) {
-		return
+		return ""
 	}
 	t := table{wide: true, columns: []column{{header: "LANE"}}}
 	if set.Annotations[appsetstatus.AnnotationLanes] == "cluster" {
@@ -60,11 +60,11 @@ func (o Options) writeLanes(out *strings.Builder, set *setclient.Set) {
 		name := join(" +", first.name, some(len(same.items)-1, "more"))
 		t.add(slices.Concat([]span{{text: name}}, first.cells, []span{{join(": ", first.held.name, first.held.why.text), first.held.why.tone}})...)
 	}
-	blankLine(out)
-	t.render(out, o.Terminal)
+	grid := t.render(o.Terminal)
 	if hidden > 0 {
-		out.WriteString(o.paint(span{fmt.Sprintf("… and %s (describe --all shows them)", Count(hidden, "more lane")), faint}) + "\n")
+		grid += o.paint(span{fmt.Sprintf("… and %s (describe --all shows them)", Count(hidden, "more lane")), faint}) + "\n"
 	}
+	return grid
 }
 
 func hasLanes(set *setclient.Set) bool {
@@ -168,12 +168,7 @@ var objectID = regexp.MustCompile(`\b([0-9a-f]{7})[0-9a-f]{33}(?:[0-9a-f]{24})?\
 
 // revisionsOf names what the entries run, with commits and digests shortened.
 func revisionsOf(entries []appsetstatus.Entry) string {
-	var revisions []string
-	for _, same := range groupBy(entries, func(entry appsetstatus.Entry) string { return entry.Rollout.Revision }) {
-		if same.key != "" {
-			revisions = append(revisions, same.key)
-		}
-	}
+	revisions := distinct(mapSlice(entries, func(entry appsetstatus.Entry) string { return entry.Rollout.Revision }))
 	if len(revisions) > namedRevisions {
 		return Count(len(revisions), "revision")
 	}

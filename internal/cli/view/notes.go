@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,21 +9,12 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-func phaseTone(phase setclient.Phase) tone {
-	switch phase {
-	case setclient.Ready:
-		return good
-	case setclient.Stalled, setclient.NoController:
-		return bad
-	default:
-		return waiting
-	}
-}
+var phaseTones = map[setclient.Phase]tone{setclient.Ready: good, setclient.Stalled: bad, setclient.NoController: bad}
 
 // statusOf is the phase of a set, and its pause, which goes with any phase.
 func statusOf(set *setclient.Set) span {
 	phase, _ := set.Verdict()
-	status := span{string(phase), phaseTone(phase)}
+	status := span{string(phase), cmp.Or(phaseTones[phase], waiting)}
 	if set.Paused() {
 		status.text += ",Paused"
 		if status.tone == good {
@@ -113,8 +105,8 @@ func waveProgress(wave appsetstatus.Wave) span {
 }
 
 // notes returns what both get and describe tell about a set besides its stages.
-func (o Options) notes(set *setclient.Set) []*node {
-	return []*node{o.releases(set.AwaitingApproval(), nil), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status)}
+func (o Options) notes(set *setclient.Set) string {
+	return sections(o.Terminal, o.releases(set.AwaitingApproval(), nil), o.heldDeletions(set.Status.HeldDeletions), o.warnings(set.Status), o.comparison(set.Status))
 }
 
 func (o Options) heldDeletions(held *appsetstatus.HeldDeletions) *node {
@@ -122,15 +114,12 @@ func (o Options) heldDeletions(held *appsetstatus.HeldDeletions) *node {
 		return &node{}
 	}
 	root := &node{label: span{Count(held.Count, "held deletion"), waiting}}
-	root.detail("", join(": ", o.names(held.Examples, held.Count), held.Message), plain)
+	root.detail("", join(": ", o.firstNames(held.Examples, held.Count), held.Message), plain)
 	return root
 }
 
 func (o Options) warnings(status appsetstatus.Status) *node {
-	root := &node{label: span{"Warnings", waiting}}
-	for _, warning := range status.Warnings {
-		root.detail("", warning, plain)
-	}
+	root := list(span{"Warnings", waiting}, status.Warnings)
 	var remarks []remark
 	for _, entry := range status.Applications {
 		for _, warning := range entry.Warnings {
@@ -170,10 +159,7 @@ func Deletions(set *setclient.Set, held []appsetstatus.Entry, terminal Terminal)
 	for _, entry := range held {
 		t.add(span{text: entry.Name}, span{text: entry.Origin})
 	}
-	var out strings.Builder
-	t.render(&out, Terminal{Color: terminal.Color})
 	why := &node{label: span{fmt.Sprintf("ApplicationSet %s/%s: %s", set.Namespace, set.Name, Count(len(held), "held deletion")), waiting}}
 	why.detail("", set.Status.HeldDeletions.Message, plain)
-	section(&out, terminal, why)
-	return out.String()
+	return paragraphs(t.render(Terminal{Color: terminal.Color}), sections(terminal, why))
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,18 +30,17 @@ func ReleaseTable(set *setclient.Set, history release.History, o Options) string
 	}
 	t.columns = append(t.columns, column{header: "COMMIT"})
 	for i, r := range slices.Backward(history) {
-		row := []span{{strconv.Itoa(r.Number), strong}, {description{Options: o}.age(r.CreatedAt), plain}}
+		row := []span{{strconv.Itoa(r.Number), strong}, {o.age(r.CreatedAt), plain}}
 		for _, wave := range waves {
 			row = append(row, releaseCell(wave.items, history, i))
 		}
 		t.add(append(row, span{commitOf(r), plain})...)
 	}
-	var out strings.Builder
-	t.render(&out, o.Terminal)
+	text := t.render(o.Terminal)
 	if back := set.Status.RolledBackTo; back > 0 {
-		fmt.Fprintf(&out, "\nThe set is rolled back to release %d, and takes no other until it is resumed.\n", back)
+		text += fmt.Sprintf("\nThe set is rolled back to release %d, and takes no other until it is resumed.\n", back)
 	}
-	return out.String()
+	return text
 }
 
 func commitOf(r *release.Release) string {
@@ -109,9 +107,7 @@ func History(lines []setclient.HistoryLine, o Options) string {
 		}
 		t.add(span{phrase.Time(line.At.Time), plain}, span{o.age(line.At), plain}, span{line.By, plain}, what)
 	}
-	var out strings.Builder
-	t.render(&out, o.Terminal)
-	return out.String()
+	return t.render(o.Terminal)
 }
 
 // Rollback says what going back to a release would change, and what it cannot undo.
@@ -147,14 +143,7 @@ func Rollback(set *setclient.Set, history release.History, target *release.Relea
 	} else {
 		root.detail("", "No Application has a later release, so this only keeps newer ones from going out.", plain)
 	}
-	if len(newer) > 0 {
-		root.detail("stay as they are, since that release lacks them: ", o.names(newer, len(newer)), waiting)
-	}
-	if len(gone) > 0 {
-		root.detail("do not come back, since they are no longer generated: ", o.names(gone, len(gone)), waiting)
-	}
-	var out strings.Builder
-	section(&out, terminal, root)
-	out.WriteString("\nThe hooks of that release run again. What a later one did to data, such as a migration, is not undone.\n")
-	return out.String()
+	root.detail("stay as they are, since that release lacks them: ", o.names(newer), waiting)
+	root.detail("do not come back, since they are no longer generated: ", o.names(gone), waiting)
+	return paragraphs(root.render(terminal), "The hooks of that release run again. What a later one did to data, such as a migration, is not undone.\n")
 }

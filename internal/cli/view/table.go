@@ -48,12 +48,16 @@ func (t *table) widths() (widths []int, total int) {
 	return widths, total
 }
 
-func (t *table) fits(terminal Terminal) bool {
-	_, total := t.widths()
-	return terminal.Width == 0 || total-columnGap <= terminal.Width
+// fittingTable renders the compact form of a table if the columns of the full one are too wide.
+func fittingTable(terminal Terminal, build func(compact bool) *table) string {
+	t := build(false)
+	if _, total := t.widths(); terminal.Width > 0 && total-columnGap > terminal.Width {
+		t = build(true)
+	}
+	return t.render(terminal)
 }
 
-func (t *table) render(out *strings.Builder, terminal Terminal) {
+func (t *table) render(terminal Terminal) string {
 	widths, indent := t.widths()
 	longest := 0
 	for _, row := range t.rows {
@@ -67,6 +71,7 @@ func (t *table) render(out *strings.Builder, terminal Terminal) {
 	if below {
 		indent, header[len(widths)] = columnGap, span{}
 	}
+	var out strings.Builder
 	for _, row := range slices.Concat([][]span{header}, t.rows) {
 		line, rest := alignCells(terminal, row, widths), t.lastColumn(terminal, row[len(widths)], indent)
 		if !below && len(rest) > 0 {
@@ -77,6 +82,7 @@ func (t *table) render(out *strings.Builder, terminal Terminal) {
 			out.WriteString(strings.Repeat(" ", indent) + terminal.paint(text) + "\n")
 		}
 	}
+	return out.String()
 }
 
 func alignCells(terminal Terminal, row []span, widths []int) string {

@@ -56,7 +56,7 @@ func TestColumnsAlignByCellsAndNotByColour(t *testing.T) {
 		rows.add(span{"日本語", bad}, span{text: "x"})
 		rows.add(span{text: "abc"}, span{"y", good})
 		var out strings.Builder
-		rows.render(&out, terminal)
+		out.WriteString(rows.render(terminal))
 		return out.String()
 	}
 	assert.Equal(t, "A       B\n日本語  x\nabc     y\n", render(Terminal{}))

@@ -26,8 +26,8 @@ func (n *node) detail(prefix, text string, tone tone) {
 	}
 }
 
-// render draws the node after the prefix first, and everything under it after the prefix rest.
-func (n *node) render(out *strings.Builder, terminal Terminal, first, rest string) {
+// draw writes the node after the prefix first, and everything under it after the prefix rest.
+func (n *node) draw(out *strings.Builder, terminal Terminal, first, rest string) {
 	under := rest + "  "
 	if len(n.children) > 0 {
 		under = rest + "│ "
@@ -44,25 +44,29 @@ func (n *node) render(out *strings.Builder, terminal Terminal, first, rest strin
 	}
 	for i, child := range n.children {
 		if i < len(n.children)-1 {
-			child.render(out, terminal, rest+"├─ ", rest+"│  ")
+			child.draw(out, terminal, rest+"├─ ", rest+"│  ")
 		} else {
-			child.render(out, terminal, rest+"└─ ", rest+"   ")
+			child.draw(out, terminal, rest+"└─ ", rest+"   ")
 		}
 	}
 }
 
-// section draws a tree after a blank line, unless it has nothing under its label.
-func section(out *strings.Builder, terminal Terminal, root *node) {
-	if len(root.details)+len(root.children) == 0 {
-		return
-	}
-	blankLine(out)
-	root.render(out, terminal, "", "")
+func (n *node) render(terminal Terminal) string {
+	var out strings.Builder
+	n.draw(&out, terminal, "", "")
+	return out.String()
 }
 
-// blankLine sets what follows apart from what came before, if anything did.
-func blankLine(out *strings.Builder) {
-	if out.Len() > 0 {
-		out.WriteString("\n")
+// sections renders each tree that has something under its label as a paragraph.
+func sections(terminal Terminal, roots ...*node) string {
+	var texts []string
+	for _, root := range roots {
+		if len(root.details)+len(root.children) > 0 {
+			texts = append(texts, root.render(terminal))
+		}
 	}
+	return paragraphs(texts...)
 }
+
+// paragraphs puts a blank line between the texts that are not empty. Each ends with a line break.
+func paragraphs(texts ...string) string { return join("\n", texts...) }
