@@ -14,7 +14,7 @@ func (e *Environment) Doctor(ctx context.Context, trySources bool, format string
 	if err != nil {
 		return err
 	}
-	facts, err := doctor.Gather(ctx, config, doctor.Options{Namespace: namespace, TrySources: trySources})
+	facts, err := doctor.Gather(ctx, config, namespace, trySources)
 	if err != nil {
 		return err
 	}

@@ -206,9 +206,6 @@ func (d deployed) ignores(pointer string) (result ignoring) {
 
 // checkHeldSyncs finds Applications that nothing syncs any more.
 func (f *Facts) checkHeldSyncs() []Finding {
-	if findings := notCheckedOnError(f.applications.err, f.activity.err, f.scopeError()); findings != nil {
-		return findings
-	}
 	held := f.applications.value.held
 	switch {
 	case len(held) == 0:

@@ -55,9 +55,6 @@ func (f *Facts) howToStartArgoController() string {
 }
 
 func (f *Facts) checkController() []Finding {
-	if findings := notCheckedOnError(f.activity.err, f.deployments.err); findings != nil {
-		return findings
-	}
 	findings := one(f.whoWrites())
 	for _, d := range f.ownDeployments() {
 		wanted := ptr.Deref(d.Spec.Replicas, 1)
@@ -106,9 +103,6 @@ func (f *Facts) whyInactive(argoController string) Finding {
 
 // checkSettings makes the checks of the chart's hook again, since ConfigMaps change between releases.
 func (f *Facts) checkSettings() (findings []Finding) {
-	if findings := notCheckedOnError(f.settings.err, f.surroundings.err); findings != nil {
-		return findings
-	}
 	if f.settings.value == nil {
 		return one(finding(NotChecked, "the chart's Deployment is not here, so the controller's flags are not known"))
 	}
@@ -121,20 +115,16 @@ func (f *Facts) checkSettings() (findings []Finding) {
 }
 
 func (f *Facts) checkCRDs() (findings []Finding) {
-	if findings := notCheckedOnError(f.crds.err, f.activity.err); findings != nil {
-		return findings
-	}
 	states := f.crds.value
 	mode := controller.Observe
 	if f.meantToManage() {
 		mode = controller.Manage
 	}
 	remedy := fmt.Sprintf("Upgrade or sync the release again, or run 'appsetstatus crds install --mode=%s'.", mode)
-	installed := f.active() || len(f.ownDeployments()) > 0
 	switch {
 	case states.Set == crds.Missing:
 		return one(finding(Problem, "the ApplicationSet CRD is missing").withRemedy("Install Argo CD's CRDs."))
-	case states.Report == crds.Missing && !installed && states.Set == crds.Stock:
+	case states.Report == crds.Missing && !f.active() && len(f.ownDeployments()) == 0 && states.Set == crds.Stock:
 		return one(finding(OK, "they are Argo CD's own; the chart adds what it needs"))
 	case states.Report == crds.Missing:
 		findings = one(finding(Problem, "the report CRD is missing").withRemedy("%s", remedy))
@@ -170,11 +160,7 @@ func (f *Facts) howToAddScript() string {
 }
 
 func (f *Facts) checkScript() []Finding {
-	if findings := notCheckedOnError(f.argoCM.err, f.activity.err); findings != nil {
-		return findings
-	}
 	_, state, err := f.script()
-	installed := f.active() || len(f.ownDeployments()) > 0
 	// Without parents, no wave is affected yet.
 	level := Warning
 	if len(f.parents()) > 0 {
@@ -190,7 +176,7 @@ func (f *Facts) checkScript() []Finding {
 		return one(finding(OK, "argocd-cm has it, so sync waves wait on sets"))
 	case state == setscript.Variant:
 		return one(finding(Warning, "the one in argocd-cm was edited, or is from another version than this program").withRemedy("%s", f.howToAddScript()))
-	case !installed:
+	case !f.active() && len(f.ownDeployments()) == 0:
 		return one(finding(OK, "argocd-cm lacks it, as it should while there is no controller"))
 	case state == setscript.Foreign:
 		return one(finding(Warning, "argocd-cm has another script for sets, which decides whether waves wait").withRemedy("%s", f.howToAddScript()))

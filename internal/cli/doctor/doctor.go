@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -49,20 +50,26 @@ func (f *Facts) Diagnose() (report Report) {
 	for _, check := range []struct {
 		name string
 		run  func() []Finding
+		// unread is the first error among the facts that the check needs.
+		unread error
 	}{
-		{"Argo CD", f.checkVersion},
-		{"Controller", f.checkController},
-		{"Settings", f.checkSettings},
-		{"CRDs", f.checkCRDs},
-		{"Health script", f.checkScript},
-		{"Self-heal", f.checkSelfHeal},
-		{"Operator", f.checkOperator},
-		{"Sets", f.checkSets},
-		{"Sources", f.checkSources},
-		{"Parents", f.checkParents},
-		{"Automated sync", f.checkHeldSyncs},
+		{"Argo CD", f.checkVersion, nil},
+		{"Controller", f.checkController, cmp.Or(f.activity.err, f.deployments.err)},
+		{"Settings", f.checkSettings, cmp.Or(f.settings.err, f.surroundings.err)},
+		{"CRDs", f.checkCRDs, cmp.Or(f.crds.err, f.activity.err)},
+		{"Health script", f.checkScript, cmp.Or(f.argoCM.err, f.activity.err)},
+		{"Self-heal", f.checkSelfHeal, cmp.Or(f.applications.err, f.deployments.err, f.argoCM.err, f.crds.err, f.activity.err, f.scopeError())},
+		{"Operator", f.checkOperator, cmp.Or(f.operator.err, f.argoCM.err, f.activity.err)},
+		{"Sets", f.checkSets, cmp.Or(f.sets.err, f.activity.err)},
+		{"Sources", f.checkSources, f.sets.err},
+		{"Parents", f.checkParents, cmp.Or(f.applications.err, f.argoCM.err, f.activity.err, f.scopeError())},
+		{"Automated sync", f.checkHeldSyncs, cmp.Or(f.applications.err, f.activity.err, f.scopeError())},
 	} {
-		for _, finding := range check.run() {
+		findings := notCheckedOnError(check.unread)
+		if findings == nil {
+			findings = check.run()
+		}
+		for _, finding := range findings {
 			finding.Check = check.name
 			report.Findings = append(report.Findings, finding)
 		}
@@ -81,14 +88,12 @@ func (f Finding) withRemedy(format string, args ...any) Finding {
 
 func one(f Finding) []Finding { return []Finding{f} }
 
-// notCheckedOnError returns a finding for the first error, or nil if there is none.
-func notCheckedOnError(errs ...error) []Finding {
-	for _, err := range errs {
-		if err != nil {
-			return one(finding(NotChecked, "%v", err))
-		}
+// notCheckedOnError returns a finding for an error, or nil if there is none.
+func notCheckedOnError(err error) []Finding {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return one(finding(NotChecked, "%v", err))
 }
 
 // orOK returns the findings, or else one that says OK.

@@ -23,14 +23,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
-// Options say what to look at.
-type Options struct {
-	// Namespace is Argo CD's.
-	Namespace string
-	// TrySources runs, on this machine, the generators of each set on which no controller reports.
-	TrySources bool
-}
-
 // readResult is the result of a read. With an error, the value means nothing.
 type readResult[T any] struct {
 	value T
@@ -73,9 +65,10 @@ type gatherer struct {
 	client *setclient.Client
 }
 
-// Gather fails only if the cluster cannot be reached or has no Argo CD in the namespace.
-func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, error) {
-	g := gatherer{Facts: &Facts{namespace: options.Namespace}, config: rest.CopyConfig(config)}
+// Gather fails only if the cluster cannot be reached or has no Argo CD in the namespace. With trySources it runs, on this
+// machine, the generators of each set on which no controller reports.
+func Gather(ctx context.Context, config *rest.Config, namespace string, trySources bool) (*Facts, error) {
+	g := gatherer{Facts: &Facts{namespace: namespace}, config: rest.CopyConfig(config)}
 	g.config.QPS = -1 // The requests come one at a time.
 	var err error
 	g.reader, err = client.New(g.config, client.Options{})
@@ -92,7 +85,7 @@ func Gather(ctx context.Context, config *rest.Config, options Options) (*Facts, 
 	g.sets = resultOf(g.readSets(ctx))
 	g.applications = resultOf(g.readApplications(ctx))
 	g.readChildren(ctx)
-	if options.TrySources {
+	if trySources {
 		g.trial = resultOf(g.trySources(ctx))
 	}
 	return g.Facts, ctx.Err()

@@ -27,9 +27,6 @@ func (f *Facts) parents() (found []deployed) {
 // checkParents runs the script of argocd-cm on each set that a parent deploys. Without one it runs ours, to show what
 // registering that would do.
 func (f *Facts) checkParents() (findings []Finding) {
-	if findings := notCheckedOnError(f.applications.err, f.argoCM.err, f.activity.err, f.scopeError()); findings != nil {
-		return findings
-	}
 	parents := f.parents()
 	source, state, _ := f.script()
 	condition := ""

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/check"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
@@ -43,9 +44,6 @@ func asksForOrder(set *setclient.Set) bool {
 }
 
 func (f *Facts) checkSets() (findings []Finding) {
-	if findings := notCheckedOnError(f.sets.err, f.activity.err); findings != nil {
-		return findings
-	}
 	if !f.active() {
 		return one(finding(NotChecked, "no controller reports on them"))
 	}
@@ -91,9 +89,6 @@ func (f *Facts) checkSets() (findings []Finding) {
 
 // checkSources takes the controller's word, since only it is in its own network and has its own credentials.
 func (f *Facts) checkSources() (findings []Finding) {
-	if findings := notCheckedOnError(f.sets.err); findings != nil {
-		return findings
-	}
 	type cause struct {
 		reason  appsetstatus.Reason
 		message string
@@ -162,11 +157,7 @@ func (g gatherer) trySources(ctx context.Context) (*check.Result, error) {
 		if reported(set) {
 			continue
 		}
-		manifest, err := json.Marshal(struct {
-			metav1.TypeMeta `json:",inline"`
-			Metadata        metav1.ObjectMeta `json:"metadata"`
-			Spec            json.RawMessage   `json:"spec"`
-		}{set.TypeMeta, metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name}, set.Spec})
+		manifest, err := json.Marshal(argo.ApplicationSet{TypeMeta: set.TypeMeta, ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name}, Spec: set.Spec})
 		if err != nil {
 			return nil, err
 		}

@@ -27,9 +27,6 @@ const (
 // checkSelfHeal finds what would undo the three things that a release changes of Argo CD: the replicas of its
 // ApplicationSet controller, argocd-cm and the CRD.
 func (f *Facts) checkSelfHeal() (findings []Finding) {
-	if findings := notCheckedOnError(f.applications.err, f.deployments.err, f.argoCM.err, f.crds.err, f.activity.err, f.scopeError()); findings != nil {
-		return findings
-	}
 	for _, argoController := range f.argoControllers() {
 		deployers := f.deployersOf(f.deploymentResource(argoController.Name))
 		for _, d := range deployers {
@@ -155,9 +152,6 @@ func (f *Facts) additionsLast(d deployed) Finding {
 }
 
 func (f *Facts) checkOperator() (findings []Finding) {
-	if findings := notCheckedOnError(f.operator.err, f.argoCM.err, f.activity.err); findings != nil {
-		return findings
-	}
 	operator := f.operator.value
 	if operator == nil {
 		if owner := metav1.GetControllerOf(f.argoCM.value); owner != nil {

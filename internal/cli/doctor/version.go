@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (f *Facts) checkVersion() []Finding {
 		note(d.ObjectMeta, d.Spec.Template.Spec)
 	}
 	if len(texts) == 0 {
-		return append(notCheckedOnError(f.statefulSets.err, f.deployments.err), finding(NotChecked, "no application controller is here to tell the version"))[:1]
+		return notCheckedOnError(cmp.Or(f.statefulSets.err, f.deployments.err, errors.New("no application controller is here to tell the version")))
 	}
 	version, err := semver.NewVersion(slices.Max(texts))
 	if err != nil {
