@@ -13,34 +13,15 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
-// metadataPatch is a merge patch. The API server refuses it if the UID, or a version that is given, is another.
-type metadataPatch struct {
-	UID             types.UID `json:"uid"`
-	ResourceVersion string    `json:"resourceVersion,omitempty"`
-	// Annotations has nil for one to remove.
-	Annotations map[string]*string `json:"annotations"`
-}
-
-func annotationPatch(object metav1.Object, key, value string) metadataPatch {
-	patch := metadataPatch{UID: object.GetUID(), Annotations: map[string]*string{key: nil}}
-	if value != "" {
-		patch.Annotations[key] = &value
-	}
-	return patch
-}
-
-func (c *Client) patch(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, patch metadataPatch) error {
-	body, err := json.Marshal(map[string]metadataPatch{"metadata": patch})
+// annotate sets an annotation, or removes it for a nil value. The UID makes the API server refuse the patch if another
+// object of the same name has replaced this one.
+func (c *Client) annotate(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, key string, value *string) error {
+	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": object.GetUID(), "annotations": map[string]*string{key: value}}})
 	if err != nil {
 		return err
 	}
 	_, err = c.objects.Resource(resource).Namespace(object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, body, metav1.PatchOptions{})
 	return err
-}
-
-// annotate sets an annotation, unless another object of the same name has replaced this one. An empty value removes it.
-func (c *Client) annotate(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, key, value string) error {
-	return c.patch(ctx, resource, object, annotationPatch(object, key, value))
 }
 
 // Refresh asks for a new reading of the set's sources. Each request has its own value, so that a reading which is
@@ -49,7 +30,7 @@ func (c *Client) Refresh(ctx context.Context, set *Set) error {
 	if set.DeletionTimestamp != nil {
 		return Refusal(set.Name + " is being deleted")
 	}
-	return c.annotate(ctx, argo.SetResource, set, argo.AnnotationSetRefresh, time.Now().UTC().Format(time.RFC3339Nano))
+	return c.annotate(ctx, argo.SetResource, set, argo.AnnotationSetRefresh, new(time.Now().UTC().Format(time.RFC3339Nano)))
 }
 
 // User returns the name that the API server knows the caller by, or nothing if it does not tell.

@@ -7,18 +7,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
-// ApprovalOf returns the present release of an entry that needs approvals, or nil.
-func ApprovalOf(entry appsetstatus.Entry) *appsetstatus.Approval {
-	if entry.Rollout == nil {
-		return nil
-	}
-	return entry.Rollout.Approval
-}
-
 // AwaitsApproval reports whether an approval would let a release of the entry out.
 func AwaitsApproval(entry appsetstatus.Entry) bool {
-	approval := ApprovalOf(entry)
-	return approval != nil && approval.At == nil
+	return entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil
 }
 
 // AsksForApprovals reports whether any Application of the set may need approvals.

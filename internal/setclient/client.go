@@ -43,20 +43,11 @@ type Client struct {
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // Watch paces itself.
-	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
-	if err != nil {
-		return nil, err
-	}
-	names, err := metadata.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	leases, err := newLeaseClient(config)
-	if err != nil {
-		return nil, err
-	}
-	authentication, err := authenticationclient.NewForConfig(config)
-	if err != nil {
+	raw, rawErr := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	names, namesErr := metadata.NewForConfig(config)
+	leases, leasesErr := newLeaseClient(config)
+	authentication, authenticationErr := authenticationclient.NewForConfig(config)
+	if err := cmp.Or(rawErr, namesErr, leasesErr, authenticationErr); err != nil {
 		return nil, err
 	}
 	return &Client{objects: dynamic.New(raw), rest: raw, metadata: names, leases: leases, authentication: authentication}, nil
@@ -114,16 +105,12 @@ func (c *Client) List(ctx context.Context, query Query) ([]Set, error) {
 }
 
 // Names lists the sets of a namespace, or of all, without reading them.
-func (c *Client) Names(ctx context.Context, namespace string) ([]types.NamespacedName, error) {
+func (c *Client) Names(ctx context.Context, namespace string) ([]metav1.PartialObjectMetadata, error) {
 	list, err := c.metadata.Resource(argo.SetResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	names := make([]types.NamespacedName, len(list.Items))
-	for i := range list.Items {
-		names[i] = types.NamespacedName{Namespace: list.Items[i].Namespace, Name: list.Items[i].Name}
-	}
-	return names, nil
+	return list.Items, nil
 }
 
 // notFound points to another namespace where it can: forgetting -n is the usual cause.
@@ -133,7 +120,7 @@ func (c *Client) notFound(ctx context.Context, query Query) error {
 		return errNoCRD
 	}
 	hint := ""
-	if i := slices.IndexFunc(names, func(n types.NamespacedName) bool { return n.Name == query.Name }); i >= 0 {
+	if i := slices.IndexFunc(names, func(n metav1.PartialObjectMetadata) bool { return n.Name == query.Name }); i >= 0 {
 		hint = fmt.Sprintf(" (did you mean -n %s?)", names[i].Namespace)
 	}
 	return fmt.Errorf("%w %q in the namespace %q%s", ErrNotFound, query.Name, query.Namespace, hint)
@@ -163,7 +150,7 @@ func (c *Client) assemble(ctx context.Context, query Query, objects []unstructur
 		set.Status = appsetstatus.Assemble(set.Status, reports[owner{set.Namespace, set.UID}])
 	}
 	if query.Liveness {
-		if _, err := c.newLivenessReader().update(ctx, found); err != nil {
+		if _, err := c.updateLiveness(ctx, found, renewals{}); err != nil {
 			return nil, err
 		}
 	}

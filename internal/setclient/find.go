@@ -39,27 +39,13 @@ func Find(found []Set, text string) []Match {
 	return nil
 }
 
-// KeepFailed drops the entries that have not failed. The counts stay.
-func (s *Set) KeepFailed() {
-	s.keep(func(entry appsetstatus.Entry) bool { return entry.Cause().State().IsFalse() })
-}
-
-// KeepNotReady drops the entries that are ready. The counts stay.
-func (s *Set) KeepNotReady() {
-	s.keep(func(entry appsetstatus.Entry) bool { return !entry.Cause().State().IsTrue() })
-}
-
-// KeepOwnedBy drops the entries of other owners. The counts stay.
-func (s *Set) KeepOwnedBy(owner string) {
-	s.keep(func(entry appsetstatus.Entry) bool { return entry.Owner == owner })
-}
-
-func (s *Set) keep(wanted func(appsetstatus.Entry) bool) {
+// Keep drops the entries that are not wanted. The counts stay.
+func (s *Set) Keep(wanted func(appsetstatus.Entry) bool) {
 	s.unfiltered = s.AllEntries()
 	s.Status.Applications = slices.DeleteFunc(slices.Clone(s.Status.Applications), func(entry appsetstatus.Entry) bool { return !wanted(entry) })
 }
 
-// AllEntries also has those that [Set.KeepFailed] and its like have dropped.
+// AllEntries also has those that [Set.Keep] has dropped.
 func (s *Set) AllEntries() []appsetstatus.Entry {
 	if s.unfiltered != nil {
 		return s.unfiltered

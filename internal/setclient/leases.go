@@ -54,16 +54,19 @@ func newLeaseClient(config *rest.Config) (*leaseClient, error) {
 
 // leaseReading is the answer to one request.
 type leaseReading struct {
-	leases    []coordinationv1.Lease
-	at        time.Time
-	forbidden bool
+	leases []coordinationv1.Lease
+	at     time.Time
+	// forbidden, unless empty, says what the user may not do.
+	forbidden string
 }
 
 // read gets one Lease, or lists those of the namespace if the key has no name.
 func (c *leaseClient) read(ctx context.Context, key types.NamespacedName) (leaseReading, error) {
 	var reading leaseReading
 	var err error
+	verb := "get"
 	if key.Name == "" {
+		verb = "list"
 		var list *coordinationv1.LeaseList
 		if list, err = c.api.Leases(key.Namespace).List(ctx, metav1.ListOptions{}); err == nil {
 			reading.leases = list.Items
@@ -74,39 +77,34 @@ func (c *leaseClient) read(ctx context.Context, key types.NamespacedName) (lease
 			reading.leases = []coordinationv1.Lease{*lease}
 		}
 	}
-	reading.forbidden = apierrors.IsForbidden(err)
-	if err != nil && !reading.forbidden && !apierrors.IsNotFound(err) {
+	if apierrors.IsForbidden(err) {
+		reading.forbidden = "you may not " + verb + " leases.coordination.k8s.io in the namespace " + key.Namespace
+	} else if err != nil && !apierrors.IsNotFound(err) {
 		return reading, fmt.Errorf("reading the controller's Lease in the namespace %s: %w", key.Namespace, err)
 	}
 	reading.at = *c.lastReply.Load()
 	return reading, nil
 }
 
-// livenessReader finds the [ControllerLiveness] of sets, once or again and again.
-type livenessReader struct {
-	client   *leaseClient
-	renewals renewals
-}
-
-func (c *Client) newLivenessReader() *livenessReader {
-	return &livenessReader{client: c.leases, renewals: renewals{}}
-}
-
-// update sets the Liveness of each set, with one request for all that share a Lease.
-func (r *livenessReader) update(ctx context.Context, found []Set) (changed bool, err error) {
+// updateLiveness sets the Liveness of each set, with one request for all that share a Lease. seen has the renewals
+// that earlier calls have read.
+func (c *Client) updateLiveness(ctx context.Context, found []Set, seen renewals) (changed bool, err error) {
 	readings := map[types.NamespacedName]leaseReading{}
 	for i := range found {
 		set := &found[i]
 		key, needed := set.leaseKey()
 		reading, known := readings[key]
 		if needed && !known {
-			if reading, err = r.client.read(ctx, key); err != nil {
+			if reading, err = c.leases.read(ctx, key); err != nil {
 				return false, err
 			}
-			r.renewals.correct(reading)
+			seen.correct(reading)
 			readings[key] = reading
 		}
-		liveness := set.livenessBy(key, reading)
+		liveness := set.LivenessAt(reading.leases, reading.at)
+		if reading.forbidden != "" {
+			liveness = set.unknownLiveness(reading.forbidden)
+		}
 		changed = changed || liveness != set.Liveness
 		set.Liveness = liveness
 	}
@@ -129,17 +127,6 @@ func (s *Set) leaseKey() (key types.NamespacedName, needed bool) {
 }
 
 func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
-
-func (s *Set) livenessBy(key types.NamespacedName, reading leaseReading) ControllerLiveness {
-	switch {
-	case !reading.forbidden:
-		return s.LivenessAt(reading.leases, reading.at)
-	case key.Name == "":
-		return s.unknownLiveness("you may not list leases.coordination.k8s.io in the namespace " + key.Namespace)
-	default:
-		return s.unknownLiveness("you may not get leases.coordination.k8s.io in the namespace " + key.Namespace)
-	}
-}
 
 // renewals remembers the last renewal of each Lease. Its holder writes the time by its own clock, which may be wrong too.
 type renewals map[types.NamespacedName]renewal
@@ -186,8 +173,8 @@ type Activity struct {
 // Activity reads the Leases, and so works where there is no set.
 func (c *Client) Activity(ctx context.Context, namespace string) (activity Activity, err error) {
 	reading, err := c.leases.read(ctx, types.NamespacedName{Namespace: namespace})
-	if reading.forbidden {
-		return activity, errors.New("you may not list leases.coordination.k8s.io in the namespace " + namespace)
+	if reading.forbidden != "" {
+		return activity, errors.New(reading.forbidden)
 	}
 	for i := range reading.leases {
 		switch lease := &reading.leases[i]; {

@@ -74,7 +74,7 @@ func (c *Client) removePauseAnnotation(ctx context.Context, set *Set, applicatio
 	if why = AnnotatedPause(target); why == "" {
 		return "", nil
 	}
-	return why, c.annotate(ctx, resource, target, appsetstatus.AnnotationPaused, "")
+	return why, c.annotate(ctx, resource, target, appsetstatus.AnnotationPaused, nil)
 }
 
 // entriesForbidden reports whether entries are missing because the user may not read them.

@@ -48,17 +48,17 @@ func (c *Client) Watch(ctx context.Context, query Query) iter.Seq2[[]Set, error]
 			notify(ctx, c.metadata.Resource(reportResource).Namespace(query.Namespace), metav1.ListOptions{}, changed)
 		})
 
-		reader := watchReader{client: c, query: query, liveness: c.newLivenessReader()}
+		reader := watchReader{client: c, query: query, renewals: renewals{}}
 		for {
 			found, err := reader.read(ctx)
 			if ctx.Err() != nil || !yield(found, err) {
 				return
 			}
 			if err != nil {
-				receive(ctx, time.After(retryInterval))
+				sleep(ctx, retryInterval)
 				continue
 			}
-			receive(ctx, time.After(readInterval))
+			sleep(ctx, readInterval)
 			reader.awaitChange(ctx, changed)
 		}
 	}
@@ -68,14 +68,14 @@ func (c *Client) Watch(ctx context.Context, query Query) iter.Seq2[[]Set, error]
 type watchReader struct {
 	client   *Client
 	query    Query
-	liveness *livenessReader
+	renewals renewals
 	last     []Set
 }
 
 func (r *watchReader) read(ctx context.Context) ([]Set, error) {
 	found, err := r.list(ctx)
 	if err == nil && anyControllerReturned(r.last, found) {
-		receive(ctx, time.After(catchUpTime))
+		sleep(ctx, catchUpTime)
 		found, err = r.list(ctx)
 	}
 	if err == nil {
@@ -84,13 +84,13 @@ func (r *watchReader) read(ctx context.Context) ([]Set, error) {
 	return found, err
 }
 
-// list uses the one livenessReader that has seen the earlier renewals.
+// list judges the Leases by the earlier renewals too.
 func (r *watchReader) list(ctx context.Context) ([]Set, error) {
 	query := r.query
 	query.Liveness = false
 	found, err := r.client.List(ctx, query)
 	if err == nil && r.query.Liveness {
-		_, err = r.liveness.update(ctx, found)
+		_, err = r.client.updateLiveness(ctx, found, r.renewals)
 	}
 	return found, err
 }
@@ -108,7 +108,7 @@ func (r *watchReader) awaitChange(ctx context.Context, changed <-chan struct{}) 
 		case <-changed:
 			return
 		case <-poll:
-			if differs, err := r.liveness.update(ctx, slices.Clone(r.last)); differs || err != nil {
+			if differs, err := r.client.updateLiveness(ctx, slices.Clone(r.last), r.renewals); differs || err != nil {
 				return
 			}
 		}
@@ -129,9 +129,9 @@ func anyControllerReturned(before, after []Set) bool {
 	})
 }
 
-func receive[T any](ctx context.Context, channel <-chan T) {
+func sleep(ctx context.Context, length time.Duration) {
 	select {
-	case <-channel:
+	case <-time.After(length):
 	case <-ctx.Done():
 	}
 }

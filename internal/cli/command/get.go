@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 	"github.com/appsetstatus/appsetstatus/internal/toyaml"
@@ -51,17 +52,14 @@ func (g *getCommand) structured() bool { return g.Format == "json" || g.Format =
 
 func (g *getCommand) filter(found []setclient.Set, query setclient.Query) []setclient.Set {
 	for i := range found {
-		if g.Owner != "" {
-			found[i].KeepOwnedBy(g.Owner)
-		}
-		if g.OnlyFailed {
-			found[i].KeepFailed()
-		}
-		if g.OnlyNotReady {
-			found[i].KeepNotReady()
-		}
+		found[i].Keep(g.shows)
 	}
 	return slices.DeleteFunc(found, func(set setclient.Set) bool { return query.Name == "" && !g.lists(&set) })
+}
+
+func (g *getCommand) shows(entry appsetstatus.Entry) bool {
+	state := entry.Cause().State()
+	return (g.Owner == "" || entry.Owner == g.Owner) && (!g.OnlyFailed || state.IsFalse()) && (!g.OnlyNotReady || !state.IsTrue())
 }
 
 // lists takes a set whose entries were filtered.

@@ -87,7 +87,7 @@ func (r *Release) eachSet(ctx context.Context, visit func(*setclient.Set)) error
 		if errors.Is(err, setclient.ErrNotFound) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("reading set %s: %w", name, err)
+			return fmt.Errorf("reading set %s: %w", client.ObjectKeyFromObject(&name), err)
 		} else if set.ReportsForbidden {
 			return errors.New("what the sets hold cannot be told without the right to list applicationsetreports.appsetstatus.io")
 		}
