@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 )
 
 // acceptAll answers as the controller does.
@@ -71,7 +72,7 @@ func TestApproveTellsTheAnswer(t *testing.T) {
 		cluster := newReleasingCluster(t)
 		edit(cluster)
 		_, errOut, code := cli(t, "approve shop --yes --timeout "+map[bool]string{true: "50ms", false: "1m"}[cluster.ignoresRequests])
-		assert.Equal(t, exitFailed, code)
+		assert.Equal(t, command.ExitFailed, code)
 		assert.Contains(t, errOut, want)
 	}
 }
@@ -84,17 +85,17 @@ func TestApproveGrantsNothingElse(t *testing.T) {
 		code int
 	}{
 		"nothing waits":         {"--yes", (*mockCluster).acceptAll, "No release of shop waits", 0},
-		"an unknown commit":     {"--yes --revision 1234567", nil, "no release that is kept has the revision 1234567", exitFailed},
-		"a release that is out": {"--yes --release 1", nil, "release 1 has nothing new", exitFailed},
-		"no terminal":           {"", nil, "pass --yes", exitCouldNotRun},
-		"one does not wait":     {"eu staging --yes", nil, "staging does not wait for an approval; it is Ready", exitFailed},
-		"one does not exist":    {"eu ghost --yes", nil, `lists no Application "ghost"`, exitCouldNotRun},
-		"the status is stale":   {"--yes", func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", exitFailed},
-		"observe mode":          {"--yes", func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", exitFailed},
+		"an unknown commit":     {"--yes --revision 1234567", nil, "no release that is kept has the revision 1234567", command.ExitFailed},
+		"a release that is out": {"--yes --release 1", nil, "release 1 has nothing new", command.ExitFailed},
+		"no terminal":           {"", nil, "pass --yes", command.ExitCouldNotRun},
+		"one does not wait":     {"eu staging --yes", nil, "staging does not wait for an approval; it is Ready", command.ExitFailed},
+		"one does not exist":    {"eu ghost --yes", nil, `lists no Application "ghost"`, command.ExitCouldNotRun},
+		"the status is stale":   {"--yes", func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", command.ExitFailed},
+		"observe mode":          {"--yes", func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", command.ExitFailed},
 		"reports are hidden": {"--yes", func(c *mockCluster) {
 			c.moveEntriesToShards(c.sets[0])
 			c.reportsStatus = http.StatusForbidden
-		}, "you may not list", exitCouldNotRun},
+		}, "you may not list", command.ExitCouldNotRun},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := newReleasingCluster(t)

@@ -15,18 +15,18 @@ import (
 
 // outputFormat is the value of an --output flag.
 type outputFormat struct {
-	name    string
+	name    *string
 	allowed []string
 }
 
-// addTo registers the flag. The first of the allowed formats is the default.
-func (f *outputFormat) addTo(cmd *cobra.Command, allowed ...string) {
-	f.name, f.allowed = allowed[0], allowed
-	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(allowed, ", "))
+// addOutputFlag adds --output. The first of the allowed formats is the default.
+func addOutputFlag(cmd *cobra.Command, format *string, allowed ...string) {
+	*format = allowed[0]
+	cmd.Flags().VarP(&outputFormat{format, allowed}, "output", "o", "one of "+strings.Join(allowed, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func (f *outputFormat) String() string { return f.name }
+func (f *outputFormat) String() string { return *f.name }
 
 func (f *outputFormat) Type() string { return "format" }
 
@@ -34,8 +34,19 @@ func (f *outputFormat) Set(name string) error {
 	if !slices.Contains(f.allowed, name) {
 		return fmt.Errorf("want one of %s", strings.Join(f.allowed, ", "))
 	}
-	f.name = name
+	*f.name = name
 	return nil
+}
+
+// addTimeoutFlag adds --timeout, and makes the command refuse a negative one.
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, byDefault time.Duration, usage string) {
+	cmd.Flags().DurationVar(timeout, "timeout", byDefault, usage)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *timeout < 0 {
+			return fmt.Errorf("--timeout is %s, but must not be negative", *timeout)
+		}
+		return nil
+	}
 }
 
 // completionTimeout keeps an unreachable cluster from freezing the shell.

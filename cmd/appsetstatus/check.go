@@ -14,9 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/internal/check"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
+	"github.com/appsetstatus/appsetstatus/internal/controller"
 )
 
 const (
@@ -38,7 +39,7 @@ type checkCommand struct {
 	strict                    bool
 	allManifests, noManifests bool
 	markdownFile              string
-	output                    outputFormat
+	output                    string
 }
 
 func newCheckCommand(env *environment) *cobra.Command {
@@ -74,7 +75,7 @@ The exit code is 0 when nothing failed, 1 when something did, and 2 when the che
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
-	c.output.addTo(cmd, "text", "yaml", "manifests", "json", "junit", "markdown", "github")
+	addOutputFlag(cmd, &c.output, "text", "yaml", "manifests", "json", "junit", "markdown", "github")
 	flags := cmd.Flags()
 	flags.StringVar(&c.options.Base, "base", "", "show what would be created, changed and deleted since this Git `REF`")
 	flags.BoolVar(&c.allManifests, "manifests", false, "render the manifests of every Application, also without --base")
@@ -117,7 +118,7 @@ func (c *checkCommand) addControllerFlags(flags *pflag.FlagSet) {
 	setting("include-hidden-directories", check.SettingHiddenDirectories, "let Git directory patterns match names that start with a dot")
 
 	hidden := pflag.NewFlagSet("limits", pflag.ContinueOnError)
-	addLimitFlags(hidden, &c.limits)
+	controller.AddLimitFlags(hidden, &c.limits)
 	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	flags.AddFlagSet(hidden)
 }
@@ -142,7 +143,7 @@ func (c *checkCommand) run(ctx context.Context, paths []string) error {
 			return err
 		}
 	}
-	if c.output.name == "yaml" || c.output.name == "manifests" { // The objects alone would hide why some are missing.
+	if c.output == "yaml" || c.output == "manifests" { // The objects alone would hide why some are missing.
 		_, _ = io.WriteString(c.env.ErrOut, view.CheckFindings(result, view.Detect(c.env.ErrOut)))
 	}
 	return c.verdict(result)
@@ -151,19 +152,19 @@ func (c *checkCommand) run(ctx context.Context, paths []string) error {
 func (c *checkCommand) verdict(result *check.Result) error {
 	switch {
 	case result.Summary.Errors > 0, c.strict && result.Summary.Warnings > 0:
-		return failed(nil)
+		return command.Failed(nil)
 	case slices.Contains(c.failOn, failOnDeletions) && result.Deletes():
-		return failed(errors.New("this change deletes Applications (--fail-on deletions)"))
+		return command.Failed(errors.New("this change deletes Applications (--fail-on deletions)"))
 	case slices.Contains(c.failOn, failOnPrunes) && result.Manifests.Prunes():
-		return failed(errors.New("this change prunes resources (--fail-on prunes)"))
+		return command.Failed(errors.New("this change prunes resources (--fail-on prunes)"))
 	case slices.Contains(c.failOn, failOnNotChecked) && result.HasGaps():
-		return failed(errors.New("something was not checked or not compared (--fail-on not-checked)"))
+		return command.Failed(errors.New("something was not checked or not compared (--fail-on not-checked)"))
 	}
 	return nil
 }
 
 func (c *checkCommand) readManifestFlags() error {
-	switch all := c.allManifests || c.output.name == "manifests"; {
+	switch all := c.allManifests || c.output == "manifests"; {
 	case c.noManifests && (all || slices.Contains(c.failOn, failOnPrunes)):
 		return errors.New("--no-manifests goes with none of --manifests, -o manifests and --fail-on prunes")
 	case c.noManifests:
@@ -211,13 +212,13 @@ func (c *checkCommand) completeOptions() (err error) {
 	}
 	// The current context is never used unasked: a check must give the same result on every machine.
 	if *connection.Context+*connection.KubeConfig+*connection.APIServer != "" {
-		c.options.Cluster, err = c.env.restConfig()
+		c.options.Cluster, _, err = c.env.Cluster()
 	}
 	return err
 }
 
 func (c *checkCommand) render(result *check.Result) (string, error) {
-	switch c.output.name {
+	switch c.output {
 	case "yaml":
 		return view.CheckYAML(result)
 	case "manifests":

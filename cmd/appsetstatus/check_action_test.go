@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
@@ -40,7 +41,7 @@ func TestTheActionPassesItsInputsAsText(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(temp, "appsetstatus"), []byte("#!/bin/sh\nprintf '%s\\n' \"$@\"\nexit 1\n"), 0o700))
 	out, code := runActionStep(t, "Check", "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+filepath.Join(temp, "summary"),
 		"CHECK_PATHS=appsets\n$(a b)\n", "CHECK_BASE=main", "CHECK_FAIL_ON=prunes", "CHECK_OFFLINE=true", "CHECK_ARGS=")
-	assert.Equal(t, exitFailed, code)
+	assert.Equal(t, command.ExitFailed, code)
 	assert.Equal(t, "check\n--offline=true\n--fail-on=prunes\n--base=main\n--cache-dir=/appsetstatus-charts\n--markdown-file=/appsetstatus.md\n"+
 		"appsets\n$(a b)\n--output=github\n", strings.ReplaceAll(out, temp, ""))
 	summary, err := os.ReadFile(filepath.Join(temp, "summary"))

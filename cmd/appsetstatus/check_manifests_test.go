@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
@@ -37,7 +38,7 @@ func TestCheckShowsWhatChangesInTheClusters(t *testing.T) {
 	put("base/kustomization.yaml", fmt.Sprintf(base, "", 0, "made-up-2"))
 	for format, extension := range map[string]string{"text": "txt", "markdown": "md", "github": "log", "manifests": "yaml"} {
 		out, errOut, code := cli(t, "check . --offline --base main --fail-on prunes -o "+format)
-		assert.Equal(t, exitFailed, code)
+		assert.Equal(t, command.ExitFailed, code)
 		assert.Contains(t, errOut, "prunes resources")
 		assertGolden(t, "check-resources."+extension, out)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver/gittest"
 )
 
@@ -43,7 +44,7 @@ func TestCheckOutputs(t *testing.T) {
 	for format, extension := range checkFormats {
 		t.Run(format, func(t *testing.T) {
 			out, errOut, code := cli(t, "check appsets --offline --base main -o "+format)
-			assert.Equal(t, exitFailed, code, errOut)
+			assert.Equal(t, command.ExitFailed, code, errOut)
 			assertGolden(t, "check."+extension, out)
 			assert.Equal(t, format == "yaml", strings.Contains(errOut, "apps/ledger.yaml:1: error"))
 		})
@@ -78,7 +79,7 @@ func TestCheckKeepsTextAsText(t *testing.T) {
 	require.NoError(t, os.Rename("set.yaml", "a,b|`c`.yaml"))
 	for format, extension := range checkFormats {
 		out, _, code := cli(t, "check . --complete -o "+format)
-		assert.Equal(t, exitFailed, code)
+		assert.Equal(t, command.ExitFailed, code)
 		assertGolden(t, "check-hostile."+extension, out)
 		switch format {
 		case "github":
@@ -96,26 +97,26 @@ func TestCheckExitCodes(t *testing.T) {
 		want                        int
 	}{
 		"clean":                    {valid, "web", "set.yaml --strict", 0},
-		"a missing parameter":      {valid, "{{.team}}", "set.yaml", exitFailed},
+		"a missing parameter":      {valid, "{{.team}}", "set.yaml", command.ExitFailed},
 		"a warning":                {valid, "{{`<no value>`}}", "set.yaml", 0},
-		"a strict warning":         {valid, "{{`<no value>`}}", "set.yaml --strict", exitFailed},
-		"fail on warnings":         {valid, "{{`<no value>`}}", "set.yaml --fail-on warnings", exitFailed},
+		"a strict warning":         {valid, "{{`<no value>`}}", "set.yaml --strict", command.ExitFailed},
+		"fail on warnings":         {valid, "{{`<no value>`}}", "set.yaml --fail-on warnings", command.ExitFailed},
 		"nothing unchecked":        {valid, "web", "set.yaml --fail-on not-checked,warnings", 0},
-		"something unchecked":      {"[{clusters: {}}]", "web", "set.yaml --fail-on not-checked", exitFailed},
-		"an unknown cause":         {valid, "web", "set.yaml --fail-on typos", exitCouldNotRun},
-		"deletions without a base": {valid, "web", "set.yaml --fail-on deletions", exitCouldNotRun},
-		"prunes without a base":    {valid, "web", "set.yaml --fail-on prunes", exitCouldNotRun},
-		"all manifests and none":   {valid, "web", "set.yaml -o manifests --no-manifests", exitCouldNotRun},
-		"manifests elsewhere":      {valid, "web", "set.yaml --offline --manifests --fail-on not-checked", exitFailed},
-		"values without a chart":   {valid, "web", "set.yaml --values set.yaml", exitCouldNotRun},
-		"a failure":                {"[{list: {elements: [{name: Cart}]}}]", "web", "set.yaml", exitFailed},
-		"not YAML":                 {"[", "web", "set.yaml", exitFailed},
-		"over a limit":             {valid, "web", "set.yaml --max-application-bytes 10", exitFailed},
-		"no set":                   {valid, "web", "-", exitCouldNotRun},
-		"no file":                  {valid, "web", "absent.yaml", exitCouldNotRun},
-		"no argument":              {valid, "web", "", exitCouldNotRun},
-		"a bad mapping":            {valid, "web", "set.yaml --repo dir", exitCouldNotRun},
-		"no such context":          {valid, "web", "set.yaml --context absent", exitCouldNotRun},
+		"something unchecked":      {"[{clusters: {}}]", "web", "set.yaml --fail-on not-checked", command.ExitFailed},
+		"an unknown cause":         {valid, "web", "set.yaml --fail-on typos", command.ExitCouldNotRun},
+		"deletions without a base": {valid, "web", "set.yaml --fail-on deletions", command.ExitCouldNotRun},
+		"prunes without a base":    {valid, "web", "set.yaml --fail-on prunes", command.ExitCouldNotRun},
+		"all manifests and none":   {valid, "web", "set.yaml -o manifests --no-manifests", command.ExitCouldNotRun},
+		"manifests elsewhere":      {valid, "web", "set.yaml --offline --manifests --fail-on not-checked", command.ExitFailed},
+		"values without a chart":   {valid, "web", "set.yaml --values set.yaml", command.ExitCouldNotRun},
+		"a failure":                {"[{list: {elements: [{name: Cart}]}}]", "web", "set.yaml", command.ExitFailed},
+		"not YAML":                 {"[", "web", "set.yaml", command.ExitFailed},
+		"over a limit":             {valid, "web", "set.yaml --max-application-bytes 10", command.ExitFailed},
+		"no set":                   {valid, "web", "-", command.ExitCouldNotRun},
+		"no file":                  {valid, "web", "absent.yaml", command.ExitCouldNotRun},
+		"no argument":              {valid, "web", "", command.ExitCouldNotRun},
+		"a bad mapping":            {valid, "web", "set.yaml --repo dir", command.ExitCouldNotRun},
+		"no such context":          {valid, "web", "set.yaml --context absent", command.ExitCouldNotRun},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inDirectoryWithSet(t, test.generators, test.namespace)
@@ -176,7 +177,7 @@ func TestCheckFailsOnDeletionsOnlyWhenAsked(t *testing.T) {
 		_, _, code = cli(t, "check . --offline --base main --fail-on=")
 		assert.Zero(t, code)
 		_, errOut, code := cli(t, "check . --offline --base main --fail-on deletions")
-		assert.Equal(t, exitFailed, code)
+		assert.Equal(t, command.ExitFailed, code)
 		assert.Contains(t, errOut, "deletes Applications")
 	}
 }

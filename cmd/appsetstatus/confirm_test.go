@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -41,11 +42,11 @@ func TestConfirmApprovesNothingElse(t *testing.T) {
 		code int
 	}{
 		"nothing is held":      {func(c *mockCluster) { c.sets[0].Status.HeldDeletions = nil }, "holds no deletions", 0},
-		"a failure holds them": {func(c *mockCluster) { c.sets[0].Status.HeldDeletions.Digest = "" }, "no confirmation lifts that", exitFailed},
-		"a shard is missing":   {func(c *mockCluster) { c.reports = c.reports[:2] }, "not the list that the controller holds", exitFailed},
-		"the status is stale":  {func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", exitFailed},
-		"observe mode":         {func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", exitFailed},
-		"reports are hidden":   {func(c *mockCluster) { c.reportsStatus = http.StatusForbidden }, "you may not list", exitCouldNotRun},
+		"a failure holds them": {func(c *mockCluster) { c.sets[0].Status.HeldDeletions.Digest = "" }, "no confirmation lifts that", command.ExitFailed},
+		"a shard is missing":   {func(c *mockCluster) { c.reports = c.reports[:2] }, "not the list that the controller holds", command.ExitFailed},
+		"the status is stale":  {func(c *mockCluster) { c.sets[0].Generation++ }, "the set is at generation 8", command.ExitFailed},
+		"observe mode":         {func(c *mockCluster) { c.sets[0].Status.Comparison = &appsetstatus.Comparison{} }, "only observes", command.ExitFailed},
+		"reports are hidden":   {func(c *mockCluster) { c.reportsStatus = http.StatusForbidden }, "you may not list", command.ExitCouldNotRun},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := newHoldingCluster(t)
@@ -61,7 +62,7 @@ func TestConfirmApprovesNothingElse(t *testing.T) {
 func TestConfirmNeedsATerminalOrYes(t *testing.T) {
 	cluster := newHoldingCluster(t)
 	_, errOut, code := cli(t, "confirm shop")
-	assert.Equal(t, exitCouldNotRun, code)
+	assert.Equal(t, command.ExitCouldNotRun, code)
 	assert.Contains(t, errOut, "pass --yes")
 	assert.Empty(t, cluster.requests)
 }
@@ -136,7 +137,7 @@ func TestConfirmTakesAllSetsOnlyWhenToldTo(t *testing.T) {
 	cluster := newHoldingCluster(t)
 	for _, args := range []string{"confirm --yes", "confirm shop --all --yes", "confirm --all"} {
 		_, _, code := cli(t, args)
-		assert.Equal(t, exitCouldNotRun, code, args)
+		assert.Equal(t, command.ExitCouldNotRun, code, args)
 	}
 	assert.Empty(t, cluster.requests)
 	_, errOut, code := cli(t, "confirm --all --yes")

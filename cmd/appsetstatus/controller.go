@@ -10,9 +10,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/controller"
 )
 
-// addLimitFlags gives check the limits of the controller.
-var addLimitFlags = controller.AddLimitFlags
-
 func newControllerCommand(env *environment) *cobra.Command {
 	flags := controller.NewFlags()
 	cmd := &cobra.Command{

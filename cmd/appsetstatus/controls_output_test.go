@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 )
 
 func TestOutputsOfReleaseControls(t *testing.T) {
@@ -92,7 +93,7 @@ func TestDescribeFindsTheSet(t *testing.T) {
 	var refusals strings.Builder
 	for _, args := range []string{"eu", "c002", "posts", "us.yaml", "fleet c003"} {
 		_, errOut, code := cli(t, "describe "+args)
-		assert.Equal(t, exitCouldNotRun, code, args)
+		assert.Equal(t, command.ExitCouldNotRun, code, args)
 		fmt.Fprintf(&refusals, "$ describe %s\n%s", args, errOut)
 	}
 	assertGolden(t, "describe-refusals.txt", refusals.String())

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 )
@@ -35,14 +37,9 @@ What is already in place is not written again. An Argo CD upgrade resets its CRD
   # Leave Argo CD's CRDs as they are
   appsetstatus crds install --mode=observe`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := env.restConfig()
-			if err != nil {
-				return err
-			}
-			changes, err := crds.Install(cmd.Context(), config, crds.Mode(mode))
-			return errors.Join(err, printCRDChanges(env, changes))
-		},
+		RunE: changeCRDs(env, func(ctx context.Context, config *rest.Config) ([]crds.Change, error) {
+			return crds.Install(ctx, config, crds.Mode(mode))
+		}),
 	}
 	cmd.Flags().StringVar(&mode, "mode", string(crds.Manage), "the controller's mode: manage, or observe for only the report CRD")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("mode",
@@ -61,22 +58,23 @@ are removed only if they have no objects and Argo CD has not taken them over.`,
 		Example: `  # After the controller has stopped
   appsetstatus crds uninstall`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := env.restConfig()
-			if err != nil {
-				return err
-			}
-			changes, err := crds.Uninstall(cmd.Context(), config)
-			return errors.Join(err, printCRDChanges(env, changes))
-		},
+		RunE: changeCRDs(env, crds.Uninstall),
 	}
 }
 
-func printCRDChanges(env *environment, changes []crds.Change) error {
-	for _, change := range changes {
-		if _, err := fmt.Fprintf(env.Out, "%s %s\n", change.Name, change.Action); err != nil {
+// changeCRDs runs a step and prints its changes, also those that it made before an error.
+func changeCRDs(env *environment, step func(context.Context, *rest.Config) ([]crds.Change, error)) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		config, _, err := env.Cluster()
+		if err != nil {
 			return err
 		}
+		changes, err := step(cmd.Context(), config)
+		for _, change := range changes {
+			if _, printErr := fmt.Fprintln(env.Out, change.Name, change.Action); printErr != nil {
+				return errors.Join(err, printErr)
+			}
+		}
+		return err
 	}
-	return nil
 }

@@ -4,7 +4,7 @@ import "github.com/spf13/cobra"
 
 func newDoctorCommand(env *environment) *cobra.Command {
 	var trySources bool
-	var format outputFormat
+	var format string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say whether an installation works, and what to do",
@@ -21,10 +21,10 @@ The exit code is 1 if there is a problem, 2 if there is none but something could
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return env.Doctor(cmd.Context(), trySources, format.name)
+			return env.Doctor(cmd.Context(), trySources, format)
 		},
 	}
-	format.addTo(cmd, "text", "json")
+	addOutputFlag(cmd, &format, "text", "json")
 	cmd.Flags().BoolVar(&trySources, "try-sources", false,
 		"run the generators of sets on which no controller reports here, as 'check' does, with the cluster's credentials")
 	return cmd

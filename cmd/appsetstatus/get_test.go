@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 )
 
 func newFleet(t *testing.T) *mockCluster {
@@ -119,7 +120,7 @@ func TestWhatCannotBeFound(t *testing.T) {
 		"wait ghost":                 `no ApplicationSet "ghost"`,
 	} {
 		out, errOut, code := cli(t, args)
-		assert.Equal(t, exitCouldNotRun, code, args)
+		assert.Equal(t, command.ExitCouldNotRun, code, args)
 		assert.Empty(t, out, args)
 		assert.Equal(t, 1, strings.Count(errOut, want), "%s: %s", args, errOut)
 	}

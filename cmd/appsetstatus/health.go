@@ -27,15 +27,10 @@ func newHealthCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-// openLibs is the value of an --open-libs flag.
-type openLibs bool
+const openLibsUsage = "give scripts every standard library, as useOpenLibs does, with io and os"
 
-func (o *openLibs) addTo(cmd *cobra.Command) {
-	cmd.Flags().BoolVar((*bool)(o), "open-libs", false, "give scripts every standard library, as useOpenLibs does, with io and os")
-}
-
-func (o *openLibs) environment() lua.Environment {
-	if *o {
+func luaEnvironment(openLibs bool) lua.Environment {
+	if openLibs {
 		return lua.OpenLibs
 	}
 	return lua.Default
@@ -43,10 +38,10 @@ func (o *openLibs) environment() lua.Environment {
 
 func newHealthExportCommand(env *environment) *cobra.Command {
 	var (
-		format    outputFormat
-		addons    []string
-		folder    string
-		libraries openLibs
+		format   string
+		addons   []string
+		folder   string
+		openLibs bool
 	)
 	cmd := &cobra.Command{
 		Use:   "export [KIND...]",
@@ -74,21 +69,20 @@ All are printed unless some are named. --scripts adds your own, which win for th
   appsetstatus health export --addon addons.example.com/Dashboard`,
 		ValidArgs: healthscripts.Kinds(),
 		RunE: func(_ *cobra.Command, kinds []string) error {
-			return env.ExportHealth(kinds, addons, folder, libraries.environment(), format.name)
+			return env.ExportHealth(kinds, addons, folder, luaEnvironment(openLibs), format)
 		},
 	}
-	format.addTo(cmd, "patch", "helm", "kustomize", "operator")
+	addOutputFlag(cmd, &format, "patch", "helm", "kustomize", "operator")
 	cmd.Flags().StringVar(&folder, "scripts", "", "also print the scripts in `DIR`/GROUP/KIND/health.lua")
-	cmd.Flags().BoolVar((*bool)(&libraries), "open-libs", false, "set useOpenLibs for the scripts of --scripts")
+	cmd.Flags().BoolVar(&openLibs, "open-libs", false, "set useOpenLibs for the scripts of --scripts")
 	cmd.Flags().StringSliceVar(&addons, "addon", nil, "bind the script for kubebuilder-declarative-pattern add-ons to `GROUP/KIND`; may be repeated")
 	return cmd
 }
 
 func newHealthEvalCommand(env *environment) *cobra.Command {
 	var (
-		eval      command.EvalOptions
-		format    outputFormat
-		libraries openLibs
+		eval     command.EvalOptions
+		openLibs bool
 	)
 	cmd := &cobra.Command{
 		Use:   "eval (FILE | - | TYPE/NAME)...",
@@ -112,16 +106,16 @@ The exit code is 0 whatever the health, and 1 if a script fails.`,
   kubectl get configmap argocd-cm -n argocd -o yaml > argocd-cm.yaml
   kubectl get applications -n argocd -o yaml | appsetstatus health eval --argocd-cm argocd-cm.yaml -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			eval.Libraries, eval.Format = libraries.environment(), format.name
+			eval.Libraries = luaEnvironment(openLibs)
 			return env.EvalHealth(cmd.Context(), args, eval)
 		},
 	}
-	format.addTo(cmd, "text", "json")
+	addOutputFlag(cmd, &eval.Format, "text", "json")
 	cmd.Flags().StringArrayVarP(&eval.Files, "filename", "f", nil, "a `FILE` of objects, or - for standard input")
 	cmd.Flags().StringVar(&eval.Script, "script", "", "run the script in this `FILE` on every object")
 	cmd.Flags().StringVar(&eval.ConfigMap, "argocd-cm", "", "take the scripts from the ConfigMap or patch in this `FILE`, with its useOpenLibs settings")
 	cmd.Flags().StringVar(&eval.Folder, "scripts", "", "take the scripts from `DIR`/GROUP/KIND/health.lua; those of --argocd-cm come first")
-	libraries.addTo(cmd)
+	cmd.Flags().BoolVar(&openLibs, "open-libs", false, openLibsUsage)
 	cmd.Flags().BoolVar(&eval.NamedHooks, "hooks", false, "run the hooks that the set names, in place of Argo CD's scripts")
 	cmd.Flags().StringVar(&eval.HookFiles.Set, "set-hook", "", "run the hook in this `FILE` on the set")
 	cmd.Flags().StringVar(&eval.HookFiles.Application, "application-hook", "", "run the hook in this `FILE` on each Application")
@@ -138,8 +132,8 @@ The exit code is 0 whatever the health, and 1 if a script fails.`,
 
 func newHealthTestCommand(env *environment) *cobra.Command {
 	var (
-		libraries openLibs
-		verbose   bool
+		openLibs bool
+		verbose  bool
 	)
 	cmd := &cobra.Command{
 		Use:   "test DIR",
@@ -160,10 +154,10 @@ The exit code is 1 if a case fails.`,
   appsetstatus health test --open-libs resource_customizations/`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return env.TestHealth(cmd.Context(), args[0], libraries.environment(), verbose)
+			return env.TestHealth(cmd.Context(), args[0], luaEnvironment(openLibs), verbose)
 		},
 	}
-	libraries.addTo(cmd)
+	cmd.Flags().BoolVar(&openLibs, "open-libs", false, openLibsUsage)
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list the cases that pass too")
 	return cmd
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 )
 
 func fixtureApplication(name, health string) string {
@@ -69,7 +71,7 @@ func TestHealthExportsOwnScripts(t *testing.T) {
 	assert.Equal(t, "true", patch.Data["resource.customizations.useOpenLibs.Service"])
 	for folder, want := range map[string]string{"bad": "a.io/Thing/health.lua:1", "wild": "wildcard", "absent": "no GROUP/KIND"} {
 		_, stderr, code := runHealth(t, "", "export --scripts "+folder)
-		assert.Equal(t, exitCouldNotRun, code)
+		assert.Equal(t, command.ExitCouldNotRun, code)
 		assert.True(t, strings.Contains(stderr, want), stderr)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/health"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 )
 
 // inHealthDir moves the test to a directory with these files and an empty kubeconfig.
@@ -156,7 +157,7 @@ func TestHealthEvalOfALiveObject(t *testing.T) {
 	}
 	for reference, want := range map[string]string{"appset/absent": "absent", "widget/shop": `the cluster has no resource type "widget"`} {
 		_, stderr, code := runHealth(t, "", eval+reference)
-		assert.Equal(t, exitCouldNotRun, code)
+		assert.Equal(t, command.ExitCouldNotRun, code)
 		assert.Contains(t, stderr, want)
 	}
 }

@@ -25,7 +25,7 @@ Argo CD's own cluster, and the settings of argocd-cm for Helm and Kustomize. The
   appsetstatus check . --offline`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := env.restConfig()
+			config, _, err := env.Cluster()
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -41,11 +42,11 @@ func TestEveryCommandTellsAboutTheController(t *testing.T) {
 		note     string
 		waitCode int
 	}{
-		"dead": {func(c *mockCluster) { c.leases = leaseRenewed(time.Minute) }, "no controller is active", exitFailed},
+		"dead": {func(c *mockCluster) { c.leases = leaseRenewed(time.Minute) }, "no controller is active", command.ExitFailed},
 		"dead, with an earlier release's status": {func(c *mockCluster) {
 			c.leases = leaseRenewed(time.Minute)
 			c.sets[0].Status.Controller = nil
-		}, "no controller is active", exitFailed},
+		}, "no controller is active", command.ExitFailed},
 		"standing by": {func(c *mockCluster) {
 			c.sets[0].Status.Controller.StandingBy = true
 			c.moveStatusToReport(c.sets[0])
@@ -90,7 +91,7 @@ func TestAStallThatNobodyMaintainsIsNotCurrent(t *testing.T) {
 	cluster := newMockCluster(t, leased(managedSet("shop", unrenderedApp("ledger"))))
 	cluster.leases = leaseRenewed(time.Minute)
 	out, errOut, code := cli(t, "wait shop --timeout 0")
-	assert.Equal(t, exitFailed, code)
+	assert.Equal(t, command.ExitFailed, code)
 	assertGolden(t, "wait-no-controller.txt", out+errOut)
 }
 
@@ -98,7 +99,7 @@ func TestWaitDoesNotPassWhenTheLeaseCannotBeRead(t *testing.T) {
 	cluster := newMockCluster(t, leased(managedSet("shop", readyApp("web"))))
 	cluster.leasesStatus = http.StatusInternalServerError
 	_, errOut, code := cli(t, "wait shop")
-	assert.Equal(t, exitCouldNotRun, code)
+	assert.Equal(t, command.ExitCouldNotRun, code)
 	assert.Contains(t, errOut, "reading the controller's Lease")
 }
 
@@ -149,6 +150,6 @@ func TestConfirmSaysThatItWaitsForAController(t *testing.T) {
 
 	cluster.change(func() { set.Generation++ })
 	_, errOut, code := cli(t, "confirm shop --yes")
-	assert.Equal(t, exitFailed, code)
+	assert.Equal(t, command.ExitFailed, code)
 	assert.Contains(t, errOut, "nothing was approved")
 }

@@ -18,15 +18,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 )
 
-// The exit codes besides 0.
-const (
-	exitFailed      = command.ExitFailed
-	exitCouldNotRun = command.ExitCouldNotRun
-)
-
-// failed returns the error of a bad verdict.
-func failed(cause error) error { return command.Failed(cause) }
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
@@ -44,7 +35,7 @@ func run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	}
 	exit, ok := errors.AsType[*command.ExitError](err)
 	if !ok {
-		exit = &command.ExitError{Code: exitCouldNotRun, Cause: err}
+		exit = &command.ExitError{Code: command.ExitCouldNotRun, Cause: err}
 	}
 	if exit.Cause != nil {
 		_, _ = fmt.Fprintln(streams.ErrOut, "error:", view.Lines(err.Error()))

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -26,12 +27,12 @@ func TestPauseAndResumeASet(t *testing.T) {
 		"pause":       {"pause shop --reason incident", nil, spec{Action: pause, Reason: "incident"}, "Paused the set: incident (alice).\n", 0},
 		"no reason":   {"pause shop", nil, spec{Action: pause, Reason: "no reason was given"}, "Paused the set", 0},
 		"for a time":  {"pause shop eu -m x --for 1h", nil, spec{Action: pause, Reason: "x", Application: "eu", Seconds: 3600}, "eu: x (alice), until 1 Jan 13:00:00 UTC", 0},
-		"in the past": {"pause shop --for=-1h", nil, spec{}, "--for is -1h0m0s", exitCouldNotRun},
+		"in the past": {"pause shop --for=-1h", nil, spec{}, "--for is -1h0m0s", command.ExitCouldNotRun},
 		"observed": {"pause shop -m x", func(s *setclient.Set) { s.Status.Comparison = &appsetstatus.Comparison{} },
-			spec{Action: pause, Reason: "x"}, "has no effect", exitFailed},
-		"false":        {"pause shop -m false", nil, spec{}, "would mean that nothing is paused", exitCouldNotRun},
-		"no":           {"pause shop -m No", nil, spec{}, "would mean that nothing is paused", exitCouldNotRun},
-		"unknown":      {"pause shop oslo -m x", nil, spec{Action: pause, Reason: "x", Application: "oslo"}, `has no Application "oslo"`, exitFailed},
+			spec{Action: pause, Reason: "x"}, "has no effect", command.ExitFailed},
+		"false":        {"pause shop -m false", nil, spec{}, "would mean that nothing is paused", command.ExitCouldNotRun},
+		"no":           {"pause shop -m No", nil, spec{}, "would mean that nothing is paused", command.ExitCouldNotRun},
+		"unknown":      {"pause shop oslo -m x", nil, spec{Action: pause, Reason: "x", Application: "oslo"}, `has no Application "oslo"`, command.ExitFailed},
 		"resume twice": {"resume shop", nil, spec{Action: resume}, "Found no pause of the set", 0},
 		"a rollback":   {"resume shop --timeout 0", rolledBack, spec{Action: endRollback}, "is recorded", 0},
 		"the pause first": {"resume shop", func(s *setclient.Set) { rolledBack(s); s.Status.Pauses = []appsetstatus.Pause{{Reason: "x"}} },

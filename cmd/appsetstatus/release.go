@@ -82,7 +82,7 @@ func newReleasePrepareCommand(env *environment, options *release.Options) *cobra
 		Short: "Check that the controller can run with these flags, then install the CRDs and health scripts",
 		RunE: withRelease(env, options, func(ctx context.Context, target *release.Release, controllerArguments []string) (err error) {
 			if scripts.Data, err = healthscripts.Select(kinds, addons, own); err != nil {
-				return failed(err)
+				return command.Failed(err)
 			}
 			return target.Prepare(ctx, controllerArguments, os.Getenv, scripts)
 		}),

@@ -16,7 +16,7 @@ func addReleaseFlags(cmd *cobra.Command, name *command.ReleaseName) {
 }
 
 func addAnswerTimeout(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", time.Minute, "how long to wait for the controller's answer; 0 does not wait")
+	addTimeoutFlag(cmd, timeout, time.Minute, "how long to wait for the controller's answer; 0 does not wait")
 }
 
 func addReason(cmd *cobra.Command, reason *string) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
@@ -67,17 +68,17 @@ func TestRequestsAboutReleases(t *testing.T) {
 		"gate shop smoke --revision b2b2b2b --pass": {spec{Action: appsetstatus.ActionPass, Release: 2, Gate: "smoke"}, "Passed the gate smoke on release 2 at b2b2b2b.", 0},
 		"gate shop smoke --release 3 --fail -m slow --url https://ci/1": {
 			spec{Action: appsetstatus.ActionFail, Release: 3, Gate: "smoke", Reason: "slow", URL: "https://ci/1"}, "Failed the gate smoke on release 3 at c3c3c3c: slow.", 0},
-		"gate shop smog --release 3 --pass":      {spec{Action: appsetstatus.ActionPass, Release: 3, Gate: "smog"}, `no Application has the gate "smog"`, exitFailed},
-		"gate shop smoke --pass":                 {spec{}, "name the release", exitCouldNotRun},
-		"gate shop smoke --release 3":            {spec{}, "[pass fail]", exitCouldNotRun},
+		"gate shop smog --release 3 --pass":      {spec{Action: appsetstatus.ActionPass, Release: 3, Gate: "smog"}, `no Application has the gate "smog"`, command.ExitFailed},
+		"gate shop smoke --pass":                 {spec{}, "name the release", command.ExitCouldNotRun},
+		"gate shop smoke --release 3":            {spec{}, "[pass fail]", command.ExitCouldNotRun},
 		"promote shop --release 3 -m outage":     {spec{Action: appsetstatus.ActionPromote, Release: 3, Reason: "outage"}, "Promoted release 3", 0},
-		"promote shop --release 9 -m outage":     {spec{}, "no release that is kept has the number 9", exitFailed},
+		"promote shop --release 9 -m outage":     {spec{}, "no release that is kept has the number 9", command.ExitFailed},
 		"rollback shop -m outage --yes":          {spec{Action: appsetstatus.ActionRollBack, Release: 1, Reason: "outage"}, "Rolled back to release 1", 0},
 		"rollback shop -m outage --yes --to 2":   {spec{Action: appsetstatus.ActionRollBack, Release: 2, Reason: "outage"}, "Rolled back to release 2", 0},
-		"rollback shop -m outage":                {spec{}, "pass --yes", exitCouldNotRun},
+		"rollback shop -m outage":                {spec{}, "pass --yes", command.ExitCouldNotRun},
 		"wait shop --wave 0 --revision c3c3c3c3": {spec{}, "Wave 0 of shop runs release 3", 0},
-		"wait shop --wave 0 --release 2":         {spec{}, "has gone on from release 2 to release 3", exitFailed},
-		"wait shop --wave 7 --release 2":         {spec{}, "has no wave 7", exitFailed},
+		"wait shop --wave 0 --release 2":         {spec{}, "has gone on from release 2 to release 3", command.ExitFailed},
+		"wait shop --wave 7 --release 2":         {spec{}, "has no wave 7", command.ExitFailed},
 	} {
 		t.Run(args, func(t *testing.T) {
 			cluster := newReleasingCluster(t)
@@ -117,6 +118,6 @@ func TestReleasesListsTheNewestFirst(t *testing.T) {
 
 	cluster.quietly(func() { cluster.releases = nil })
 	_, errOut, code = cli(t, "releases shop")
-	assert.Equal(t, exitFailed, code)
+	assert.Equal(t, command.ExitFailed, code)
 	assert.Contains(t, errOut, "shop has no releases")
 }

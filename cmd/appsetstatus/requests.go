@@ -147,6 +147,6 @@ does both. The exit code is 1 if an element fails to generate, or the refresh do
 		ValidArgsFunction: completeNames(env, 1),
 		RunE:              func(cmd *cobra.Command, args []string) error { return env.Refresh(cmd.Context(), args, timeout) },
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait for the reading; 0 does not wait")
+	addTimeoutFlag(cmd, &timeout, 2*time.Minute, "how long to wait for the reading; 0 does not wait")
 	return cmd
 }

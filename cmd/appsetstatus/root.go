@@ -37,28 +37,20 @@ func newEnvironment(streams genericiooptions.IOStreams) *environment {
 	return env
 }
 
-// restConfig returns the connection that the flags, the kubeconfig or the pod's service account give.
-func (e *environment) restConfig() (*rest.Config, error) {
+// cluster returns the connection that the flags, the kubeconfig or the pod's service account give. The namespace is that
+// of --namespace, else of the kubeconfig's context, else of the pod, else "default".
+func (e *environment) cluster() (*rest.Config, string, error) {
 	config, err := e.connection.ToRESTConfig()
 	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	// With nothing configured, client-go falls back to localhost:8080, and the refused connection explains nothing.
 	kubeconfig, _ := e.connection.ToRawKubeConfigLoader().RawConfig()
 	if len(kubeconfig.Clusters) == 0 && *e.connection.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG or --kubeconfig")
+		return nil, "", errors.New("no cluster is configured: set KUBECONFIG or --kubeconfig")
 	}
 	config = rest.CopyConfig(config)
 	config.UserAgent = programName + "/" + buildVersion()
-	return config, nil
-}
-
-// cluster adds the namespace of --namespace, else of the kubeconfig's context, else of the pod, else "default".
-func (e *environment) cluster() (*rest.Config, string, error) {
-	config, err := e.restConfig()
-	if err != nil {
-		return nil, "", err
-	}
 	namespace, _, err := e.connection.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)

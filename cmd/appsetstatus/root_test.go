@@ -48,6 +48,6 @@ func TestVersion(t *testing.T) {
 
 func TestWithoutAKubeconfig(t *testing.T) {
 	isolate(t)
-	_, err := newEnvironment(genericiooptions.NewTestIOStreamsDiscard()).restConfig()
+	_, _, err := newEnvironment(genericiooptions.NewTestIOStreamsDiscard()).cluster()
 	assert.ErrorContains(t, err, "no cluster is configured")
 }

@@ -11,7 +11,6 @@ import (
 
 func newGetCommand(env *environment) *cobra.Command {
 	var get command.GetOptions
-	var output outputFormat
 	cmd := &cobra.Command{
 		Use:   "get [SET]",
 		Short: "List ApplicationSets, or the Applications of one with a column for each stage",
@@ -34,10 +33,7 @@ The picture is the same in manage and observe mode, and whole however large the 
   appsetstatus get shop -n argocd --failed -o json | jq -r '.status.applications[]?.name'`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeNames(env, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			get.Format = output.name
-			return env.Get(cmd.Context(), args, get)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return env.Get(cmd.Context(), args, get) },
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&get.AllNamespaces, "all-namespaces", "A", false, "list the sets of every namespace")
@@ -47,7 +43,7 @@ The picture is the same in manage and observe mode, and whole however large the 
 	flags.BoolVar(&get.OnlyFailed, "failed", false, "list only what has failed")
 	flags.BoolVar(&get.OnlyNotReady, "not-ready", false, "list only what is not ready, and for how long")
 	cmd.MarkFlagsMutuallyExclusive("failed", "not-ready")
-	output.addTo(cmd, "table", "wide", "json", "yaml")
+	addOutputFlag(cmd, &get.Format, "table", "wide", "json", "yaml")
 	return cmd
 }
 
@@ -111,6 +107,6 @@ the wave has gone on to something else.`,
 	}
 	cmd.Flags().IntVar(&wave, "wave", 0, "wait only for this sync wave, or RollingSync step")
 	addReleaseFlags(cmd, &name)
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long to wait; 0 looks once")
+	addTimeoutFlag(cmd, &timeout, 5*time.Minute, "how long to wait; 0 looks once")
 	return cmd
 }

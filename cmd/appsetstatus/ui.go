@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/cli/view"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
@@ -51,7 +50,7 @@ func (u *uiCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, _ := u.env.connection.ToRawKubeConfigLoader().RawConfig() // restConfig has read it.
+	kubeconfig, _ := u.env.connection.ToRawKubeConfigLoader().RawConfig() // Cluster has read it.
 	settings := webui.Settings{Context: cmp.Or(*u.env.connection.APIServer, *u.env.connection.Context, kubeconfig.CurrentContext), ArgoCDURL: u.argoCDURL}
 	if !u.allNamespaces {
 		settings.Namespace = namespace
@@ -111,11 +110,7 @@ func newUIActionsCommand(env *environment) *cobra.Command {
   kubectl patch configmap argocd-cm -n argocd --type merge --patch-file actions.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			actions, err := webui.Actions()
-			if err != nil {
-				return err
-			}
-			patch, err := yaml.Marshal(map[string]map[string]string{"data": {webui.ActionsKey: actions}})
+			patch, err := webui.ActionsPatch()
 			if err != nil {
 				return err
 			}

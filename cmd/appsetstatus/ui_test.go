@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
@@ -160,7 +161,7 @@ func TestUIApprovesOnlyWhatWasShown(t *testing.T) {
 func TestUILinksOnlyToTheWeb(t *testing.T) {
 	newMockCluster(t)
 	_, errOut, code := cli(t, "ui --port 0 --argocd-url javascript:alert(1)")
-	assert.Equal(t, exitCouldNotRun, code)
+	assert.Equal(t, command.ExitCouldNotRun, code)
 	assert.Contains(t, errOut, "must start with https://")
 }
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
@@ -25,7 +26,7 @@ func TestWaitFollowsASetUntilItIsReady(t *testing.T) {
 func TestWaitEndsWithTheCauseWhenASetStalls(t *testing.T) {
 	newMockCluster(t, managedSet("shop", unrenderedApp("ledger"), readyApp("web")))
 	out, errOut, code := cli(t, "wait shop --timeout 1h")
-	assert.Equal(t, exitFailed, code)
+	assert.Equal(t, command.ExitFailed, code)
 	assertGolden(t, "wait-stalled.txt", out+errOut)
 }
 
@@ -46,7 +47,7 @@ func TestWaitTrustsNoStaleVerdict(t *testing.T) {
 			newMockCluster(t, ready, stalled)
 			for _, set := range []string{"ready", "stalled"} {
 				_, errOut, code := cli(t, "wait --timeout 0 "+set)
-				assert.Equal(t, exitFailed, code)
+				assert.Equal(t, command.ExitFailed, code)
 				assert.Regexp(t, "timed out after 0s: "+set+" is (Stale|NoStatus)", errOut)
 			}
 		})

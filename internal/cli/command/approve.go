@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -16,9 +15,6 @@ import (
 
 // Approve shows the release that is named, or else those that wait, asks unless yes is set, and lets out exactly that.
 func (e *Environment) Approve(ctx context.Context, args []string, name ReleaseName, yes bool, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	client, set, err := e.getSet(ctx, args, true)
 	if err != nil {
 		return err
@@ -44,13 +40,9 @@ func (e *Environment) Approve(ctx context.Context, args []string, name ReleaseNa
 			return err
 		}
 	}
-	if _, err := io.WriteString(e.Out, view.Approvals(set, r.history, shown, view.Detect(e.Out))); err != nil {
+	list := view.Approvals(set, r.history, shown, view.Detect(e.Out))
+	if err := e.showAndAsk(ctx, list, "Let out "+view.Count(len(shown), "release")+"?", yes); err != nil {
 		return err
-	}
-	if !yes {
-		if err := e.askToApprove(ctx, "Let out "+view.Count(len(shown), "release")+"?"); err != nil {
-			return err
-		}
 	}
 	return e.send(ctx, client, set, setclient.ApprovalRequest(shown), timeout)
 }

@@ -15,9 +15,6 @@ import (
 
 // Confirm shows and approves the held deletions of the set that is named, or else of all in the namespace.
 func (e *Environment) Confirm(ctx context.Context, args []string, yes bool, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	client, query, err := e.connect(args)
 	if err != nil {
 		return err

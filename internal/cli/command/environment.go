@@ -117,6 +117,14 @@ func (e *Environment) NextNames(ctx context.Context, args []string) ([]string, e
 	return names, nil
 }
 
+// showAndAsk prints what a request would do, and unless yes is set, asks whether to make it.
+func (e *Environment) showAndAsk(ctx context.Context, text, question string, yes bool) error {
+	if _, err := io.WriteString(e.Out, text); err != nil || yes {
+		return err
+	}
+	return e.askToApprove(ctx, question)
+}
+
 // askToApprove returns an error unless a person says yes.
 func (e *Environment) askToApprove(ctx context.Context, question string) error {
 	if !e.Interactive {

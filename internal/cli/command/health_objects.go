@@ -30,11 +30,16 @@ func (e *Environment) readObjects(ctx context.Context, files, args []string) ([]
 	}
 	var objects []*unstructured.Unstructured
 	for i, source := range slices.Concat(files, args) {
-		read := e.objectsInFile
-		if i >= len(files) && namesLiveObject(source) {
-			read = func(reference string) ([]*unstructured.Unstructured, error) { return e.liveObject(ctx, reference) }
+		var found []*unstructured.Unstructured
+		var err error
+		switch {
+		case source == "-":
+			found, err = healthtest.DecodeObjects("standard input", e.In)
+		case i >= len(files) && namesLiveObject(source):
+			found, err = e.liveObject(ctx, source)
+		default:
+			found, err = healthtest.ReadObjects(source)
 		}
-		found, err := read(source)
 		if err != nil {
 			return nil, err
 		}
@@ -49,13 +54,6 @@ func namesLiveObject(arg string) bool {
 	resource, name, _ := strings.Cut(arg, "/")
 	return err != nil && strings.Trim(resource, ".") != "" && name != "" && !strings.Contains(name, "/") &&
 		!slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
-}
-
-func (e *Environment) objectsInFile(path string) ([]*unstructured.Unstructured, error) {
-	if path == "-" {
-		return healthtest.DecodeObjects("standard input", e.In)
-	}
-	return healthtest.ReadObjects(path)
 }
 
 func (e *Environment) liveObject(ctx context.Context, reference string) ([]*unstructured.Unstructured, error) {

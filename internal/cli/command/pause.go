@@ -20,7 +20,7 @@ func (e *Environment) Pause(ctx context.Context, args []string, reason string, l
 	} else if length < 0 || seconds > math.MaxInt32 {
 		return fmt.Errorf("--for is %s, which is not a length such as 30m or 48h", length)
 	}
-	client, set, application, err := e.getPausable(ctx, args, timeout)
+	client, set, application, err := e.getPausable(ctx, args)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (e *Environment) Pause(ctx context.Context, args []string, reason string, l
 
 // Resume ends a pause or, where there is none, a rollback.
 func (e *Environment) Resume(ctx context.Context, args []string, timeout time.Duration) error {
-	client, set, application, err := e.getPausable(ctx, args, timeout)
+	client, set, application, err := e.getPausable(ctx, args)
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,7 @@ func (e *Environment) Resume(ctx context.Context, args []string, timeout time.Du
 	return FailIfRefused(err)
 }
 
-func (e *Environment) getPausable(ctx context.Context, args []string, timeout time.Duration) (client *setclient.Client, set *setclient.Set, application string, err error) {
-	if err := checkTimeout(timeout); err != nil {
-		return nil, nil, "", err
-	}
+func (e *Environment) getPausable(ctx context.Context, args []string) (client *setclient.Client, set *setclient.Set, application string, err error) {
 	if client, set, err = e.getSet(ctx, args, false); err != nil {
 		return nil, nil, "", err
 	}

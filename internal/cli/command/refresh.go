@@ -15,9 +15,6 @@ import (
 
 // Refresh asks for a new reading of a set's sources, and shows its result.
 func (e *Environment) Refresh(ctx context.Context, args []string, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	client, set, err := e.getSet(ctx, args, false)
 	if err != nil {
 		return err

@@ -39,9 +39,6 @@ func (e *Environment) History(ctx context.Context, args []string) error {
 
 // Report sends a request about the named release: the verdict of a gate, or a promotion.
 func (e *Environment) Report(ctx context.Context, args []string, name ReleaseName, spec appsetstatus.RequestSpec, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	r, err := e.getReleases(ctx, args)
 	if err != nil {
 		return err
@@ -56,9 +53,6 @@ func (e *Environment) Report(ctx context.Context, args []string, name ReleaseNam
 
 // RollBack shows what going back would change, asks unless yes is set, and has every group go back.
 func (e *Environment) RollBack(ctx context.Context, args []string, to int, reason string, yes bool, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	r, err := e.getReleases(ctx, args)
 	if err != nil {
 		return err
@@ -71,13 +65,9 @@ func (e *Environment) RollBack(ctx context.Context, args []string, to int, reaso
 	} else if target == nil {
 		return Failed(errors.New("no earlier release that is kept was finished by every Application: choose one with --to"))
 	}
-	if _, err := io.WriteString(e.Out, view.Rollback(r.set, r.history, target, view.Detect(e.Out))); err != nil {
+	changes := view.Rollback(r.set, r.history, target, view.Detect(e.Out))
+	if err := e.showAndAsk(ctx, changes, fmt.Sprintf("Go back to release %d?", target.Number), yes); err != nil {
 		return err
-	}
-	if !yes {
-		if err := e.askToApprove(ctx, fmt.Sprintf("Go back to release %d?", target.Number)); err != nil {
-			return err
-		}
 	}
 	return e.send(ctx, r.client, r.set, appsetstatus.RequestSpec{Action: appsetstatus.ActionRollBack, Release: target.Number, Reason: reason}, timeout)
 }

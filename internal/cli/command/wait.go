@@ -14,18 +14,8 @@ import (
 // explainTimeout bounds the reading of every entry, which only adds detail to a verdict that is in.
 const explainTimeout = 15 * time.Second
 
-func checkTimeout(timeout time.Duration) error {
-	if timeout < 0 {
-		return fmt.Errorf("--timeout is %s, but must not be negative", timeout)
-	}
-	return nil
-}
-
 // Wait returns once a set is ready, and fails if it stalls or time runs out.
 func (e *Environment) Wait(ctx context.Context, args []string, timeout time.Duration) error {
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	client, query, err := e.connect(args)
 	if err != nil {
 		return err
@@ -38,8 +28,7 @@ func (e *Environment) Wait(ctx context.Context, args []string, timeout time.Dura
 	switch phase {
 	case setclient.Ready:
 		e.noteLiveness(*set)
-		_, err := fmt.Fprintln(e.Out, view.Text(fmt.Sprintf("%s is Ready: %s", set.Name, message)))
-		return err
+		return e.say("%s is Ready: %s", set.Name, message)
 	case setclient.Terminating:
 		return Failed(fmt.Errorf("%s is being deleted", set.Name))
 	case setclient.Stalled:

@@ -18,9 +18,6 @@ func (e *Environment) WaitForWave(ctx context.Context, args []string, number int
 	if !name.given() {
 		return errors.New("--wave needs --revision or --release")
 	}
-	if err := checkTimeout(timeout); err != nil {
-		return err
-	}
 	client, set, err := e.getSet(ctx, args, false)
 	if err != nil {
 		return err

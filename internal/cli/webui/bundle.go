@@ -35,25 +35,18 @@ func WriteArchive(out io.Writer) error {
 	return errors.Join(folderErr, fileErr, err, archive.Close(), zipped.Close())
 }
 
-// ActionsKey is the key of argocd-cm for the resource actions of a set.
-const ActionsKey = "resource.customizations.actions.argoproj.io_ApplicationSet"
+// actionsKey is the key of argocd-cm for the resource actions of a set.
+const actionsKey = "resource.customizations.actions.argoproj.io_ApplicationSet"
 
-type action struct {
-	Name   string `json:"name"`
-	Script string `json:"action.lua"`
-}
-
-// Actions returns the value of [ActionsKey].
-func Actions() (string, error) {
-	settings := struct {
-		MergeBuiltIn bool     `json:"mergeBuiltinActions"`
-		Discovery    string   `json:"discovery.lua"`
-		Definitions  []action `json:"definitions"`
-	}{MergeBuiltIn: true}
-	settings.Discovery = lua.ActionDiscovery
+// ActionsPatch returns the merge patch for argocd-cm that adds them.
+func ActionsPatch() ([]byte, error) {
+	var definitions []map[string]string
 	for name, script := range lua.Actions {
-		settings.Definitions = append(settings.Definitions, action{name, script})
+		definitions = append(definitions, map[string]string{"name": name, "action.lua": script})
 	}
-	value, err := yaml.Marshal(settings)
-	return string(value), err
+	value, err := yaml.Marshal(map[string]any{"mergeBuiltinActions": true, "discovery.lua": lua.ActionDiscovery, "definitions": definitions})
+	if err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(map[string]map[string]string{"data": {actionsKey: string(value)}})
 }
