@@ -3,7 +3,6 @@ package annotations
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -49,21 +48,17 @@ func Ineffective(set *argo.ApplicationSet, spec *argo.SetSpec, strategy rollout.
 	if key := appsetstatus.AnnotationOnGateFailure; set.Annotations[key] != "" && anyRendered && len(rollout.Gates(rendered)) == 0 {
 		warn(argo.FieldPath("metadata.annotations", key), key, "no Application has a gate")
 	}
-	maps.Copy(warnings, ineffectiveStrategy(spec.Strategy, strategy))
-	return warnings
-}
 
-func ineffectiveStrategy(written argo.Strategy, strategy rollout.Strategy) map[string]string {
 	const steps, order = "spec.strategy.rollingSync", "spec.strategy.deletionOrder"
-	warnings := map[string]string{}
+	written := spec.Strategy
 	if written.RollingSync != nil && len(written.RollingSync.Steps) > 0 && (written.Type == "" || written.Type == "AllAtOnce") {
-		warnings[steps] = steps + ": no effect, since spec.strategy.type is not RollingSync"
+		warn(steps, steps, "spec.strategy.type is not RollingSync")
 	}
 	switch reverse := strings.EqualFold(written.DeletionOrder, "Reverse"); {
 	case reverse && !strategy.ReverseDeletion():
-		warnings[order] = order + ": no effect, since the set has no RollingSync steps"
+		warn(order, order, "the set has no RollingSync steps")
 	case !reverse && written.DeletionOrder != "" && !strings.EqualFold(written.DeletionOrder, "AllAtOnce"):
-		warnings[order] = fmt.Sprintf("%s: no effect, since %q is neither AllAtOnce nor Reverse", order, written.DeletionOrder)
+		warn(order, order, "%q is neither AllAtOnce nor Reverse", written.DeletionOrder)
 	}
 	return warnings
 }

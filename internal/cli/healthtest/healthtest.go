@@ -93,7 +93,7 @@ func Run(ctx context.Context, table string, environment lua.Environment) iter.Se
 			yield(Outcome{table, err})
 			return
 		}
-		r := runner{dir: filepath.Dir(table), hooks: file.Hooks, environment: environment, scripts: map[string]*lua.Script{}}
+		r := runner{dir: filepath.Dir(table), hooks: file.Hooks, environment: environment}
 		for _, test := range file.Tests {
 			if !yield(Outcome{test.InputPath, r.run(ctx, test)}) {
 				return
@@ -106,7 +106,6 @@ type runner struct {
 	dir         string
 	hooks       HookFiles
 	environment lua.Environment
-	scripts     map[string]*lua.Script
 }
 
 func (r runner) run(ctx context.Context, test Case) error {
@@ -126,7 +125,12 @@ func (r runner) runScript(ctx context.Context, test Case) (lua.Result, error) {
 	if err := readYAML(test.InputPath, &object); err != nil {
 		return lua.Result{}, err
 	}
-	script, err := r.compile(r.scriptFor(object))
+	path := r.scriptFor(object)
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return lua.Result{}, err
+	}
+	script, err := lua.Compile(path, string(source), r.environment)
 	if err != nil {
 		return lua.Result{}, err
 	}
@@ -147,17 +151,6 @@ func (r runner) scriptFor(object map[string]any) string {
 		}
 	}
 	return filepath.Join(r.dir, scriptName)
-}
-
-func (r runner) compile(path string) (*lua.Script, error) {
-	if r.scripts[path] != nil {
-		return r.scripts[path], nil
-	}
-	source, err := os.ReadFile(path)
-	if err == nil {
-		r.scripts[path], err = lua.Compile(path, string(source), r.environment)
-	}
-	return r.scripts[path], err
 }
 
 func describe(result lua.Result) string {

@@ -18,12 +18,7 @@ type api struct {
 	settings Settings
 }
 
-func writeJSON(w http.ResponseWriter, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // It fails only if the page is gone.
-}
-
-func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { writeJSON(w, a.settings) }
+func (a api) serveSettings(w http.ResponseWriter, _ *http.Request) { reply(w, a.settings, nil) }
 
 func (a api) serveHistory(w http.ResponseWriter, r *http.Request) {
 	var lines []setclient.HistoryLine
@@ -40,39 +35,33 @@ func reply(w http.ResponseWriter, value any, err error) {
 		http.Error(w, fault.Message, fault.Code)
 		return
 	}
-	writeJSON(w, value)
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // It fails only if the page is gone.
 }
 
 func (a api) streamSets(w http.ResponseWriter, r *http.Request) {
-	a.stream(w, r, setclient.Query{Namespace: a.settings.Namespace, Liveness: true}, func(set *setclient.Set) SetView {
-		shown := viewOf(set)
-		shown.Status.Applications = nil
-		return shown
-	})
+	a.stream(w, r, setclient.Query{Namespace: a.settings.Namespace, Liveness: true})
 }
 
-func (a api) streamSet(w http.ResponseWriter, r *http.Request) {
-	a.stream(w, r, queryOf(r), func(set *setclient.Set) SetView {
-		shown := viewOf(set)
-		if missing := view.LeftOut(set); missing != "" {
-			shown.Notes = append(shown.Notes, missing)
-		}
-		return shown
-	})
-}
+func (a api) streamSet(w http.ResponseWriter, r *http.Request) { a.stream(w, r, queryOf(r)) }
 
 func queryOf(r *http.Request) setclient.Query {
 	return setclient.Query{Namespace: r.PathValue("namespace"), Name: r.PathValue("name"), AllEntries: true, Liveness: true}
 }
 
 // stream writes an [Update] on a line of its own for each reading, until the page goes away.
-func (a api) stream(w http.ResponseWriter, r *http.Request, query setclient.Query, show func(*setclient.Set) SetView) {
+func (a api) stream(w http.ResponseWriter, r *http.Request, query setclient.Query) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	var last []byte
 	for found, err := range a.watch(r.Context(), query) {
 		views := make([]SetView, len(found))
 		for i := range found {
-			views[i] = show(&found[i])
+			views[i] = viewOf(&found[i])
+			if !query.AllEntries {
+				views[i].Status.Applications = nil
+			} else if missing := view.LeftOut(&found[i]); missing != "" {
+				views[i].Notes = []string{missing}
+			}
 		}
 		update := Update{Sets: &views}
 		if err != nil {

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -75,12 +74,9 @@ func words(reasons []string) string {
 }
 
 func export(declaration string, value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	text, err := view.JSON(value)
+	if err != nil {
 		log.Fatal(err)
 	}
-	return "export const " + declaration + " = " + strings.TrimSpace(text.String()) + ";\n"
+	return "export const " + declaration + " = " + strings.TrimSpace(text) + ";\n"
 }
