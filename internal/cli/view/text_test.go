@@ -55,9 +55,7 @@ func TestColumnsAlignByCellsAndNotByColour(t *testing.T) {
 		rows := table{columns: []column{{header: "A"}, {header: "B"}}}
 		rows.add(span{"日本語", bad}, span{text: "x"})
 		rows.add(span{text: "abc"}, span{"y", good})
-		var out strings.Builder
-		out.WriteString(rows.render(terminal))
-		return out.String()
+		return rows.render(terminal)
 	}
 	assert.Equal(t, "A       B\n日本語  x\nabc     y\n", render(Terminal{}))
 	coloured := render(Terminal{Color: true})
