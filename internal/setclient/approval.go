@@ -1,7 +1,6 @@
 package setclient
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -12,9 +11,9 @@ func AwaitsApproval(entry appsetstatus.Entry) bool {
 	return entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil
 }
 
-// AsksForApprovals reports whether any Application of the set may need approvals.
+// AsksForApprovals reports whether the spec names the annotation for approvals. One that only parameters bring in is not seen.
 func (s *Set) AsksForApprovals() bool {
-	return bytes.Contains(s.Spec, []byte(appsetstatus.AnnotationApproval))
+	return s.templates().mayAnnotate(appsetstatus.AnnotationApproval)
 }
 
 // AwaitingApproval returns the entries that [AwaitsApproval].

@@ -1,7 +1,6 @@
 package setclient
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -21,8 +20,7 @@ var (
 // UsesControls reports whether a release control applies to the set or to one of its Applications.
 func (s *Set) UsesControls() bool {
 	onSet := func(key string) bool { return s.Annotations[key] != "" }
-	inSpec := func(key string) bool { return bytes.Contains(s.Spec, []byte(key)) }
-	return len(s.Status.Pauses) > 0 || slices.ContainsFunc(controlsOfSets, onSet) || slices.ContainsFunc(controlsOfTemplates, inSpec) ||
+	return len(s.Status.Pauses) > 0 || slices.ContainsFunc(controlsOfSets, onSet) || slices.ContainsFunc(controlsOfTemplates, s.templates().mayAnnotate) ||
 		slices.ContainsFunc(s.AllEntries(), isControlled)
 }
 

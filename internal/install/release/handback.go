@@ -1,7 +1,6 @@
 package release
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,7 +54,7 @@ func EachApplication(ctx context.Context, reader client.Reader, namespace string
 // HeldSyncs finds the Applications whose automated sync a rollout or a pause has turned off.
 type HeldSyncs struct {
 	Reader client.Reader
-	// verdicts has what [templateLeavesSyncOn] said of each set.
+	// verdicts has what [setclient.Set.LeavesSyncOn] said of each set.
 	verdicts map[types.UID]bool
 }
 
@@ -84,7 +83,8 @@ func (h *HeldSyncs) Has(ctx context.Context, app *unstructured.Unstructured) (bo
 	if h.verdicts == nil {
 		h.verdicts = map[types.UID]bool{}
 	}
-	h.verdicts[owner.UID] = templateLeavesSyncOn(set)
+	spec, _ := json.Marshal(set.Object["spec"]) // It was decoded from JSON.
+	h.verdicts[owner.UID] = (&setclient.Set{Spec: spec}).LeavesSyncOn()
 	return h.verdicts[owner.UID], nil
 }
 
@@ -110,15 +110,6 @@ func OwnsField(entry metav1.ManagedFieldsEntry, path ...string) bool {
 	}
 	_, owns, _ := unstructured.NestedFieldNoCopy(fields, keys...)
 	return owns
-}
-
-// templateLeavesSyncOn is true only where that is certain without rendering. Argo CD's own RollingSync turns it off too.
-func templateLeavesSyncOn(set *unstructured.Unstructured) bool {
-	automated, _, _ := unstructured.NestedFieldNoCopy(set.Object, "spec", "template", "spec", "syncPolicy", "automated")
-	patch, _, _ := unstructured.NestedString(set.Object, "spec", "templatePatch")
-	strategy, _, _ := unstructured.NestedString(set.Object, "spec", "strategy", "type")
-	spec, err := json.Marshal(set.Object["spec"])
-	return err == nil && automated != nil && patch == "" && strategy != "RollingSync" && !bytes.Contains(spec, []byte(`"enabled":false`))
 }
 
 // handBack takes out every pin, and turns automated sync on wherever we have turned it off. Argo CD's controller would not

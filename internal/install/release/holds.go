@@ -112,6 +112,8 @@ type setHolds struct {
 	paused bool
 	// managed is false for an observer's status, which knows nothing of approvals.
 	managed bool
+	// waiting means that an entry waits for its turn. It asks for its approval only once nothing else holds it back.
+	waiting bool
 	holds   []hold
 }
 
@@ -135,8 +137,8 @@ func (c *holdCheck) addSet(set *setclient.Set) {
 	found.addIf(!found.paused && (len(set.Status.Pauses) > 0 || slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonPaused))), pausedApplication)
 	found.addIf(set.Status.RolledBackTo > 0, rolledBack)
 	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForGate)), failedGate)
-	// An entry asks for its approval only once nothing else holds it back.
-	mayAskLater := set.AsksForApprovals() && slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
+	found.waiting = slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
+	mayAskLater := found.waiting && set.AsksForApprovals()
 	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, setclient.AwaitsApproval), unapprovedRelease)
 }
 
@@ -163,6 +165,7 @@ func (c *holdCheck) addApplication(ctx context.Context, app *unstructured.Unstru
 	set.addIf(setclient.AnnotatedPause(app) != "", pausedApplication)
 	syncStatus, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
 	needsApproval := app.GetAnnotations()[appsetstatus.AnnotationApproval] != ""
+	set.addIf(set.waiting && needsApproval, unapprovedRelease) // The annotation may come from a parameter.
 	set.addIf(!set.managed && needsApproval && (held && syncStatus != "Synced" || isPinned(app)), unapprovedRelease)
 	return nil
 }

@@ -42,6 +42,7 @@ func TestWhatKeepsASetFromGoingBack(t *testing.T) {
 		"a move":                          {waiting: appsetstatus.ReasonWaitingForMove, want: []hold{unfinishedMove}},
 		"a wave without approvals":        {waiting: appsetstatus.ReasonWaitingForWave},
 		"an approval behind a wave":       {edits: []edit{gated}, waiting: appsetstatus.ReasonWaitingForWave, want: []hold{unapprovedRelease}},
+		"an approval from a parameter":    {annotations: unapproved, waiting: appsetstatus.ReasonWaitingForWave, want: []hold{unapprovedRelease}},
 		"drift of an approved release":    {edits: []edit{gated}, annotations: unapproved},
 		"an edit that is not seen yet":    {edits: []edit{func(s *setclient.Set) { s.Generation++ }}, want: []hold{unknownHolds}},
 		"lost entries":                    {edits: []edit{func(s *setclient.Set) { s.Status.Summary.Omitted = 1 }}, want: []hold{unknownHolds}},
