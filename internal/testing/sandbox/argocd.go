@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -54,27 +54,17 @@ func CreateHome(ctx context.Context, c client.Client, namespace string) error {
 	return ApplyYAML(ctx, c, namespace, homeObjects)
 }
 
-// ApplyYAML is [Apply] for each document of manifests.
+// ApplyYAML does what kubectl apply --server-side --force-conflicts --namespace does.
 func ApplyYAML(ctx context.Context, c client.Client, namespace, manifests string) error {
 	objects, err := kube.SplitYAML([]byte(manifests))
 	if err != nil {
 		return err
 	}
 	for _, object := range objects {
-		if err := Apply(ctx, c, namespace, object); err != nil {
-			return err
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace)) // The API server drops it from what has none.
+		if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("sandbox"), client.ForceOwnership); err != nil {
+			return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
-	}
-	return nil
-}
-
-// Apply does what kubectl apply --server-side --force-conflicts --namespace does.
-func Apply(ctx context.Context, c client.Client, namespace string, object *unstructured.Unstructured) error {
-	if object.GetNamespace() == "" {
-		object.SetNamespace(namespace) // The API server drops it from what has none.
-	}
-	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("sandbox"), client.ForceOwnership); err != nil {
-		return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
 	}
 	return nil
 }

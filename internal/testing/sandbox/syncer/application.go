@@ -7,19 +7,15 @@ import (
 	"github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
-	annotationRefresh  = "argocd.argoproj.io/refresh"
-	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
-
 	synced    = "Synced"
 	outOfSync = "OutOfSync"
 	unknown   = "Unknown"
 )
-
-var applicationKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"}
 
 // application is the part of an Application that the syncer reads and writes.
 type application struct {
@@ -45,13 +41,9 @@ type spec struct {
 // comparedTo is the part of the spec that the status repeats.
 type comparedTo struct {
 	// Source stays undecoded, so that the status repeats also the fields that the syncer ignores.
-	Source      json.RawMessage `json:"source,omitempty"`
-	Destination struct {
-		Server    string `json:"server,omitempty"`
-		Name      string `json:"name,omitempty"`
-		Namespace string `json:"namespace,omitempty"`
-	} `json:"destination"`
-	IgnoreDifferences json.RawMessage `json:"ignoreDifferences,omitempty"`
+	Source            json.RawMessage  `json:"source,omitempty"`
+	Destination       argo.Destination `json:"destination"`
+	IgnoreDifferences json.RawMessage  `json:"ignoreDifferences,omitempty"`
 }
 
 type source struct {
@@ -80,23 +72,18 @@ type syncOperation struct {
 }
 
 type status struct {
-	Sync           syncStatus          `json:"sync,omitzero"`
-	Health         health.HealthStatus `json:"health,omitzero"`
-	Conditions     []condition         `json:"conditions,omitempty"`
-	Resources      []resourceStatus    `json:"resources,omitempty"`
-	ReconciledAt   *metav1.Time        `json:"reconciledAt,omitempty"`
-	OperationState *operationState     `json:"operationState,omitempty"`
+	Sync           syncStatus                  `json:"sync,omitzero"`
+	Health         health.HealthStatus         `json:"health,omitzero"`
+	Conditions     []argo.ApplicationCondition `json:"conditions,omitempty"`
+	Resources      []resourceStatus            `json:"resources,omitempty"`
+	ReconciledAt   *metav1.Time                `json:"reconciledAt,omitempty"`
+	OperationState *operationState             `json:"operationState,omitempty"`
 }
 
 type syncStatus struct {
 	Revision   string      `json:"revision,omitempty"`
 	Status     string      `json:"status"`
 	ComparedTo *comparedTo `json:"comparedTo,omitempty"`
-}
-
-type condition struct {
-	Type    string `json:"type"`
-	Message string `json:"message"`
 }
 
 // reference names an object in the cluster.

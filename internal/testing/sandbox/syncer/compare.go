@@ -11,6 +11,8 @@ import (
 	"github.com/argoproj/gitops-engine/pkg/sync/hook"
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -34,7 +36,7 @@ func specProblem(spec spec) string {
 func (s *status) reject(problem string) {
 	s.Sync.Status = unknown
 	s.Health = health.HealthStatus{Status: health.HealthStatusUnknown}
-	s.Conditions = []condition{{invalidSpecError, problem}}
+	s.Conditions = []argo.ApplicationCondition{{Type: invalidSpecError, Message: problem}}
 }
 
 // compare brings the sync status, the health and the conditions up to date.
@@ -63,7 +65,7 @@ func (s *syncer) compare(ctx context.Context, app *application, at resolution) e
 		}
 		resource, err := compareObject(pairs.Target[i], live, scripts)
 		if err != nil {
-			status.Conditions = []condition{{comparisonError, err.Error()}}
+			status.Conditions = []argo.ApplicationCondition{{Type: comparisonError, Message: err.Error()}}
 		}
 		if sourceErr != nil {
 			resource.Status, resource.RequiresPruning = unknown, false
@@ -74,7 +76,7 @@ func (s *syncer) compare(ctx context.Context, app *application, at resolution) e
 	}
 	if sourceErr != nil {
 		status.Sync.Status = unknown
-		status.Conditions = []condition{{comparisonError, sourceErr.Error()}}
+		status.Conditions = []argo.ApplicationCondition{{Type: comparisonError, Message: sourceErr.Error()}}
 	}
 	slices.SortFunc(status.Resources, func(a, b resourceStatus) int { return a.compare(b.reference) })
 	status.Health = health.HealthStatus{Status: worstHealth(status.Resources)}

@@ -7,20 +7,18 @@ import (
 
 	"github.com/argoproj/gitops-engine/pkg/sync"
 	"github.com/argoproj/gitops-engine/pkg/utils/kube"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/health"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
-
-// annotationTracking is NAMESPACE_APPLICATION:GROUP/KIND:NAMESPACE/NAME on everything that an Application deploys.
-const annotationTracking = "argocd.argoproj.io/tracking-id"
 
 func referenceTo(object *unstructured.Unstructured) reference {
 	kind := object.GroupVersionKind()
@@ -33,7 +31,7 @@ func (r reference) key() kube.ResourceKey {
 
 // trackedBy returns the Application that deployed an object, or the zero name.
 func trackedBy(object metav1.Object) types.NamespacedName {
-	instance, _, _ := strings.Cut(object.GetAnnotations()[annotationTracking], ":")
+	instance, _, _ := strings.Cut(object.GetAnnotations()[argo.AnnotationTrackingID], ":")
 	namespace, name, _ := strings.Cut(instance, "_")
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
@@ -79,7 +77,7 @@ func (s *syncer) pair(ctx context.Context, app *application, targets []*unstruct
 	return sync.Reconcile(targets, live, app.Spec.Destination.Namespace, s), nil
 }
 
-// claim gives a target its namespace and its tracking annotation.
+// claim gives a target its namespace and its tracking annotation, NAMESPACE_APPLICATION:GROUP/KIND:NAMESPACE/NAME.
 func (s *syncer) claim(app *application, target *unstructured.Unstructured) {
 	kind := target.GroupVersionKind().GroupKind()
 	if !kube.IsNamespacedOrUnknown(s, kind) {
@@ -87,17 +85,12 @@ func (s *syncer) claim(app *application, target *unstructured.Unstructured) {
 	} else if target.GetNamespace() == "" {
 		target.SetNamespace(app.Spec.Destination.Namespace)
 	}
-	annotate(target, annotationTracking,
+	annotate(target, argo.AnnotationTrackingID,
 		fmt.Sprintf("%s_%s:%s/%s:%s/%s", app.Namespace, app.Name, kind.Group, kind.Kind, target.GetNamespace(), target.GetName()))
 }
 
 func annotate(object *unstructured.Unstructured, key, value string) {
-	annotations := object.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[key] = value
-	object.SetAnnotations(annotations)
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value}))
 }
 
 // getLive returns an object or nil, and watches its kind from now on. It uses no cache: a wave must not pass on the
@@ -123,9 +116,9 @@ func (s *syncer) getLive(ctx context.Context, ref reference) (*unstructured.Unst
 
 // healthScripts returns those of argocd-cm, which is not watched.
 func (s *syncer) healthScripts(ctx context.Context) (health.Scripts, error) {
-	var settings corev1.ConfigMap
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: "argocd-cm"}, &settings); client.IgnoreNotFound(err) != nil {
-		return health.Scripts{}, err
+	settings, err := s.installation.Settings(ctx, argo.SettingsConfigMap)
+	if err != nil {
+		return nil, err
 	}
-	return health.FromConfigMap(settings.Data)
+	return health.FromConfigMap(settings)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // automate asks for a sync where the policy wants one. It tries each revision once.
@@ -27,7 +29,7 @@ func (a *application) automate() {
 	if last := a.Status.OperationState; last != nil && last.FinishedAt != nil && !last.Operation.Sync.DryRun &&
 		bytes.Equal(last.SyncResult.Source, a.Spec.Source) && last.SyncResult.Revision == a.Status.Sync.Revision {
 		if !last.Phase.Successful() {
-			a.Status.Conditions = append(a.Status.Conditions, condition{"SyncError", "the last sync failed: " + last.Message})
+			a.Status.Conditions = append(a.Status.Conditions, argo.ApplicationCondition{Type: "SyncError", Message: "the last sync failed: " + last.Message})
 		}
 		return
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -15,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -35,7 +36,7 @@ type resolution struct {
 // Reconcile takes one Application a step further, with at most one write to it.
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(applicationKind)
+	live.SetGroupVersionKind(argo.ApplicationKind)
 	if err := s.client.Get(ctx, request.NamespacedName, live); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
@@ -83,8 +84,8 @@ func (s *syncer) write(ctx context.Context, live *unstructured.Unstructured, bef
 
 // update changes app in memory, and says when it should be looked at again.
 func (s *syncer) update(ctx context.Context, app *application) (time.Duration, error) {
-	_, refresh := app.Annotations[annotationRefresh]
-	delete(app.Annotations, annotationRefresh)
+	_, refresh := app.Annotations[argo.AnnotationRefresh]
+	delete(app.Annotations, argo.AnnotationRefresh)
 	if problem := specProblem(app.Spec); problem != "" {
 		app.Status.reject(problem)
 		return 0, nil
@@ -145,8 +146,7 @@ func (s *syncer) resolve(ctx context.Context, app *application, refresh bool) re
 
 // finalize deletes what the Application deployed, and lets it go once all of that is gone.
 func (s *syncer) finalize(ctx context.Context, app *application) error {
-	isOurs := func(finalizer string) bool { return strings.HasPrefix(finalizer, resourcesFinalizer) }
-	if !slices.ContainsFunc(app.Finalizers, isOurs) {
+	if !slices.ContainsFunc(app.Finalizers, argo.IsResourcesFinalizer) {
 		return nil
 	}
 	remaining, err := s.pair(ctx, app, nil)
@@ -159,7 +159,7 @@ func (s *syncer) finalize(ctx context.Context, app *application) error {
 		}
 	}
 	if len(remaining.Live) == 0 {
-		app.Finalizers = slices.DeleteFunc(app.Finalizers, isOurs)
+		app.Finalizers = slices.DeleteFunc(app.Finalizers, argo.IsResourcesFinalizer)
 	}
 	return nil
 }

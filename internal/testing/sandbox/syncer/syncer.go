@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -22,6 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	watchsource "sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 const (
@@ -40,7 +44,7 @@ type Options struct {
 }
 
 type syncer struct {
-	namespace    string
+	installation argo.Installation
 	config       *rest.Config
 	client       client.Client
 	repositories *repositories
@@ -55,11 +59,16 @@ type syncer struct {
 
 // Run syncs Applications until ctx ends. Several syncers may run in one process, each for its own namespace.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	s := &syncer{namespace: options.Namespace, config: config, repositories: &repositories{mirrors: options.Mirrors}}
-	var err error
-	if s.client, err = client.New(config, client.Options{}); err != nil {
+	s := &syncer{config: config, repositories: &repositories{mirrors: options.Mirrors}}
+	scheme := runtime.NewScheme()
+	err := errors.Join(corev1.AddToScheme(scheme), argo.AddToScheme(scheme))
+	if err != nil {
 		return err
 	}
+	if s.client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	s.installation = argo.Installation{Reader: s.client, Namespace: options.Namespace}
 	if s.cache, err = cache.New(config, cache.Options{Mapper: s.client.RESTMapper()}); err != nil {
 		return err
 	}
@@ -73,7 +82,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := s.watch(applicationKind); err != nil {
+	if err := s.watch(argo.ApplicationKind); err != nil {
 		return err
 	}
 
@@ -94,10 +103,10 @@ func (s *syncer) watch(kind schema.GroupVersionKind) error {
 	object := &metav1.PartialObjectMetadata{}
 	object.SetGroupVersionKind(kind)
 	affected := func(_ context.Context, changed client.Object) (requests []reconcile.Request) {
-		if owner := trackedBy(changed); owner.Namespace == s.namespace {
+		if owner := trackedBy(changed); owner.Namespace == s.installation.Namespace {
 			requests = append(requests, reconcile.Request{NamespacedName: owner})
 		}
-		if kind == applicationKind && changed.GetNamespace() == s.namespace {
+		if kind == argo.ApplicationKind && changed.GetNamespace() == s.installation.Namespace {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(changed)})
 		}
 		return requests
