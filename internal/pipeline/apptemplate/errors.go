@@ -25,18 +25,15 @@ const (
 
 // at returns the failure of a field, on one line. An error without a reason is the template's fault.
 func at(path string, err error) error {
-	reason := appsetstatus.ReasonInvalidTemplate
-	if failure, ok := errors.AsType[*appsetstatus.Error](err); ok {
-		reason = failure.Reason
-	}
-	message := strings.Join(strings.Fields(err.Error()), " ")
+	failed := appsetstatus.FailedWith(err, appsetstatus.ReasonInvalidTemplate)
+	message := strings.Join(strings.Fields(failed.Message), " ")
 	if len(message) > maxMessageBytes {
 		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "..."
 	}
 	if path != "" {
 		message = path + ": " + message
 	}
-	return placeOf(path).Wrap(&appsetstatus.Error{Reason: reason, Message: message})
+	return placeOf(path).Wrap(&appsetstatus.Error{Reason: failed.Reason, Message: message})
 }
 
 // placeOf tells the set's own fields from those of the Application. The empty path is the template as a whole.

@@ -10,18 +10,13 @@ import (
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/dnsname"
 )
 
-func nameSet(names string) map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(names) {
-		set[name] = true
-	}
-	return set
-}
+func nameSet(names string) sets.Set[string] { return sets.New(strings.Fields(names)...) }
 
 var (
 	// The date functions fall back on the current time when they do not understand their argument.

@@ -74,8 +74,8 @@ func (g *goText) visit(n parse.Node) {
 		if function := library()[n.Ident]; function != nil {
 			g.template.Funcs(template.FuncMap{n.Ident: function}) // Copying the whole library for each text would be slow.
 		}
-		g.traits.volatile = g.traits.volatile || volatileFunctions[n.Ident]
-		g.traits.mutates = g.traits.mutates || mutatingFunctions[n.Ident]
+		g.traits.volatile = g.traits.volatile || volatileFunctions.Has(n.Ident)
+		g.traits.mutates = g.traits.mutates || mutatingFunctions.Has(n.Ident)
 	}
 	for _, child := range children {
 		g.visit(child)

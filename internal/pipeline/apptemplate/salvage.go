@@ -26,13 +26,7 @@ func (s *Salvaged) Bytes() int {
 	if s == nil {
 		return 0
 	}
-	bytes := len(s.Project)
-	for _, entries := range [...]map[string]string{s.Labels, s.Subscriptions} {
-		for key, value := range entries {
-			bytes += len(key) + len(value)
-		}
-	}
-	return bytes
+	return len(s.Project) + bytesOf(s.Labels) + bytesOf(s.Subscriptions)
 }
 
 // Salvage renders whose Application a row would have been. It takes those of the parameters that are known, which may be none.

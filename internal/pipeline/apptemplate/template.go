@@ -130,10 +130,8 @@ func (t *Template) renderFields(r *run) (name string, document map[string]any, e
 		return name, t.verbatim, t.err
 	}
 	name, err = renderString(r, t.name)
-	for _, err := range []error{t.err, t.syntaxErr, err} {
-		if err != nil {
-			return name, nil, err
-		}
+	if err := cmp.Or(t.err, t.syntaxErr, err); err != nil {
+		return name, nil, err
 	}
 	rendered, err := t.metadata.render(r)
 	if err != nil {
@@ -182,11 +180,12 @@ func stringMap(value any) map[string]string {
 }
 
 func size(app *argo.Application) int {
-	total := len(app.Name) + len(app.Spec) + len(app.Operation)
-	for _, entries := range []map[string]string{app.Labels, app.Annotations} {
-		for key, value := range entries {
-			total += len(key) + len(value)
-		}
+	return len(app.Name) + len(app.Spec) + len(app.Operation) + bytesOf(app.Labels) + bytesOf(app.Annotations)
+}
+
+func bytesOf(entries map[string]string) (total int) {
+	for key, value := range entries {
+		total += len(key) + len(value)
 	}
 	return total
 }
@@ -194,17 +193,14 @@ func size(app *argo.Application) int {
 // mergeTemplates returns the metadata and the spec that a generator's rows are rendered with. On a wrong type it still
 // returns them, for the sake of the name.
 func mergeTemplates(ofSet, ofGenerator json.RawMessage) (map[string]any, error) {
-	var base, override map[string]any
-	for _, template := range []struct {
-		raw     json.RawMessage
-		decoded *map[string]any
-	}{{ofSet, &base}, {ofGenerator, &override}} {
-		if len(template.raw) > 0 && json.Unmarshal(template.raw, template.decoded) != nil {
+	var templates [2]map[string]any
+	for i, raw := range []json.RawMessage{ofSet, ofGenerator} {
+		if len(raw) > 0 && json.Unmarshal(raw, &templates[i]) != nil {
 			return nil, at(templatePath, fmt.Errorf("must be a map with %q and %q", "metadata", "spec"))
 		}
-		dropNulls(*template.decoded)
+		dropNulls(templates[i])
 	}
-	merged := asMap(overlay(base, override))
+	merged := asMap(overlay(templates[0], templates[1]))
 	document := map[string]any{"metadata": merged["metadata"], "spec": merged["spec"]}
 	if err := argo.ApplicationShape.Check("", document); err != nil {
 		return document, at("", err)

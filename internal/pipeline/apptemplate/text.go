@@ -3,6 +3,7 @@
 package apptemplate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -217,9 +218,7 @@ func (c *compiler) text(path, source string) node {
 	}
 	if err != nil {
 		expand = func(*run) (string, error) { return "", err }
-		if c.err == nil {
-			c.err = at(path, err)
-		}
+		c.err = cmp.Or(c.err, at(path, err))
 	}
 	return text{path, expand}
 }

@@ -50,18 +50,13 @@ func (l *commitLog) commit(key CommitID) *Commit {
 	return l.known[key]
 }
 
-// markCommits is called when a generator has run, whether or not it gave rows.
-func (r *reading) markCommits(n *node, rows []Row) {
-	var spec gitSpec
-	if r.commits == nil || n.kind != KindGit || n.decode(&spec) != nil {
+// mark is called when a git generator has run, whether or not it gave rows.
+func (l *commitLog) mark(read *checkout, rows []Row) {
+	if l == nil || read == nil || read.err != nil {
 		return
 	}
-	read := r.checkouts[checkoutKey{n.kind, spec.RepoURL, spec.Revision}]
-	if read == nil || read.err != nil {
-		return
-	}
-	commits := []*Commit{r.commits.commit(CommitID{SHA: read.tree.Commit(), Revision: spec.Revision, RepoURL: redact.URL(spec.RepoURL)})}
-	r.commits.current = append(r.commits.current, commits...)
+	commits := []*Commit{l.commit(CommitID{SHA: read.tree.Commit(), Revision: read.request.Revision, RepoURL: redact.URL(read.request.URL)})}
+	l.current = append(l.current, commits...)
 	for i := range rows {
 		rows[i].commits = commits
 	}

@@ -94,13 +94,14 @@ func (r *reading) gitRows(ctx context.Context, n *node, scope string) (rows []Ro
 	case len(spec.Files) > 0:
 		rows, err = r.fileRows(ctx, n, &spec, scope+".files")
 	default:
-		return nil, invalidGenerator("%s: set either directories or files", n.kind)
+		err = invalidGenerator("%s: set either directories or files", n.kind)
 	}
 	if n.kind == KindGit {
 		read := []*checkout{r.checkouts[checkoutKey{n.kind, spec.RepoURL, spec.Revision}]}
 		for i := range rows {
 			rows[i].checkouts = read
 		}
+		r.commits.mark(read[0], rows)
 	}
 	return rows, err
 }

@@ -60,13 +60,9 @@ func join(goTemplate bool, first, second *Row) Row {
 	row := Row{Origin: first.Origin + " + " + second.Origin, Warnings: joinWarnings(first.Warnings, second.Warnings)}
 	row.commits = slices.Concat(first.commits, second.commits)
 	row.checkouts = slices.Concat(first.checkouts, second.checkouts)
-	switch {
-	case second.Err != nil:
-		row.Err = second.Err
-		row.Params = mergeDeep(first.Params, second.Params)
-	case goTemplate:
-		row.Params = mergeDeep(first.Params, second.Params)
-	default:
+	if second.Err != nil || goTemplate {
+		row.Params, row.Err = mergeDeep(first.Params, second.Params), second.Err
+	} else {
 		row.Params, row.Err = joinLegacy(first.Params, second.Params)
 	}
 	return row

@@ -66,7 +66,7 @@ func (c *secondChild) bodyFor(params map[string]any) (json.RawMessage, error) {
 	fields := map[string]any{}
 	maps.Copy(fields, shared)
 	if len(c.deferrable) > 0 {
-		if fields["values"], err = c.valuesFor(params); err != nil {
+		if fields["values"], err = c.renderValues(c.deferrable, params, true); err != nil {
 			return nil, err
 		}
 	}
@@ -75,20 +75,6 @@ func (c *secondChild) bodyFor(params map[string]any) (json.RawMessage, error) {
 		return nil, invalidParameters("%s: %v", c.kind, err)
 	}
 	return body, nil
-}
-
-func (c *secondChild) valuesFor(params map[string]any) (map[string]string, error) {
-	values := make(map[string]string, len(c.deferrable))
-	for _, template := range c.deferrable {
-		value, err := template.render(params)
-		if hasReason(err, appsetstatus.ReasonMissingParameter) {
-			value = template.text
-		} else if err != nil {
-			return nil, c.valueError(template.key, templateError(appsetstatus.ReasonInvalidParameters, err))
-		}
-		values[template.key] = value
-	}
-	return values, nil
 }
 
 // secondRows returns the rows for one row of the first child, with origins that start at the kind. They are shared

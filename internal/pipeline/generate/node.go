@@ -92,6 +92,10 @@ func decodeEntry(raw json.RawMessage) (entry, error) {
 		}
 	}
 	e.selector, err = parsePostSelector(e.fields["selector"])
+	if err == nil && len(e.kinds) == 0 && len(e.unknown) > 0 {
+		// The whole entry fails, since its Applications may date from when the kind was spelt right.
+		err = unknownKind(e.unknown[0])
+	}
 	return e, err
 }
 
@@ -100,10 +104,6 @@ func (r *reading) parseEntry(path string, raw json.RawMessage) ([]*node, error) 
 	e, err := decodeEntry(raw)
 	if err != nil {
 		return nil, err
-	}
-	if len(e.kinds) == 0 && len(e.unknown) > 0 {
-		// The whole entry is the scope, since its Applications may date from when the kind was spelt right.
-		return nil, unknownKind(e.unknown[0])
 	}
 	if len(e.kinds) == 0 {
 		r.warnAbout(path, " has no generator and gives no rows; the API server drops a misspelt kind")
@@ -151,8 +151,6 @@ func (r *reading) parseChild(parent *node, index int, raw json.RawMessage) (*nod
 	switch {
 	case err != nil:
 		return nil, err
-	case len(e.kinds) == 0 && len(e.unknown) > 0:
-		return nil, unknownKind(e.unknown[0])
 	case len(e.kinds) == 0:
 		return nil, invalidGenerator("has no generator; the API server drops a misspelt kind")
 	case len(e.kinds) > 1:

@@ -21,7 +21,7 @@ type Outline struct {
 func OutlineOf(spec *argo.SetSpec) (outline Outline) {
 	for i, raw := range spec.Generators {
 		e, err := decodeEntry(raw)
-		if err == nil && len(e.kinds)+len(e.unknown) == 0 {
+		if err == nil && len(e.kinds) == 0 {
 			outline.Empty = cmp.Or(outline.Empty, indexed("generators", i))
 		}
 		for _, kind := range e.kinds {

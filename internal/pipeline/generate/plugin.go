@@ -17,10 +17,11 @@ func (r *reading) pluginRows(ctx context.Context, n *node, scope string) ([]Row,
 	if err := n.decode(&spec); err != nil {
 		return nil, err
 	}
-	rows, err := r.askService(ctx, n, scope, scm.Service.Plugin)
+	items, err := r.listItems(ctx, n, scm.Service.Plugin, scm.Request{})
 	if err != nil {
 		return nil, err
 	}
+	rows := rowsOfItems(scope, items)
 	generator := map[string]any{"input": map[string]any{"parameters": spec.Input.Parameters}}
 	for i := range rows {
 		if hasNumber(rows[i].Params) {

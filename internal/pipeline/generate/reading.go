@@ -58,7 +58,6 @@ func (r *reading) run(ctx context.Context, n *node, prefix string) (rows []Row, 
 		return nil, n.err
 	}
 	rows, err = r.runKind(ctx, n, prefix+string(n.kind))
-	r.markCommits(n, rows)
 	if err != nil {
 		return nil, err
 	}

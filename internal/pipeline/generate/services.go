@@ -15,19 +15,11 @@ const servicePollInterval = 30 * time.Minute
 type serviceMethod func(scm.Service, context.Context, scm.Request, json.RawMessage) ([]scm.Item, error)
 
 func (r *reading) repositoryRows(ctx context.Context, n *node, scope string) ([]Row, error) {
-	rows, err := r.askService(ctx, n, scope, scm.Service.Repositories)
+	items, err := r.listItems(ctx, n, scm.Service.Repositories, scm.Request{})
 	if err != nil {
 		return nil, err
 	}
-	return r.addValues(n, rows)
-}
-
-func (r *reading) askService(ctx context.Context, n *node, scope string, method serviceMethod) ([]Row, error) {
-	items, err := r.listItems(ctx, n, method, scm.Request{})
-	if err != nil {
-		return nil, err
-	}
-	return rowsOfItems(scope, items), nil
+	return r.addValues(n, rowsOfItems(scope, items))
 }
 
 // listItems adds to the request which set asks.

@@ -37,11 +37,6 @@ func (n *node) valueError(key string, err error) error {
 	return fmt.Errorf("%s.values.%s: %w", n.kind, key, err)
 }
 
-func (t valueTemplate) render(params map[string]any) (string, error) {
-	value, err := t.compiled.Render(params)
-	return stringify(value), err
-}
-
 // addValues renders a generator's values into its rows, whose top-level maps must be their own. A row for which they
 // cannot be rendered fails alone.
 func (r *reading) addValues(n *node, rows []Row) ([]Row, error) {
@@ -53,7 +48,7 @@ func (r *reading) addValues(n *node, rows []Row) ([]Row, error) {
 	for i := range rows {
 		row, values := &rows[i], n.Values
 		if row.Err == nil && !static {
-			values, row.Err = n.renderValues(templates, row.Params)
+			values, row.Err = n.renderValues(templates, row.Params, false)
 		}
 		if row.Err != nil {
 			continue
@@ -63,14 +58,17 @@ func (r *reading) addValues(n *node, rows []Row) ([]Row, error) {
 	return rows, nil
 }
 
-func (n *node) renderValues(templates []valueTemplate, params map[string]any) (map[string]string, error) {
+// renderValues with keepUnfilled leaves as written the values that lack a parameter.
+func (n *node) renderValues(templates []valueTemplate, params map[string]any, keepUnfilled bool) (map[string]string, error) {
 	values := make(map[string]string, len(templates))
 	for _, template := range templates {
-		value, err := template.render(params)
-		if err != nil {
+		value, err := template.compiled.Render(params)
+		if keepUnfilled && hasReason(err, appsetstatus.ReasonMissingParameter) {
+			value = template.text
+		} else if err != nil {
 			return nil, n.valueError(template.key, templateError(appsetstatus.ReasonInvalidParameters, err))
 		}
-		values[template.key] = value
+		values[template.key] = stringify(value)
 	}
 	return values, nil
 }
