@@ -46,7 +46,7 @@ func (s *setInput) refuseAnnotation(key string, reason appsetstatus.Reason, caus
 // checkEffects warns of the settings that do nothing.
 func (e *evaluation) checkEffects(allowsNewer bool) {
 	warnings := annotations.Ineffective(e.set, e.desired.Spec, e.desired.Strategy, e.desired.Rendered)
-	for g := range writtenGenerators(e.desired.Spec.Generators) {
+	for _, g := range writtenGenerators(e.desired.Spec.Generators, nil) {
 		if field := "spec." + g.path; g.kind == "oci" && !allowsNewer {
 			warnings[field] = field + ": the CRD of Argo CD 3.5 and earlier drops this generator; with a newer one, set --allow-unknown-fields"
 		}
@@ -77,11 +77,7 @@ func (e *evaluation) checkDependencies(sets []*evaluation) {
 
 // checkTemplateAnnotations covers those of the rendered Applications, and those that the template spells out.
 func (e *evaluation) checkTemplateAnnotations(progressiveSyncs bool) {
-	var template struct {
-		Metadata struct{ Annotations map[string]string }
-	}
-	_ = json.Unmarshal(e.desired.Spec.Template, &template) // The shape of the set has been checked.
-	written := template.Metadata.Annotations
+	written := e.desired.Spec.TemplateMetadata().Annotations
 	all := map[string]string{}
 	maps.Copy(all, written)
 	maps.DeleteFunc(all, func(key, _ string) bool { return isTemplated(key) })

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/appsetstatus/appsetstatus/internal/check/reposerver"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline"
 	"github.com/appsetstatus/appsetstatus/internal/pipeline/fieldpath"
@@ -17,7 +19,7 @@ import (
 // checkApplications warns of what the controller would write, but Argo CD would then refuse to deploy.
 func (e *evaluation) checkApplications(ctx context.Context) {
 	projects := e.argoCD.newPermissions(ctx)
-	directories := map[[2]string]map[string]bool{}
+	directories := map[[2]string]sets.Set[string]{}
 	isMissing := func(source reposerver.Source) bool {
 		key := [2]string{source.RepoURL, source.TargetRevision}
 		known, asked := directories[key]
@@ -25,7 +27,7 @@ func (e *evaluation) checkApplications(ctx context.Context) {
 			known = e.argoCD.repositories.directoriesUnderReview(source.RepoURL, source.TargetRevision)
 			directories[key] = known
 		}
-		return known != nil && source.Chart == "" && !known[path.Clean(source.Path)]
+		return known != nil && source.Chart == "" && !known.Has(path.Clean(source.Path))
 	}
 	if len(e.applications) == 0 && e.desired.Spec.TemplatePatch == "" {
 		var template struct{ Spec json.RawMessage }
@@ -63,7 +65,7 @@ func warnOfField(item *pipeline.Item, field, format string, args ...any) {
 }
 
 // directoriesUnderReview returns nil unless a working tree stands for the revision.
-func (r *repositories) directoriesUnderReview(url, revision string) map[string]bool {
+func (r *repositories) directoriesUnderReview(url, revision string) sets.Set[string] {
 	root := r.rootUnderReview(url, revision)
 	if root == "" {
 		return nil
@@ -72,9 +74,5 @@ func (r *repositories) directoriesUnderReview(url, revision string) map[string]b
 	if err != nil {
 		return nil
 	}
-	directories := map[string]bool{".": true}
-	for _, directory := range tree.Directories() {
-		directories[directory] = true
-	}
-	return directories
+	return sets.New(tree.Directories()...).Insert(".")
 }

@@ -9,7 +9,7 @@ import (
 
 // artifacts is the reader of a check's oci generators.
 type artifacts struct {
-	refusals
+	inventory *inventory
 	// remote is nil when offline.
 	remote git.Reader
 }
@@ -19,5 +19,5 @@ func (a artifacts) Open(ctx context.Context, request git.Request) (git.Tree, err
 		return nil, notChecked("%s at %q is not fetched offline", redact.URL(request.URL), request.Revision)
 	}
 	tree, err := a.remote.Open(ctx, request)
-	return tree, a.soften(ctx, err)
+	return tree, a.inventory.soften(ctx, err)
 }

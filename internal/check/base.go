@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/check/reposerver"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
@@ -53,9 +54,7 @@ func (b *base) inTree(path string) (string, bool) {
 	return relative, inside && path != stdinName
 }
 
-// watch returns a view of the base whose failures are remembered too.
-func (b *base) watch(tree git.Tree) git.Tree { return watchedTree{tree, b} }
-
+// watchedTree is a view of the base whose failures are remembered too.
 type watchedTree struct {
 	git.Tree
 	base *base
@@ -93,15 +92,8 @@ func (a atBase) resolve(name string) (string, error) {
 	return resolved, nil
 }
 
-// below returns the files of a directory of the checkout, and what their paths start with.
-func (a atBase) below(directory string) (files []string, prefix string) {
-	prefix = strings.TrimPrefix(directory+"/", "./")
-	start, _ := slices.BinarySearch(a.Files(), prefix)
-	files = a.Files()[start:]
-	if end := slices.IndexFunc(files, func(file string) bool { return !strings.HasPrefix(file, prefix) }); end >= 0 {
-		files = files[:end]
-	}
-	return files, prefix
+func (a atBase) below(directory string) []string {
+	return reposerver.Repository{Tree: a.Tree}.Below(directory)
 }
 
 func (a atBase) isDir(name string) (bool, error) {
@@ -109,7 +101,7 @@ func (a atBase) isDir(name string) (bool, error) {
 	if _, isFile := slices.BinarySearch(a.Files(), resolved); err != nil || isFile {
 		return false, err
 	}
-	if files, _ := a.below(resolved); len(files) == 0 {
+	if len(a.below(resolved)) == 0 {
 		return false, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
 	return true, nil
@@ -139,10 +131,9 @@ func (a atBase) walk(directory string, wanted func(string) bool) (names []string
 	if err != nil {
 		return nil, err
 	}
-	files, prefix := a.below(resolved)
 	var needed []string
-	for _, file := range files {
-		if name := filepath.Join(directory, strings.TrimPrefix(file, prefix)); wanted(name) {
+	for _, file := range a.below(resolved) {
+		if name := filepath.Join(directory, strings.TrimPrefix(file, resolved+"/")); wanted(name) {
 			names = append(names, name)
 			needed = append(needed, file)
 		}
@@ -151,7 +142,7 @@ func (a atBase) walk(directory string, wanted func(string) bool) (names []string
 }
 
 func (a atBase) prefetch(files []string) error {
-	if a.watch(a.Tree).Prefetch(a.lifetime, files) != nil {
+	if (watchedTree{a.Tree, a.base}).Prefetch(a.lifetime, files) != nil {
 		return a.failure()
 	}
 	return nil

@@ -123,7 +123,7 @@ func (e *evaluation) addWarnings() {
 		}
 		warn(&e.items[i], member.Warnings...)
 	}
-	e.addSetWarnings(append(e.desired.Strategy.Warnings(), e.desired.Strategy.UnusedWaves(e.desired.Rendered)...))
+	e.addSetWarnings()
 }
 
 // checkIgnoreRules warns now of a rule that the controller would only trip over at the first update.
@@ -181,7 +181,7 @@ func (e *evaluation) result() (Set, error) {
 		Namespace: e.set.Namespace, Name: e.set.Name, Location: locate(e.manifest, ""), BuiltBy: e.manifest.BuiltBy,
 		Sources: e.desired.Sources, Applications: make([]Application, len(entries)),
 	}
-	origins := originLocator{evaluation: e}
+	origins := originLocator{evaluation: e, itemLines: map[string][]int{}}
 	for i, entry := range entries {
 		set.Applications[i] = Application{Entry: entry, Location: origins.locate(entry.Origin), Manifest: manifests[entry.Name]}
 	}

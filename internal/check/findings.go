@@ -97,8 +97,8 @@ func (e *evaluation) place(app *Application, r remark, ofEveryRow bool) (at, fie
 	}
 }
 
-// addSetWarnings reports those of the generators, and the given ones of the rollout.
-func (e *evaluation) addSetWarnings(ofRollout []string) {
+// addSetWarnings reports those of the generators and of the rollout.
+func (e *evaluation) addSetWarnings() {
 	for _, warning := range e.desired.PlacedWarnings {
 		e.reportAt(SeverityWarning, warning.Place.SetField, warning.Message)
 	}
@@ -107,12 +107,11 @@ func (e *evaluation) addSetWarnings(ofRollout []string) {
 	if e.desired.Spec.Strategy.Type == "RollingSync" {
 		strategyField = "spec.strategy.rollingSync"
 	}
-	for _, warning := range ofRollout {
-		path := ""
-		if slices.Contains(e.desired.Strategy.Warnings(), warning) {
-			path = strategyField
-		}
-		e.reportAt(SeverityWarning, path, warning)
+	for _, warning := range e.desired.Strategy.Warnings() {
+		e.reportAt(SeverityWarning, strategyField, warning)
+	}
+	for _, warning := range e.desired.Strategy.UnusedWaves(e.desired.Rendered) {
+		e.reportAt(SeverityWarning, "", warning)
 	}
 }
 

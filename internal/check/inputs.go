@@ -172,18 +172,6 @@ func locate(object *manifest.Object, path string) Location {
 	return Location{file, line}
 }
 
-// all returns the sets, and then the other objects.
-func (in *inputs) all() []metav1.Object {
-	var all []metav1.Object
-	for _, input := range in.sets {
-		all = append(all, input.set)
-	}
-	for _, object := range in.objects {
-		all = append(all, object.Object)
-	}
-	return all
-}
-
 // setNamespace returns the first namespace that a set names, or nothing.
 func (in *inputs) setNamespace() string {
 	for _, input := range in.sets {

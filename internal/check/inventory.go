@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
@@ -29,6 +30,8 @@ func permissiveProject() *argo.AppProject {
 // inventory answers the pipeline's questions about the installation: from the inputs, then from the cluster if there
 // is one, and otherwise with [argo.ErrNotChecked].
 type inventory struct {
+	// home is the namespace of Argo CD.
+	home string
 	// objects has those of an inventory first, so that a manifest wins over them.
 	objects []objectInput
 	// live is nil without a cluster.
@@ -42,7 +45,7 @@ type inventory struct {
 }
 
 func newInventory(objects []objectInput, home string, live *cluster, complete bool) *inventory {
-	v := &inventory{live: live, complete: complete, clusters: map[string]bool{}, projects: map[string]bool{}}
+	v := &inventory{home: home, live: live, complete: complete, clusters: map[string]bool{}, projects: map[string]bool{}}
 	var written []objectInput
 	for _, object := range objects {
 		if object.listed {
@@ -131,9 +134,20 @@ func (v *inventory) List(ctx context.Context, into client.ObjectList, options ..
 	return nil
 }
 
-// knowsCredentials reports whether a source that refuses us would refuse the controller too.
-func (v *inventory) knowsCredentials(ctx context.Context, home string) bool {
-	query := (&client.ListOptions{Namespace: home}).ApplyOptions([]client.ListOption{client.MatchingLabels{argo.LabelSecretType: "repository"}})
+// soften turns a source's refusal into something not checked, unless the source would refuse the controller too.
+func (v *inventory) soften(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	reason := appsetstatus.FailedWith(err, "").Reason
+	if (reason == appsetstatus.ReasonUnauthorized || reason == appsetstatus.ReasonRateLimited) && !v.knowsCredentials(ctx) {
+		return notChecked("%v; the controller may have other credentials", err)
+	}
+	return err
+}
+
+func (v *inventory) knowsCredentials(ctx context.Context) bool {
+	query := &client.ListOptions{Namespace: v.home, LabelSelector: labels.Set{argo.LabelSecretType: "repository"}.AsSelector()}
 	return v.live != nil && v.live.list(ctx, &corev1.SecretList{}, query) == nil
 }
 

@@ -74,9 +74,7 @@ func (o *originLocator) itemLine(path, item string) int {
 	lines, known := o.itemLines[path]
 	if !known {
 		data, _ := readFile(path) // The generator has just read it; if it is gone, so is the line.
-		if lines = manifest.ItemLines(data); o.itemLines == nil {
-			o.itemLines = map[string][]int{}
-		}
+		lines = manifest.ItemLines(data)
 		o.itemLines[path] = lines
 	}
 	if index < len(lines) {

@@ -78,7 +78,7 @@ func (s *session) renderManifests(ctx context.Context, head, before *side, resul
 	}
 	if before != nil && (head.inputs.hidesApplications || !slices.ContainsFunc(pairs, impact.Pair.ReadsCheckout)) {
 		for _, file := range options.Changed {
-			if !found.Reached[file] && head.mayBeDeployed(file) {
+			if !found.Reached.Has(file) && head.mayBeDeployed(file) {
 				found.Unread = append(found.Unread, shownPath(file))
 			}
 		}
@@ -177,11 +177,11 @@ func plainTransitions(ctx context.Context, head, before *side) (all []transition
 		}
 	}
 	for _, t := range now {
-		if before == nil {
-			break
+		if t.before == nil {
+			continue
 		}
-		name := cmp.Or(t.after, t.before).app.Name
-		if diff := impact.Hunks(t.before.document(), t.after.document()); diff != "" && t.before != nil {
+		name := t.before.app.Name
+		if diff := impact.Hunks(t.before.document(), t.after.document()); diff != "" {
 			edits = append(edits, impact.Change{Application: name, Action: impact.Update, Kind: "Application", Name: name, Diff: diff, Files: t.files[:1]})
 		}
 	}
@@ -235,14 +235,8 @@ func (d *deployment) side() *impact.Side {
 // prunes reports whether an Application's automated sync does.
 func prunes(app *argo.Application) bool {
 	var spec struct {
-		SyncPolicy struct {
-			Automated struct {
-				Prune   bool
-				Enabled *bool
-			}
-		}
+		SyncPolicy struct{ Automated struct{ Prune bool } }
 	}
 	_ = json.Unmarshal(app.Spec, &spec) // What has the wrong type stays empty.
-	automated := spec.SyncPolicy.Automated
-	return automated.Prune && (automated.Enabled == nil || *automated.Enabled)
+	return spec.SyncPolicy.Automated.Prune && app.SyncsAutomatically()
 }

@@ -25,16 +25,12 @@ func (s *side) checkOwners(ctx context.Context) {
 			wanted[key] = append(wanted[key], e)
 		}
 	}
-	known := map[*argoCD]*applications{}
 	for _, e := range s.evaluations {
-		if known[e.argoCD] == nil {
-			known[e.argoCD] = applicationsAmong(e.argoCD.inventory.objects)
-		}
-		existing := known[e.argoCD].with(ctx, e)
+		existing := e.existingApplications(ctx)
 		for i := range e.items {
 			if item := &e.items[i]; applicable(item) {
 				key := types.NamespacedName{Namespace: e.set.Namespace, Name: item.Name}
-				e.checkOwner(item, existing[key], s.neighbours(e, wanted[key]), complete)
+				e.checkOwner(item, existing[item.Name], s.neighbours(e, wanted[key]), complete)
 			}
 		}
 	}
@@ -68,38 +64,27 @@ func (e *evaluation) checkOwner(item *pipeline.Item, existing metav1.Object, riv
 	}
 }
 
-// applications are those that exist for one Argo CD.
-type applications struct {
-	byName map[types.NamespacedName]metav1.Object
-	// listed has the namespaces that were read from the cluster.
-	listed map[string]bool
-}
-
-func applicationsAmong(objects []objectInput) *applications {
-	a := &applications{byName: map[types.NamespacedName]metav1.Object{}, listed: map[string]bool{}}
-	for _, object := range objects {
-		if app, ok := object.Object.(*metav1.PartialObjectMetadata); ok {
-			a.add(app)
+// existingApplications returns, by name, those of the inputs and the cluster in the set's namespace.
+func (e *evaluation) existingApplications(ctx context.Context) map[string]metav1.Object {
+	a, namespace := e.argoCD, e.set.Namespace
+	if known := a.existing[namespace]; known != nil {
+		return known
+	}
+	existing := map[string]metav1.Object{}
+	a.existing[namespace] = existing
+	for _, object := range a.inventory.objects {
+		if app, ok := object.Object.(*metav1.PartialObjectMetadata); ok && app.Namespace == namespace {
+			existing[app.Name] = app
 		}
 	}
-	return a
-}
-
-func (a *applications) add(app *metav1.PartialObjectMetadata) {
-	a.byName[types.NamespacedName{Namespace: app.Namespace, Name: app.Name}] = app
-}
-
-// with returns them after adding those that the cluster has in the namespace of a set.
-func (a *applications) with(ctx context.Context, e *evaluation) map[types.NamespacedName]metav1.Object {
-	if live := e.argoCD.inventory.live; live != nil && !a.listed[e.set.Namespace] {
-		a.listed[e.set.Namespace] = true
-		apps, err := live.applications(ctx, e.set.Namespace)
+	if live := a.inventory.live; live != nil {
+		apps, err := live.applications(ctx, namespace)
 		if err != nil {
 			e.reportAt(SeverityNotChecked, "", "whether another owner has an Application of the same name: "+err.Error())
 		}
 		for i := range apps {
-			a.add(&apps[i])
+			existing[apps[i].Name] = &apps[i]
 		}
 	}
-	return a.byName
+	return existing
 }

@@ -11,7 +11,7 @@ import (
 // checkPatterns warns of the directory patterns that match in no repository.
 func (e *evaluation) checkPatterns() {
 	withHidden := e.argoCD.settings.on(SettingHiddenDirectories)
-	for g := range writtenGenerators(e.desired.Spec.Generators) {
+	for _, g := range writtenGenerators(e.desired.Spec.Generators, nil) {
 		var patterns []struct {
 			Path    string
 			Exclude bool

@@ -66,7 +66,7 @@ func nearestDirectory(path string) string {
 
 // repositories is the [git.Reader] of one side: local where it can be.
 type repositories struct {
-	refusals
+	inventory *inventory
 	checkouts []checkout
 	// base is nil on the side of the head. baseName is set on both.
 	base     *base
@@ -89,7 +89,7 @@ type openedTree struct {
 func (r *repositories) Open(ctx context.Context, request git.Request) (git.Tree, error) {
 	tree, err := r.open(ctx, request)
 	if err == nil && r.base != nil && tree.Commit() == r.base.Commit() {
-		return r.base.watch(git.Narrow(tree, request)), nil
+		return watchedTree{git.Narrow(tree, request), r.base}, nil
 	}
 	return git.Narrow(tree, request), err
 }
@@ -118,7 +118,7 @@ func (r *repositories) open(ctx context.Context, request git.Request) (git.Tree,
 	if err != nil && r.mayBePlaceholders {
 		return nil, notChecked("%v; the chart's default values may be placeholders, so name yours with --values", err)
 	}
-	return tree, r.soften(ctx, err)
+	return tree, r.inventory.soften(ctx, err)
 }
 
 func (r *repositories) holds(path string) bool {

@@ -4,29 +4,12 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/source/scm"
 )
 
-// refusals tells a source that would refuse the controller from one that only refuses us.
-type refusals struct {
-	knowsCredentials func(context.Context) bool
-}
-
-func (r refusals) soften(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	reason := appsetstatus.FailedWith(err, "").Reason
-	if (reason == appsetstatus.ReasonUnauthorized || reason == appsetstatus.ReasonRateLimited) && !r.knowsCredentials(ctx) {
-		return notChecked("%v; the controller may have other credentials", err)
-	}
-	return err
-}
-
 // services is the [scm.Service] of a check.
 type services struct {
-	refusals
+	inventory *inventory
 	// remote is nil when offline.
 	remote scm.Service
 }
@@ -55,5 +38,5 @@ func (s services) ask(ctx context.Context, list listing, request scm.Request, ge
 		return nil, errOffline
 	}
 	items, err := list(s.remote, ctx, request, generator)
-	return items, s.soften(ctx, err)
+	return items, s.inventory.soften(ctx, err)
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -77,6 +78,8 @@ type argoCD struct {
 	settings     settings
 	repositories *repositories
 	pipeline     *pipeline.Pipeline
+	// existing has the Applications of each namespace that was asked for, by name.
+	existing map[string]map[string]metav1.Object
 
 	server         *reposerver.Server
 	renderSettings reposerver.Settings
@@ -118,7 +121,10 @@ func (s *session) run(ctx context.Context, files []file, at *base) (*side, error
 	}
 	// The base follows the head, or a set without a namespace would look replaced when another one gains one.
 	s.options.Namespace = cmp.Or(s.options.Namespace, in.setNamespace(), s.options.ArgoCDNamespace, cmp.Or(argoNamespaces(in.objects)...), defaultNamespace)
-	for _, object := range in.all() {
+	for _, input := range in.sets {
+		input.set.Namespace = cmp.Or(input.set.Namespace, s.options.Namespace)
+	}
+	for _, object := range in.objects {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), s.options.Namespace))
 	}
 	side := s.newSide(in, at)
@@ -162,19 +168,18 @@ func (s *side) newArgoCD(ctx context.Context, home string, objects []objectInput
 	inventory := newInventory(objects, home, s.live, s.options.Complete)
 	installation := argo.Installation{Reader: inventory, Namespace: home}
 	known, _ := installation.Settings(ctx, settingsConfigMap) // A cluster that cannot be read voids the check anyway.
-	a := &argoCD{home: home, inventory: inventory, settings: settings{}}
+	a := &argoCD{home: home, inventory: inventory, settings: settings{}, existing: map[string]map[string]metav1.Object{}}
 	if known == nil {
 		a.settings[settingProgressiveSyncs] = "true" // Whoever writes steps wants them checked.
 	}
 	maps.Copy(a.settings, known)
 	maps.Copy(a.settings, s.options.Settings)
 
-	refusals := refusals{knowsCredentials: func(ctx context.Context) bool { return inventory.knowsCredentials(ctx, home) }}
-	a.repositories = &repositories{checkouts: s.checkouts, base: s.at, baseName: s.options.Base, refusals: refusals, trees: s.trees}
+	a.repositories = &repositories{checkouts: s.checkouts, base: s.at, baseName: s.options.Base, inventory: inventory, trees: s.trees}
 	generator := &generate.Generator{Installation: installation, Git: a.repositories, Options: a.settings.generatorOptions(s.options.Limits)}
 	generator.Options.SomeClusters = !inventory.knowsAll()
-	guarded := services{refusals: refusals}
-	registries := artifacts{refusals: refusals}
+	guarded := services{inventory: inventory}
+	registries := artifacts{inventory: inventory}
 	if limits := s.options.Limits; !s.options.Offline {
 		a.repositories.remote = git.NewClient(installation, git.Options{Local: true, MaxFetchBytes: limits.MaxGitFetchBytes})
 		registries.remote = oci.NewClient(installation, oci.Options{MaxBytes: limits.MaxGitFetchBytes})

@@ -3,7 +3,6 @@ package check
 import (
 	"encoding/json"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -24,12 +23,9 @@ type writtenGenerator struct {
 	fields   map[string]json.RawMessage
 }
 
-// writtenGenerators yields those of a list at any depth, parents first. It passes over what is malformed.
-func writtenGenerators(entries []json.RawMessage) iter.Seq[writtenGenerator] {
-	return slices.Values(appendGenerators(nil, entries, nil))
-}
-
-func appendGenerators(all []writtenGenerator, entries []json.RawMessage, parent *writtenGenerator) []writtenGenerator {
+// writtenGenerators returns those of a list at any depth, parents first. The set's own list has no parent. It passes over
+// what is malformed.
+func writtenGenerators(entries []json.RawMessage, parent *writtenGenerator) (all []writtenGenerator) {
 	for i, entry := range entries {
 		var kinds map[string]map[string]json.RawMessage
 		_ = json.Unmarshal(entry, &kinds)
@@ -44,7 +40,7 @@ func appendGenerators(all []writtenGenerator, entries []json.RawMessage, parent 
 			}
 			var children []json.RawMessage
 			_ = json.Unmarshal(g.fields["generators"], &children)
-			all = appendGenerators(append(all, g), children, &g)
+			all = append(append(all, g), writtenGenerators(children, &g)...)
 		}
 	}
 	return all
@@ -74,7 +70,7 @@ func (e *evaluation) parseUnusedTemplates(limits apptemplate.Limits) {
 		return item.State(appsetstatus.TemplateRendered).Reason == appsetstatus.ReasonInvalidTemplate
 	})
 	sound := !failsToRender && (reached("generators") || parse("", nil))
-	for g := range writtenGenerators(spec.Generators) {
+	for _, g := range writtenGenerators(spec.Generators, nil) {
 		if reached(g.top) {
 			continue
 		}

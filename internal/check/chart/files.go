@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"maps"
 	"path"
 	"regexp"
@@ -83,26 +82,6 @@ func (f Files) Pack() []byte {
 	return archive.Bytes()
 }
 
-// all also yields the files of the archives among them. An archive that it cannot look into comes with no content.
-func (f Files) all(depth int) iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		for name, content := range f {
-			inner := maps.All(Files{name: content})
-			if path.Ext(name) == ".tgz" {
-				inner = maps.All(Files{name: nil})
-				if files, err := Unpack(content); err == nil && depth < maxDepth {
-					inner = files.all(depth + 1)
-				}
-			}
-			for name, content := range inner {
-				if !yield(name, content) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // Survey is what must be known of a chart and its dependencies before it is rendered.
 type Survey struct {
 	// AskedAPIs are those that the templates look for in the cluster.
@@ -113,16 +92,29 @@ type Survey struct {
 
 // Survey looks through the files.
 func (f Files) Survey() (s Survey) {
-	for name, content := range f.all(0) {
+	s.add(f, 0)
+	return s
+}
+
+// add also looks into the archives among the files. One that it cannot look into may have any schema.
+func (s *Survey) add(files Files, depth int) {
+	for name, content := range files {
+		if path.Ext(name) == ".tgz" {
+			if inner, err := Unpack(content); err == nil && depth < maxDepth {
+				s.add(inner, depth+1)
+			} else {
+				s.OpenSchema = true
+			}
+			continue
+		}
 		for _, match := range askedAPI.FindAllSubmatch(content, -1) {
 			s.AskedAPIs = append(s.AskedAPIs, string(match[1]))
 		}
-		if path.Base(name) == "values.schema.json" || path.Ext(name) == ".tgz" {
+		if path.Base(name) == "values.schema.json" {
 			var schema any
 			s.OpenSchema = s.OpenSchema || json.Unmarshal(content, &schema) != nil || refersOutside(schema)
 		}
 	}
-	return s
 }
 
 func refersOutside(schema any) bool {

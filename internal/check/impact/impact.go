@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/appsetstatus/appsetstatus/internal/check/reposerver"
 )
@@ -132,19 +133,12 @@ type Result struct {
 	Report
 	Faults []Fault
 	// Reached has the changed files that some Application may read.
-	Reached map[string]bool
-}
-
-// outcome is the part of a result that is about one pair.
-type outcome struct {
-	Report
-	fault   *Fault
-	reached []string
+	Reached sets.Set[string]
 }
 
 // Run renders the pairs on all processors.
 func Run(ctx context.Context, pairs []Pair, options Options) Result {
-	outcomes := make([]outcome, len(pairs))
+	outcomes := make([]Result, len(pairs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, pair := range pairs {
@@ -154,19 +148,15 @@ func Run(ctx context.Context, pairs []Pair, options Options) Result {
 		})
 	}
 	_ = group.Wait() // None fails.
-	result := Result{Reached: map[string]bool{}}
+	result := Result{Reached: sets.New[string]()}
 	for _, o := range outcomes {
 		result.Rendered += o.Rendered
 		result.Changes = append(result.Changes, o.Changes...)
 		result.NotCompared = append(result.NotCompared, o.NotCompared...)
 		result.Random = append(result.Random, o.Random...)
 		result.Applications = append(result.Applications, o.Applications...)
-		if o.fault != nil {
-			result.Faults = append(result.Faults, *o.fault)
-		}
-		for _, file := range o.reached {
-			result.Reached[file] = true
-		}
+		result.Faults = append(result.Faults, o.Faults...)
+		result.Reached.Insert(o.Reached.UnsortedList()...)
 	}
 	order := []Action{Prune, Keep, Update, Create}
 	slices.SortStableFunc(result.Changes, func(a, b Change) int { return slices.Index(order, a.Action) - slices.Index(order, b.Action) })
@@ -176,14 +166,15 @@ func Run(ctx context.Context, pairs []Pair, options Options) Result {
 type comparison struct {
 	Pair
 	Options
-	outcome
+	// Result is the part of the whole that is about the pair.
+	Result
 }
 
-func (c *comparison) run(ctx context.Context) outcome {
+func (c *comparison) run(ctx context.Context) Result {
 	isRedefined := c.Before == nil || c.After == nil || !reflect.DeepEqual(c.Before.Application, c.After.Application)
 	isReached := c.Compare && (c.readsChange(ctx) || isRedefined)
 	if !isReached && (!c.All || c.After == nil) {
-		return c.outcome
+		return c.Result
 	}
 	after, errAfter := c.After.render(ctx, nil)
 	var before reposerver.Output
@@ -203,8 +194,8 @@ func (c *comparison) run(ctx context.Context) outcome {
 	}
 	switch failure, isFailure := errors.AsType[*reposerver.Failure](errAfter); {
 	case isFailure && (errBefore == nil || c.All || failure.Message != errBefore.Error()):
-		c.fault = &Fault{c.Name, *failure}
-		c.fault.File = cmp.Or(failure.File, cmp.Or(causes...), cmp.Or(slices.DeleteFunc(after.Read, isAbsent)...), c.Definitions[0])
+		c.Faults = []Fault{{c.Name, *failure}}
+		c.Faults[0].File = cmp.Or(failure.File, cmp.Or(causes...), cmp.Or(slices.DeleteFunc(after.Read, isAbsent)...), c.Definitions[0])
 		c.skip("it does not build")
 	case isFailure:
 		c.skip("it builds neither now nor at the base: " + failure.Message)
@@ -215,7 +206,7 @@ func (c *comparison) run(ctx context.Context) outcome {
 	case isReached:
 		c.compare(ctx, before, after, causes)
 	}
-	return c.outcome
+	return c.Result
 }
 
 func isAbsent(file string) bool {
@@ -232,8 +223,8 @@ func (c *comparison) readsChange(ctx context.Context) bool {
 	}
 	side := cmp.Or(c.After, c.Before)
 	footprint, err := side.Server.Footprint(ctx, side.Application)
-	c.reached = c.changedAmong(footprint)
-	return err != nil || len(c.reached) > 0
+	c.Reached = sets.New(c.changedAmong(footprint)...)
+	return err != nil || len(c.Reached) > 0
 }
 
 // changedAmong returns the changed files that are among the paths or below them.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
@@ -72,7 +72,7 @@ type buildTask struct{ Directory string }
 
 // confinedFiles returns the parent's files, and leaves the library no other way out of the worker.
 func confinedFiles(parent *worker.Parent) *fileSystem {
-	files := newFileSystem(func(path string) File { return parent.Ask(fileQuestion{path}).(File) })
+	files := &fileSystem{FileSystem: filesys.MakeFsInMemory(), parent: parent, known: map[string]File{}}
 	// The library has no option against cloning and downloading. A worker needs neither programs nor the network.
 	_ = os.Setenv("PATH", "") // The name is valid.
 	http.DefaultTransport = noNetwork{files}
@@ -96,11 +96,7 @@ func (t buildTask) Run(parent *worker.Parent) {
 }
 
 func (t buildTask) build(files *fileSystem) ([]Resource, error) {
-	defer func() {
-		if files.hasSchema { // The library keeps it for the whole process.
-			openapi.ResetOpenAPI()
-		}
-	}()
+	defer files.resetSchema()
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone // Argo CD may be set up so, and the caller draws the line.
 	built, err := krusty.MakeKustomizer(options).Run(files, t.Directory)

@@ -10,9 +10,11 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/redact"
+	"github.com/appsetstatus/appsetstatus/internal/worker"
 )
 
 var (
@@ -24,7 +26,7 @@ var (
 type fileSystem struct {
 	// FileSystem is empty, and has the methods that a build does not use.
 	filesys.FileSystem
-	ask     func(path string) File
+	parent  *worker.Parent
 	known   map[string]File
 	rewrite func(directory string, k *types.Kustomization) error
 
@@ -34,15 +36,11 @@ type fileSystem struct {
 	denied, hasSchema bool
 }
 
-func newFileSystem(ask func(path string) File) *fileSystem {
-	return &fileSystem{FileSystem: filesys.MakeFsInMemory(), ask: ask, known: map[string]File{}}
-}
-
 func (f *fileSystem) open(path string) File {
 	path = filepath.Clean(path)
 	file, ok := f.known[path]
 	if !ok {
-		file = f.ask(path)
+		file = f.parent.Ask(fileQuestion{path}).(File)
 		f.known[path] = file
 	}
 	f.denied = f.denied || file.Withheld
@@ -87,6 +85,13 @@ func (f *fileSystem) kustomization(directory string, content []byte) ([]byte, er
 		return nil, err
 	}
 	return yaml.Marshal(k)
+}
+
+// resetSchema ends a build. The library keeps a kustomization's schema for the whole process.
+func (f *fileSystem) resetSchema() {
+	if f.hasSchema {
+		openapi.ResetOpenAPI()
+	}
 }
 
 // leaveOutRemote drops the parts that cannot be built without a server or a plugin.

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/appsetstatus/appsetstatus/internal/worker"
@@ -124,7 +123,7 @@ func (q chartQuestion) askOf(host Host) (Remote, error) {
 type renderTask struct{ Source []byte }
 
 func (t renderTask) Run(parent *worker.Parent) {
-	r := &renderer{parent: parent, files: confinedFiles(parent)}
+	r := &renderer{files: confinedFiles(parent)}
 	r.files.rewrite = r.rewrite
 	output, err := r.build(t.Source)
 	// The library takes a failure to read a kustomization for its absence.
@@ -137,7 +136,6 @@ func (t renderTask) Run(parent *worker.Parent) {
 
 // renderer shows the library each kustomization with its charts and remote parts turned into local ones.
 type renderer struct {
-	parent  *worker.Parent
 	files   *fileSystem
 	source  Source
 	failure error
@@ -156,11 +154,7 @@ func (r *renderer) build(source []byte) ([]byte, error) {
 	if err := json.Unmarshal(source, &r.source); err != nil {
 		return nil, err
 	}
-	defer func() {
-		if r.files.hasSchema { // The library keeps it for the whole process.
-			openapi.ResetOpenAPI()
-		}
-	}()
+	defer r.files.resetSchema()
 	options := krusty.MakeDefaultOptions()
 	options.AddManagedbyLabel = r.source.ManagedByLabel
 	options.Reorder = krusty.ReorderOptionUnspecified
@@ -233,7 +227,7 @@ func (r *renderer) enter(directory string, k *types.Kustomization) string {
 }
 
 func (r *renderer) ask(question slowQuestion) (Remote, error) {
-	answer := r.parent.Ask(question).(Remote)
+	answer := r.files.parent.Ask(question).(Remote)
 	if answer.Failed {
 		return answer, errors.New("the host has the cause")
 	}

@@ -27,7 +27,7 @@ func (s *source) renderDirectory(options directoryOptions) error {
 		compiled, err := glob.Compile(pattern)
 		return err == nil && compiled.Match(relativeTo(s.directory, name))
 	}
-	names := slices.DeleteFunc(slices.Clone(s.repository.below(s.directory)), func(name string) bool {
+	names := slices.DeleteFunc(slices.Clone(s.repository.Below(s.directory)), func(name string) bool {
 		isManifest := options.DisableExtensionFilter || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))
 		return !isManifest || !options.Recurse && path.Dir(name) != s.directory ||
 			options.Exclude != "" && matches(options.Exclude, name) || options.Include != "" && !matches(options.Include, name)

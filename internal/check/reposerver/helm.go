@@ -47,15 +47,11 @@ func (s *source) renderHelm(options helmOptions) error {
 	if err := cmp.Or(err, s.addDependencies(files, options.PassCredentials)); err != nil {
 		return err
 	}
-	release.Flags = append(cluster.flags(), "--name-template="+cmp.Or(options.ReleaseName, s.app.Name))
-	for flag, isSet := range map[string]bool{
-		"--namespace=" + cmp.Or(options.Namespace, s.app.Namespace): options.Namespace+s.app.Namespace != "",
+	release.Flags = cluster.flagsWith(map[string]bool{
+		"--name-template=" + cmp.Or(options.ReleaseName, s.app.Name): true,
+		"--namespace=" + cmp.Or(options.Namespace, s.app.Namespace):  options.Namespace+s.app.Namespace != "",
 		"--include-crds": !options.SkipCrds, "--skip-tests": options.SkipTests, "--skip-schema-validation": options.SkipSchemaValidation,
-	} {
-		if isSet {
-			release.Flags = append(release.Flags, flag)
-		}
-	}
+	})
 	for _, parameter := range options.Parameters {
 		flag, value := "--set=", s.expand(parameter.Value)
 		if parameter.ForceString {
@@ -108,12 +104,18 @@ func (r *rendering) clusterWith(own Cluster) (Cluster, error) {
 	return own, nil
 }
 
-func (c Cluster) flags() (flags []string) {
+// flagsWith returns the flags that describe the cluster to helm, and those of the others that are set.
+func (c Cluster) flagsWith(others map[string]bool) (flags []string) {
 	if c.KubeVersion != "" {
 		flags = append(flags, "--kube-version="+c.KubeVersion)
 	}
 	for _, api := range c.APIVersions {
 		flags = append(flags, "--api-versions="+api)
+	}
+	for flag, isSet := range others {
+		if isSet {
+			flags = append(flags, flag)
+		}
 	}
 	return flags
 }
@@ -214,7 +216,7 @@ func (f valueFile) matches() []string {
 		return nil
 	}
 	directory, _ := doublestar.SplitPattern(f.name)
-	names := slices.DeleteFunc(slices.Clone(f.repository.below(directory)), func(name string) bool { return !doublestar.MatchUnvalidated(f.name, name) })
+	names := slices.DeleteFunc(slices.Clone(f.repository.Below(directory)), func(name string) bool { return !doublestar.MatchUnvalidated(f.name, name) })
 	parts := func(name string) []string { return strings.Split(strings.TrimPrefix(path.Dir(name)+"/", "./"), "/") }
 	slices.SortStableFunc(names, func(a, b string) int { return slices.Compare(parts(a), parts(b)) })
 	return names

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -198,13 +197,11 @@ func (b *build) Inflate(directory, chartHome string, entry types.HelmChart) ([]b
 	if len(cluster.APIVersions) == 0 {
 		cluster.APIVersions = entry.ApiVersions
 	}
-	flags := map[string]bool{
+	release.Flags = cluster.flagsWith(map[string]bool{
 		"--name-template=" + cmp.Or(entry.NameTemplate, entry.ReleaseName): entry.NameTemplate+entry.ReleaseName != "",
 		"--namespace=" + entry.Namespace:                                   entry.Namespace != "",
 		"--include-crds":                                                   entry.IncludeCRDs, "--skip-tests": entry.SkipTests, "--no-hooks": entry.SkipHooks,
-	}
-	maps.DeleteFunc(flags, func(_ string, isSet bool) bool { return !isSet })
-	release.Flags = slices.AppendSeq(cluster.flags(), maps.Keys(flags))
+	})
 	return b.runHelm(release)
 }
 

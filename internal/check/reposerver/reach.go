@@ -53,7 +53,7 @@ func (s *source) noteOwnFiles() (tools, error) {
 	switch {
 	case err != nil:
 	case chosen.Plugin != nil, bytes.Contains(options, []byte("ARGOCD_APP_REVISION")),
-		chosen.Directory != nil && slices.ContainsFunc(s.repository.below(s.directory), isJsonnet):
+		chosen.Directory != nil && slices.ContainsFunc(s.repository.Below(s.directory), isJsonnet):
 		s.note(s.repository, ".")
 	case chosen.Kustomize != nil:
 		seen := map[string]bool{}

@@ -52,10 +52,10 @@ func (r Repository) isFile(name string) bool {
 	return found
 }
 
-func (r Repository) isDir(name string) bool { return name == "." || len(r.below(name)) > 0 }
+func (r Repository) isDir(name string) bool { return name == "." || len(r.Below(name)) > 0 }
 
-// below returns the files in a directory, at any depth.
-func (r Repository) below(directory string) []string {
+// Below returns the files in a directory, at any depth.
+func (r Repository) Below(directory string) []string {
 	if directory == "." {
 		return r.Files()
 	}
@@ -66,7 +66,7 @@ func (r Repository) below(directory string) []string {
 
 // in returns the files that lie right in a directory.
 func (r Repository) in(directory string) []string {
-	return slices.DeleteFunc(slices.Clone(r.below(directory)), func(name string) bool { return path.Dir(name) != directory })
+	return slices.DeleteFunc(slices.Clone(r.Below(directory)), func(name string) bool { return path.Dir(name) != directory })
 }
 
 // onDisk returns the absolute path of a file of a checkout under review, and otherwise nothing.
@@ -112,8 +112,8 @@ func (r *rendering) note(from Repository, name string) {
 // readAll returns the files below a directory.
 func (r *rendering) readAll(from Repository, directory string) (chart.Files, error) {
 	files := chart.Files{}
-	err := from.Prefetch(r.ctx, from.below(directory))
-	for _, name := range from.below(directory) {
+	err := from.Prefetch(r.ctx, from.Below(directory))
+	for _, name := range from.Below(directory) {
 		if err == nil {
 			files[relativeTo(directory, name)], err = r.read(from, name)
 		}
