@@ -1,7 +1,6 @@
 package reposerver
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/check/chart"
 	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
@@ -49,10 +49,11 @@ func (s *source) noteOwnFiles() (tools, error) {
 	s.note(s.repository, s.directory)
 	chosen, err := s.tools()
 	options, _ := json.Marshal(chosen) // It was decoded from JSON.
+	namesRevision := func(text string) bool { return strings.Contains(text, "ARGOCD_APP_REVISION") }
 	isJsonnet := func(name string) bool { return path.Ext(name) == ".jsonnet" }
 	switch {
 	case err != nil:
-	case chosen.Plugin != nil, bytes.Contains(options, []byte("ARGOCD_APP_REVISION")),
+	case chosen.Plugin != nil, apptemplate.AnyText(options, namesRevision),
 		chosen.Directory != nil && slices.ContainsFunc(s.repository.Below(s.directory), isJsonnet):
 		s.note(s.repository, ".")
 	case chosen.Kustomize != nil:

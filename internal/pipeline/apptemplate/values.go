@@ -1,6 +1,7 @@
 package apptemplate
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -89,6 +90,18 @@ func keysOf(value any) []string {
 		return slices.Sorted(maps.Keys(entries))
 	}
 	return slices.Sorted(maps.Keys(asMap(value)))
+}
+
+// AnyText reports whether any string or map key of a JSON document matches.
+func AnyText(encoded []byte, matches func(text string) bool) bool {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber() // A number that is out of range must not end the search.
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		if text, isText := token.(string); isText && matches(text) {
+			return true
+		}
+	}
+	return false
 }
 
 // encode returns a value's normal form, without spare capacity: thousands of these are kept.

@@ -1,11 +1,13 @@
 package generate
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"iter"
 	"slices"
+	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
 )
 
 // Leaf is a generator other than a matrix or a merge.
@@ -69,8 +71,7 @@ func (w *leafWalker) walk(ctx context.Context, n *node, second bool) {
 		w.walk(ctx, child, n.kind == kindMatrix && i == 1)
 	}
 	if n.kind == kindMatrix && w.holdsWanted(n.children[1]) {
-		// Kubernetes never escapes a brace in JSON.
-		w.templated = w.templated || bytes.Contains(n.children[1].body, []byte("{{"))
+		w.templated = w.templated || apptemplate.AnyText(n.children[1].body, func(text string) bool { return strings.Contains(text, "{{") })
 		if w.renders && !w.stopped {
 			w.walkRendered(ctx, n)
 		}
