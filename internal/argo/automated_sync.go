@@ -32,34 +32,13 @@ type SyncSwitch struct {
 	MarkOnly bool
 }
 
-type automatedSync struct {
-	Enabled *bool `json:"enabled"`
-}
-
-// automatedSync returns nil for an Application without one.
-func (a *Application) automatedSync() *automatedSync {
-	var spec struct {
-		SyncPolicy struct {
-			Automated *automatedSync `json:"automated"`
-		} `json:"syncPolicy"`
-	}
-	_ = json.Unmarshal(a.Spec, &spec) // The API server has checked the types.
-	return spec.SyncPolicy.Automated
-}
-
-// SyncsAutomatically reports whether automated sync is on.
-func (a *Application) SyncsAutomatically() bool {
-	automated := a.automatedSync()
-	return automated != nil && (automated.Enabled == nil || *automated.Enabled)
-}
-
 // StopSwitch returns what turns automated sync off for a cause, or nil if there is nothing to do.
 func (a *Application) StopSwitch(cause SyncStop) *SyncSwitch {
 	mark, resumed := string(cause), a.Resumed()
-	if !resumed.SyncsAutomatically() || a.StoppedFor() == cause && !a.SyncsAutomatically() {
+	if !resumed.SyncPolicy().IsAutomated() || a.StoppedFor() == cause && !a.SyncPolicy().IsAutomated() {
 		return nil
 	}
-	if resumed.automatedSync().Enabled != nil {
+	if resumed.SyncPolicy().Automated.Enabled != nil {
 		mark += wasEnabled
 	}
 	return &SyncSwitch{Enabled: new(false), Mark: &mark}
@@ -76,7 +55,7 @@ func (a *Application) ResumeSwitch() *SyncSwitch {
 		return nil
 	}
 	// A person may have removed the whole block meanwhile, which must not come back.
-	to := &SyncSwitch{MarkOnly: a.automatedSync() == nil}
+	to := &SyncSwitch{MarkOnly: a.SyncPolicy().Automated == nil}
 	if strings.HasSuffix(a.Annotations[appsetstatus.AnnotationAutomatedSync], wasEnabled) {
 		to.Enabled = new(true)
 	}

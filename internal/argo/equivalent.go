@@ -34,7 +34,7 @@ func (s *Shape) recorded(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		if s != nil && s.fields == nil {
-			removeNulls(value) // The keys are the user's, and each one counts.
+			RemoveNulls(value) // The keys are the user's, and each one counts.
 			empty = len(value) == 0
 		} else {
 			empty = s.recordFields(value)
@@ -68,19 +68,19 @@ func (s *Shape) recordFields(record map[string]any) (empty bool) {
 	return empty
 }
 
-// removeNulls does what a merge patch does to the keys of each map. A null in a list stays.
-func removeNulls(value any) {
+// RemoveNulls does what a merge patch does to the keys of each map. A null in a list stays.
+func RemoveNulls(value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, entry := range value {
 			if entry == nil {
 				delete(value, key)
 			}
-			removeNulls(entry)
+			RemoveNulls(entry)
 		}
 	case []any:
 		for _, item := range value {
-			removeNulls(item)
+			RemoveNulls(item)
 		}
 	}
 }

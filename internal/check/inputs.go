@@ -17,7 +17,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/check/manifest"
 	"github.com/appsetstatus/appsetstatus/internal/check/shape"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/jsonscan"
 )
 
 const kindSet = "ApplicationSet"
@@ -137,7 +137,7 @@ func (in *inputs) add(object *manifest.Object, named bool) {
 	case object.APIVersion == "v1" && object.Kind == "ConfigMap":
 		in.decode(object, &corev1.ConfigMap{}, false)
 	case object.APIVersion == "v1" && object.Kind == "Secret" && !object.Has("sops"): // SOPS has replaced the values.
-		in.decode(object, &corev1.Secret{}, apptemplate.AnyText(object.JSON, isOurs.MatchString))
+		in.decode(object, &corev1.Secret{}, jsonscan.AnyString(object.JSON, isOurs.MatchString))
 	}
 }
 

@@ -53,7 +53,7 @@ func (s *session) renderManifests(ctx context.Context, head, before *side, resul
 			continue
 		}
 		pair := impact.Pair{Name: cmp.Or(t.after, t.before).app.Name, Before: t.before.side(), After: t.after.side(), Wave: t.wave}
-		pair.Prunes = t.rolloutPrunes || t.after != nil && prunes(t.after.app)
+		pair.Prunes = t.rolloutPrunes || t.after != nil && t.after.app.SyncPolicy().Prunes()
 		if t.before != nil && t.after != nil { // The base's credentials may be gone, or not be there yet.
 			server := *pair.Before.Server
 			server.Installation, pair.Before.Server = pair.After.Server.Installation, &server
@@ -146,7 +146,7 @@ func (s *side) transitions(result *Result) (all []transition) {
 				t = transition{before: now, after: now}
 			}
 			t.files = []string{e.manifest.File, e.manifest.Unit(), origins[item.Name]}
-			t.rolloutPrunes = e.desired.Strategy.Active() && prunes(item.Rendered)
+			t.rolloutPrunes = e.desired.Strategy.Active() && item.Rendered.SyncPolicy().Prunes()
 			if item.Rollout != nil {
 				t.wave = item.Rollout.Wave
 			}
@@ -230,13 +230,4 @@ func (d *deployment) side() *impact.Side {
 		app.InstanceName = namespace + "_" + app.Name
 	}
 	return &impact.Side{Application: app, Server: d.argoCD.server}
-}
-
-// prunes reports whether an Application's automated sync does.
-func prunes(app *argo.Application) bool {
-	var spec struct {
-		SyncPolicy struct{ Automated struct{ Prune bool } }
-	}
-	_ = json.Unmarshal(app.Spec, &spec) // What has the wrong type stays empty.
-	return spec.SyncPolicy.Automated.Prune && app.SyncsAutomatically()
 }

@@ -16,6 +16,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/appsetstatus/appsetstatus/internal/argo/argodeploy"
 )
 
@@ -41,16 +43,10 @@ func watchArgoController(ctx context.Context, restConfig *rest.Config, c *config
 	} else if err != nil {
 		return nil, fmt.Errorf("looking for Argo CD's ApplicationSet controller: %w", err)
 	}
-	notify := func(any) {
-		select {
-		case r.changed <- struct{}{}:
-		default:
-		}
-	}
 	store, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 		ListerWatcher: toolscache.NewListWatchFromClient(apps.RESTClient(), "deployments", c.Namespace, fields.Everything()),
 		ObjectType:    &appsv1.Deployment{},
-		Handler:       toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, d any) { notify(d) }},
+		Handler:       eventHandler(func(_, _ client.Object) { signal(r.changed) }),
 	})
 	r.deployments = store
 	go informer.RunWithContext(ctx)

@@ -1,9 +1,6 @@
 package controller
 
 import (
-	"context"
-
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -31,23 +28,9 @@ func addFailureEvents(mgr manager.Manager, c *config, options *reconcile.Options
 		}
 	}
 	options.Pipeline.Salvage = true
-
-	handler := toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
-		if gone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-			object = gone.Obj
+	return startWatching(mgr, writer.Start, func(before, after client.Object) {
+		if after == nil {
+			writer.Deleted(before.GetUID())
 		}
-		if set, ok := object.(client.Object); ok {
-			writer.Deleted(set.GetUID())
-		}
-	}}
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		informer, err := mgr.GetCache().GetInformer(ctx, &argo.ApplicationSet{})
-		if err == nil {
-			_, err = informer.AddEventHandler(handler)
-		}
-		if err != nil && ctx.Err() == nil {
-			return err
-		}
-		return writer.Start(ctx)
-	}))
+	}, &argo.ApplicationSet{})
 }

@@ -84,10 +84,10 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 		mgr.GetFieldIndexer().IndexField(ctx, &argo.ApplicationSet{}, reconcile.DependencyIndex, reconcile.Dependencies),
 		addWatches(mgr, reconciler, queue, applications, c.ConcurrentSets),
 		mgr.Add(onEveryReplica(webhook.Start)),
-		mgr.Add(scriptWatch{
+		scriptWatch{
 			cache: mgr.GetCache(), namespace: c.Namespace, expected: c.scriptExpected,
 			events: options.Publishing.Events, metrics: options.Publishing.Metrics.Registry, logger: c.Logger,
-		}),
+		}.addTo(mgr),
 		mgr.Add(onEveryReplica(func(ctx context.Context) error {
 			// A replica that does not lead fills its caches too: it serves the webhook, and takes over sooner.
 			for _, object := range []client.Object{&argo.ApplicationSet{}, &argo.AppProject{}, &corev1.Secret{}, &corev1.ConfigMap{}} {

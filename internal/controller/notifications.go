@@ -1,11 +1,7 @@
 package controller
 
 import (
-	"context"
-
 	corev1 "k8s.io/api/core/v1"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -33,29 +29,6 @@ func addNotifier(mgr manager.Manager, c *config, fence *lease.Fence, options *re
 	})
 	options.Stored = notifier.Stored
 	options.Pipeline.Salvage = true
-
-	as := func(object any) client.Object {
-		if gone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-			object = gone.Obj
-		}
-		typed, _ := object.(client.Object)
-		return typed
-	}
-	handler := toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { notifier.Changed(nil, as(object)) },
-		UpdateFunc: func(before, after any) { notifier.Changed(as(before), as(after)) },
-		DeleteFunc: func(object any) { notifier.Changed(as(object), nil) },
-	}
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		for _, kind := range []client.Object{&argo.ApplicationSet{}, &argo.AppProject{}, &corev1.ConfigMap{}, &corev1.Secret{}, publish.ReportMetadata("", "")} {
-			informer, err := mgr.GetCache().GetInformer(ctx, kind)
-			if err == nil {
-				_, err = informer.AddEventHandler(handler)
-			}
-			if err != nil && ctx.Err() == nil {
-				return err
-			}
-		}
-		return notifier.Start(ctx)
-	}))
+	return startWatching(mgr, notifier.Start, notifier.Changed,
+		&argo.ApplicationSet{}, &argo.AppProject{}, &corev1.ConfigMap{}, &corev1.Secret{}, publish.ReportMetadata("", ""))
 }

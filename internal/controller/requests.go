@@ -1,14 +1,16 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/reconcile"
@@ -23,14 +25,12 @@ func watchRequests(mgr manager.Manager, namespace string, r *reconcile.Reconcile
 		}
 		resource := appsetstatus.GroupVersion.WithResource("applicationsetrequests")
 		informer := metadatainformer.NewFilteredMetadataInformer(api, resource, namespace, 0, nil, nil).Informer()
-		came := func(object any) { r.RequestChanged(object.(metav1.Object), true) }
-		went := func(object any) {
-			if gone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-				object = gone.Obj
+		cameOrWent := func(before, after client.Object) {
+			if before == nil || after == nil {
+				r.RequestChanged(cmp.Or(after, before), after != nil)
 			}
-			r.RequestChanged(object.(metav1.Object), false)
 		}
-		if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: came, DeleteFunc: went}); err != nil {
+		if _, err := informer.AddEventHandler(eventHandler(cameOrWent)); err != nil {
 			return err
 		}
 		err = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *toolscache.Reflector, err error) {

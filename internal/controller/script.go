@@ -1,16 +1,18 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/argo/setscript"
@@ -30,26 +32,16 @@ type scriptWatch struct {
 	logger   logr.Logger
 }
 
-// Start runs on the leader.
-func (w scriptWatch) Start(ctx context.Context) error {
+func (w scriptWatch) addTo(mgr manager.Manager) error {
 	changed := make(chan struct{}, 1)
-	notify := func(object any) {
-		if name, _ := toolscache.DeletionHandlingObjectToName(object); name.Name == argo.SettingsConfigMap {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+	return startWatching(mgr, func(ctx context.Context) error { return w.run(ctx, changed) }, func(before, after client.Object) {
+		if cmp.Or(after, before).GetName() == argo.SettingsConfigMap {
+			signal(changed)
 		}
-	}
-	informer, err := w.cache.GetInformer(ctx, &corev1.ConfigMap{})
-	if err == nil {
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, now any) { notify(now) }})
-	}
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // The end of ctx is how the controller is told to stop.
-	} else if err != nil {
-		return err
-	}
+	}, &corev1.ConfigMap{})
+}
+
+func (w scriptWatch) run(ctx context.Context, changed <-chan struct{}) error {
 	gauge := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "appsetstatus_health_script_missing", Help: "1 while argocd-cm lacks the health script for sets that it had, or should have.",
 		ConstLabels: prometheus.Labels{"namespace": w.namespace},

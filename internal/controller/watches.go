@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
@@ -87,3 +88,41 @@ func (s applicationSource) Start(context.Context, queue) error {
 }
 
 func (applicationSource) String() string { return "Applications" }
+
+// eventHandler is onChange for an informer.
+func eventHandler(changed func(before, after client.Object)) toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { changed(nil, object.(client.Object)) },
+		UpdateFunc: func(before, after any) { changed(before.(client.Object), after.(client.Object)) },
+		DeleteFunc: func(object any) {
+			if gone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+				object = gone.Obj
+			}
+			changed(object.(client.Object), nil)
+		},
+	}
+}
+
+// startWatching runs start on the leader, once changed hears of the objects of some kinds.
+func startWatching(mgr manager.Manager, start manager.RunnableFunc, changed func(before, after client.Object), kinds ...client.Object) error {
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		for _, kind := range kinds {
+			informer, err := mgr.GetCache().GetInformer(ctx, kind)
+			if err == nil {
+				_, err = informer.AddEventHandler(eventHandler(changed))
+			}
+			if err != nil && ctx.Err() == nil {
+				return err
+			}
+		}
+		return start(ctx)
+	}))
+}
+
+// signal wakes whoever waits on a channel with room for one, unless that is due anyway.
+func signal(changed chan<- struct{}) {
+	select {
+	case changed <- struct{}{}:
+	default:
+	}
+}

@@ -269,7 +269,7 @@ func Decode(app *argo.Application) Decoded {
 	placement, _ := app.Placement() // The API server has checked the types.
 	facts := readiness.FactsOf(app)
 	d := Decoded{Application: app, destination: placement.Destination, release: release.NumberOf(app.Annotations[appsetstatus.AnnotationRelease])}
-	d.syncIsDue = facts.SyncIsDue(app) && app.Resumed().SyncsAutomatically()
+	d.syncIsDue = facts.SyncIsDue(app) && app.Resumed().SyncPolicy().IsAutomated()
 	sources, revisions := argo.SourcesOf(app.Unpinned().Spec), facts.Revisions
 	if sources.Hydrated {
 		revisions = []string{app.Status.DryCommit()}

@@ -86,7 +86,7 @@ func TestAGateGivesReleasesFromTheNextRendering(t *testing.T) {
 	} {
 		held := renderAfter(t, p, gated, renderAfter(t, p, open, nil))
 		assert.True(t, held.Strategy.Releases(), name)
-		assert.True(t, held.Items[0].Prepared.SyncsAutomatically(), name)
+		assert.True(t, held.Items[0].Prepared.SyncPolicy().IsAutomated(), name)
 
 		released := renderAfter(t, p, open, held)
 		assert.False(t, released.Strategy.Releases(), name)

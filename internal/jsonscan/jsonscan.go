@@ -1,10 +1,11 @@
-// Package jsonscan finds the brackets of JSON text without decoding it. Decoders refuse text that is nested past 10,000
-// levels, which an object that the API server accepted can be once it is inside a list.
+// Package jsonscan finds the brackets and strings of JSON text without building its value. Decoders refuse text that is
+// nested past 10,000 levels, which an object that the API server accepted can be once it is inside a list.
 package jsonscan
 
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"io"
 	"math"
 )
@@ -77,4 +78,16 @@ func CutItems(in io.Reader, each func(item []byte) error) (rest []byte, err erro
 		rest = append(rest, token...)
 	}
 	return rest, scanner.Err()
+}
+
+// AnyString reports whether any string or key of a JSON document matches.
+func AnyString(encoded []byte, matches func(text string) bool) bool {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber() // A number that is out of range must not end the search.
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		if text, isText := token.(string); isText && matches(text) {
+			return true
+		}
+	}
+	return false
 }

@@ -28,15 +28,7 @@ func (t indexTask) Run(parent *worker.Parent) {
 
 // ParseIndex reads the index of a Helm repository in a worker.
 func (p *Pipeline) ParseIndex(ctx context.Context, namespace string, content []byte) (helm.Index, error) {
-	var parsed parsedIndex
-	err := p.Workers.Run(ctx, worker.Job{
-		Namespace: namespace, Key: "index " + namespace,
-		Begin: func() worker.Task { return indexTask{content} },
-		Receive: func(message any) worker.Progress {
-			parsed = message.(parsedIndex)
-			return worker.Progress{}
-		},
-	})
+	parsed, err := worker.Call[parsedIndex](ctx, p.Workers, indexTask{content}, worker.Job{Namespace: namespace, Key: "index " + namespace})
 	if err != nil {
 		return nil, err
 	}

@@ -19,14 +19,8 @@ func (p *Pipeline) Parameters(ctx context.Context, set *argo.ApplicationSet, ori
 	if _, err := set.ParseSpec(); err != nil {
 		return nil, err
 	}
-	var found foundRow
-	err := p.Workers.Run(ctx, worker.Job{
+	found, err := worker.Call[foundRow](ctx, p.Workers, parametersTask{Generation: p.newGeneration(set), Origin: origin}, worker.Job{
 		Namespace: set.Namespace, Key: wire.JobKey("parameters", set), Answer: p.newHost(ctx, time.Time{}).Answer,
-		Begin: func() worker.Task { return parametersTask{Generation: p.newGeneration(set), Origin: origin} },
-		Receive: func(message any) worker.Progress {
-			found = message.(foundRow)
-			return worker.Progress{}
-		},
 	})
 	if err != nil {
 		return nil, err

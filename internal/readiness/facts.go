@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -119,11 +120,14 @@ func (f *Facts) Sources() []argo.Reference {
 	return sources
 }
 
+// SyncedRevisions returns those in the result of LastSync, which must not be nil.
+func (f *Facts) SyncedRevisions() []string {
+	result := cmp.Or(f.LastSync.SyncResult, &argo.SyncResult{})
+	return oneOrMany(result.Revision, result.Revisions)
+}
+
 func (f *Facts) targetOf(sync *argo.OperationState) SyncTarget {
-	var revisions []string
-	if result := sync.SyncResult; result != nil {
-		revisions = oneOrMany(result.Revision, result.Revisions)
-	}
+	revisions := f.SyncedRevisions()
 	// An operation can fail before it has a result.
 	if request := sync.Operation.Sync; len(revisions) == 0 && request != nil {
 		revisions = oneOrMany(request.Revision, request.Revisions)

@@ -5,7 +5,6 @@
 package readiness
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -113,11 +112,8 @@ func (r Rule) verdict(app *argo.Application, facts *Facts) appsetstatus.State {
 }
 
 func prunesAutomatically(app *argo.Application) bool {
-	var spec struct {
-		SyncPolicy struct{ Automated struct{ Prune bool } }
-	}
-	_ = json.Unmarshal(app.Spec, &spec) // The API server has checked the types.
-	return spec.SyncPolicy.Automated.Prune
+	automated := app.SyncPolicy().Automated
+	return automated != nil && automated.Prune
 }
 
 func ready() appsetstatus.State { return appsetstatus.Passed(appsetstatus.ReasonReady, "") }

@@ -191,8 +191,7 @@ func (s *successorSearch) refresh(ctx context.Context, set *argo.ApplicationSet,
 
 // sawEverySet asks the API server whether a set has been made or edited since the last search.
 func (s *successorSearch) sawEverySet(ctx context.Context, set *argo.ApplicationSet) (bool, error) {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(argo.GroupVersion.WithKind("ApplicationSetList"))
+	list := argo.SetMetadataList()
 	if err := s.API.List(ctx, list, client.InNamespace(set.Namespace)); err != nil {
 		return false, fmt.Errorf("reading the other sets before deleting: %w", err)
 	}

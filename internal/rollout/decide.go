@@ -190,7 +190,7 @@ func (d *decider) warn(m *member) (warnings []string) {
 	if d.releases {
 		return warnings
 	}
-	if m.livePolicy.automated() && !m.outdated {
+	if m.livePolicy.IsAutomated() && !m.outdated {
 		warnings = append(warnings, "can sync out of order: the policy or an ignore rule keeps its automated sync on")
 	}
 	if m.wouldEmpty() {

@@ -13,7 +13,7 @@ import (
 
 // template is what a rendered Application asks of its rollout.
 type template struct {
-	syncPolicy
+	argo.SyncPolicy
 	gating
 	wave      int
 	validWave bool
@@ -27,15 +27,14 @@ func readTemplate(rendered *argo.Application) *template {
 	}
 	wave, err := waveOf(rendered)
 	// Prepare reports what is malformed.
-	policy, _ := syncPolicyOf(rendered.Spec)
 	gating, _ := gatingOf(rendered)
-	return &template{policy, gating, wave, err == nil, readiness.HasOperation(rendered)}
+	return &template{rendered.SyncPolicy(), gating, wave, err == nil, readiness.HasOperation(rendered)}
 }
 
 // observed is what a rollout needs of a live Application. It is zero for one that does not exist.
 type observed struct {
 	readiness.Facts
-	livePolicy syncPolicy
+	livePolicy argo.SyncPolicy
 	// targetDigest is of the spec with the revisions.
 	specDigest, targetDigest string
 	// heads has the sources that a commit can move.
@@ -52,9 +51,8 @@ func observe(app *argo.Application) *observed {
 	if app == nil {
 		return &observed{}
 	}
-	o := &observed{Facts: readiness.FactsOf(app), specDigest: digest(string(app.Spec))}
+	o := &observed{Facts: readiness.FactsOf(app), livePolicy: app.SyncPolicy(), specDigest: digest(string(app.Spec))}
 	o.Revisions = append([]string{}, o.Revisions...) // status.applicationStatus needs a list, even an empty one.
-	o.livePolicy, _ = syncPolicyOf(app.Spec)         // The API server has checked it.
 	o.targetDigest = digest(append([]string{o.specDigest}, o.Revisions...)...)
 	o.deployed = strings.Join(deployedRevisions(app, o), ",")
 	if !o.Current || o.ComparisonFailed {
@@ -73,12 +71,10 @@ func deployedRevisions(app *argo.Application, o *observed) []string {
 	switch {
 	case synced(app):
 		return o.Revisions
-	case o.LastSync == nil || o.LastSync.SyncResult == nil || o.LastSync.Phase != "Succeeded":
+	case o.LastSync == nil || o.LastSync.Phase != "Succeeded":
 		return nil
-	case len(o.LastSync.SyncResult.Revisions) > 0:
-		return o.LastSync.SyncResult.Revisions
 	}
-	return []string{o.LastSync.SyncResult.Revision}
+	return o.SyncedRevisions()
 }
 
 // sourceKey is equal for sources that must resolve to one revision. Spellings that it tells apart only cost a refresh.

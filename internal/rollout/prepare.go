@@ -51,8 +51,8 @@ func (s Strategy) Prepare(rendered *argo.Application) (*argo.Application, error)
 		return &prepared, nil
 	}
 	prepared.Operation = nil
-	policy, err := syncPolicyOf(rendered.Spec)
-	if err == nil && policy.automated() && s.rolling() {
+	policy, err := argo.ParseSyncPolicy(rendered.Spec)
+	if err == nil && policy.IsAutomated() && s.rolling() {
 		prepared.Spec, err = jsonpatch.MergePatch(rendered.Spec, []byte(automatedOff))
 	}
 	if err != nil {
@@ -70,7 +70,7 @@ func (s Strategy) ReleaseSpec(rendered, prepared *argo.Application) json.RawMess
 	if number, selected := s.groupOf(rendered); !selected || s.steps[number-1].limit(1) == 0 {
 		return prepared.Spec
 	}
-	if policy, _ := syncPolicyOf(rendered.Spec); policy.automated() {
+	if rendered.SyncPolicy().IsAutomated() {
 		return rendered.Spec
 	}
 	spec, _ := jsonpatch.MergePatch(rendered.Spec, []byte(`{"syncPolicy":{"automated":{"enabled":true,"prune":null,"selfHeal":null}}}`)) // Prepare has read it.

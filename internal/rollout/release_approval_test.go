@@ -59,7 +59,7 @@ func TestTrialAsksArgoCDWithoutDeploying(t *testing.T) {
 			}
 			f.reconcile()
 			require.Equal(t, "2", prod.pin())
-			require.False(t, prod.Live.SyncsAutomatically())
+			require.False(t, prod.Live.SyncPolicy().IsAutomated())
 			if prod.unwatched = test.unanswered; prod.unwatched {
 				f.shows("prod@1:Progressing")
 				require.Equal(t, maxTrial, f.last.RequeueAfter)
@@ -67,7 +67,7 @@ func TestTrialAsksArgoCDWithoutDeploying(t *testing.T) {
 			}
 			f.shows(test.want)
 			assert.Equal(t, "1", prod.pin(), "the next drift must not sync the new pin")
-			assert.True(t, prod.Live.SyncsAutomatically())
+			assert.True(t, prod.Live.SyncPolicy().IsAutomated())
 			assert.Empty(t, f.syncs)
 		})
 	}
@@ -81,7 +81,7 @@ func TestNoPathGoesRoundAnApproval(t *testing.T) {
 		require.Nil(t, stray.Live)
 		f.approve(stray, 1).run()
 		assert.Equal(t, "1", stray.pin())
-		assert.False(t, stray.Live.SyncsAutomatically())
+		assert.False(t, stray.Live.SyncPolicy().IsAutomated())
 	})
 	for name, adopted := range map[string]bool{"opting in": false, "adopting": true} {
 		for what, newSpec := range map[string]bool{"a commit": false, "a new spec": true} {

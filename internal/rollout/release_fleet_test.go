@@ -199,7 +199,7 @@ func (s *service) write(target *Target) {
 	var annotations map[string]string
 	app.Spec, annotations = target.Pinning.Over(target.Spec)
 	maps.Copy(app.Annotations, annotations)
-	if target.Stop != "" && app.SyncsAutomatically() {
+	if target.Stop != "" && app.SyncPolicy().IsAutomated() {
 		app.Annotations[appsetstatus.AnnotationAutomatedSync] = *app.StopSwitch(target.Stop).Mark
 		app.Spec, _ = jsonpatch.MergePatch(app.Spec, []byte(automatedOff))
 	}
@@ -218,7 +218,7 @@ func (f *fleet) compareAndSync(s *service) {
 	app.Status.Sync = argo.SyncStatus{Status: "Synced", Revision: strconv.Itoa(commit), ComparedTo: encode(simSpec{Source: source})}
 	switch wanted := asOf(s.changes, commit); {
 	case wanted == s.deployed:
-	case app.SyncsAutomatically():
+	case app.SyncPolicy().IsAutomated():
 		f.Now, s.deployed = f.Now.Add(time.Second), wanted
 		f.syncs = append(f.syncs, fmt.Sprint(s.Name, "@", commit))
 		now := new(metav1.NewTime(f.Now))

@@ -74,7 +74,7 @@ func (m *member) releasePhase() phase {
 	case !m.Current, m.ComparisonFailed, m.Live.DeletionTimestamp != nil, m.pinning.Trial != nil:
 		return phaseUnknown
 	// A rule that accepts OutOfSync must not let a group through whose sync is still to come.
-	case changed && (m.livePolicy.automated() || m.Live.StoppedFor() != ""):
+	case changed && (m.livePolicy.IsAutomated() || m.Live.StoppedFor() != ""):
 		return phaseNeedsSync
 	case m.Ready.IsTrue():
 		return phaseReady

@@ -97,7 +97,7 @@ func (st *standing) pinWhatIsDeployed(m *member) {
 		}
 	}
 	// Where automated sync is off, the spec may have been waiting for its turn.
-	if unpinned || !known && st.number == 0 && !m.livePolicy.automated() {
+	if unpinned || !known && st.number == 0 && !m.livePolicy.IsAutomated() {
 		st.standstill.Stop = argo.StopForRollout
 	}
 }
@@ -111,12 +111,10 @@ func (m *member) deployedAt(sources argo.Sources) (revisions []string, known boo
 		return []string{m.Live.Status.DryCommit()}, synced(m.Live) && m.Live.Status.DryCommit() != ""
 	case synced(m.Live):
 		return m.Revisions, true
-	case !m.LastSyncTarget.HasPresentSources() || m.LastSync.SyncResult == nil:
+	case !m.LastSyncTarget.HasPresentSources():
 		return nil, false
-	case len(m.LastSync.SyncResult.Revisions) > 0:
-		return m.LastSync.SyncResult.Revisions, true
 	}
-	return []string{m.LastSync.SyncResult.Revision}, m.LastSync.SyncResult.Revision != ""
+	return m.SyncedRevisions(), m.SyncedRevisions() != nil
 }
 
 // deploysAlready reports whether a version would change no more than the number on the Application.

@@ -100,7 +100,7 @@ func (m *member) due() bool {
 
 // wouldEmpty is the case that automated sync refuses without allowEmpty, and that a requested sync would not.
 func (m *member) wouldEmpty() bool {
-	return m.PrunesEverything && m.template.prunes() && !m.template.Automated.AllowEmpty
+	return m.PrunesEverything && m.template.Prunes() && !m.template.Automated.AllowEmpty
 }
 
 // pending reports whether something of it is still to go out, so that a closed group is what it waits for.

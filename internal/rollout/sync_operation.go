@@ -5,33 +5,6 @@ import (
 	"maps"
 )
 
-// syncPolicy is an Application's spec.syncPolicy.
-type syncPolicy struct {
-	Automated   *automatedSync             `json:"automated"`
-	SyncOptions []string                   `json:"syncOptions"`
-	Retry       map[string]json.RawMessage `json:"retry"`
-}
-
-type automatedSync struct {
-	Enabled    *bool `json:"enabled"`
-	Prune      bool  `json:"prune"`
-	AllowEmpty bool  `json:"allowEmpty"`
-}
-
-func syncPolicyOf(encoded json.RawMessage) (syncPolicy, error) {
-	var spec struct {
-		SyncPolicy syncPolicy `json:"syncPolicy"`
-	}
-	err := json.Unmarshal(encoded, &spec)
-	return spec.SyncPolicy, err
-}
-
-func (p syncPolicy) automated() bool {
-	return p.Automated != nil && (p.Automated.Enabled == nil || *p.Automated.Enabled)
-}
-
-func (p syncPolicy) prunes() bool { return p.automated() && p.Automated.Prune }
-
 type operation struct {
 	InitiatedBy initiator                  `json:"initiatedBy"`
 	Info        []info                     `json:"info"`
@@ -63,7 +36,7 @@ func syncOperation(m *member, groupName string, leads bool) json.RawMessage {
 		InitiatedBy: initiator{Username: "applicationset-controller", Automated: true},
 		Info:        []info{{Name: "Reason", Value: "The ApplicationSet's rollout reached " + groupName}},
 		Retry:       maps.Clone(m.template.Retry),
-		Sync:        syncRequest{Prune: m.template.prunes(), SyncOptions: m.template.SyncOptions},
+		Sync:        syncRequest{Prune: m.template.Prunes(), SyncOptions: m.template.SyncOptions},
 	}
 	if op.Retry == nil {
 		op.Retry = map[string]json.RawMessage{"limit": json.RawMessage("5")}

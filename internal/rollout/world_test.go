@@ -95,7 +95,7 @@ type simSpec struct {
 	Source      json.RawMessage  `json:"source,omitempty"`
 	Sources     json.RawMessage  `json:"sources,omitempty"`
 	Destination argo.Destination `json:"destination"`
-	SyncPolicy  *syncPolicy      `json:"syncPolicy,omitempty"`
+	SyncPolicy  *argo.SyncPolicy `json:"syncPolicy,omitempty"`
 }
 
 func (a *simApp) render() {
@@ -198,7 +198,7 @@ func (w *world) compare(a *simApp) {
 		return
 	}
 	revisions, spec := w.resolve(a), decode[simSpec](a.live.Spec)
-	automated := spec.SyncPolicy.automated()
+	automated := spec.SyncPolicy.IsAutomated()
 	spec.SyncPolicy = nil
 	sync := argo.SyncStatus{Status: "Synced", ComparedTo: encode(spec)}
 	sync.Revision, sync.Revisions = oneOrMany(revisions)

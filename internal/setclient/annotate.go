@@ -16,7 +16,11 @@ import (
 // annotate sets an annotation, or removes it for a nil value. The UID makes the API server refuse the patch if another
 // object of the same name has replaced this one.
 func (c *Client) annotate(ctx context.Context, resource schema.GroupVersionResource, object metav1.Object, key string, value *string) error {
-	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": object.GetUID(), "annotations": map[string]*string{key: value}}})
+	type metadata struct {
+		UID         types.UID          `json:"uid"`
+		Annotations map[string]*string `json:"annotations"`
+	}
+	body, err := json.Marshal(map[string]metadata{"metadata": {object.GetUID(), map[string]*string{key: value}}})
 	if err != nil {
 		return err
 	}

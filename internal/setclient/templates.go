@@ -24,11 +24,7 @@ type template struct {
 		Annotations map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
-		SyncPolicy struct {
-			Automated *struct {
-				Enabled *bool `json:"enabled"`
-			} `json:"automated"`
-		} `json:"syncPolicy"`
+		SyncPolicy argo.SyncPolicy `json:"syncPolicy"`
 	} `json:"spec"`
 }
 
@@ -64,10 +60,7 @@ func (t templates) mayAnnotate(annotation string) bool {
 // LeavesSyncOn reports whether it is certain, without rendering, that the spec gives every Application automated sync.
 // Argo CD's own RollingSync turns it off too.
 func (s *Set) LeavesSyncOn() bool {
-	turnsOff := func(t template) bool {
-		automated := t.Spec.SyncPolicy.Automated
-		return automated != nil && automated.Enabled != nil && !*automated.Enabled
-	}
+	turnsOff := func(t template) bool { return t.Spec.SyncPolicy.Automated != nil && !t.Spec.SyncPolicy.IsAutomated() }
 	t := s.templates()
 	return t.Template.Spec.SyncPolicy.Automated != nil && t.TemplatePatch == "" && t.Strategy.Type != "RollingSync" && !slices.ContainsFunc(t.all(), turnsOff)
 }

@@ -147,6 +147,17 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 	}
 }
 
+// Call runs a task that sends one message, and returns that. The job needs neither Begin nor Receive.
+func Call[T any](ctx context.Context, p *Pool, task Task, job Job) (result T, err error) {
+	job.Begin = func() Task { return task }
+	job.Receive = func(message any) Progress {
+		result = message.(T)
+		return Progress{}
+	}
+	err = p.Run(ctx, job)
+	return result, err
+}
+
 // take returns the process that was used last, so that the others can go.
 func (p *Pool) take(ctx context.Context) (*process, error) {
 	p.mutex.Lock()

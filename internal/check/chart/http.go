@@ -3,12 +3,10 @@ package chart
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"path"
 	"strings"
 	"time"
@@ -99,26 +97,13 @@ func (s *Store) File(ctx context.Context, address string) ([]byte, error) {
 
 func (r repository) get(ctx context.Context, address string) (content []byte, err error) {
 	defer func() {
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err
-		}
 		if err != nil {
 			err = errors.New(redact.Stable(redact.Text(address+": "+err.Error(), r.secret.Confidential()...)))
 		}
 	}()
-	trust, err := r.secret.TLSConfig(x509.NewCertPool(), r.authorities)
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	if username, password := r.secret.Text("username"), r.secret.Text("password"); username+password != "" {
-		request.SetBasicAuth(username, password) // The client drops it on a redirect to another host.
-	}
-	transport := &http.Transport{Proxy: r.secret.Proxy, TLSClientConfig: trust, DisableKeepAlives: true}
-	response, err := (&http.Client{Transport: transport, Timeout: requestTimeout}).Do(request)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	response, err := r.secret.Get(ctx, address, r.authorities)
 	if err != nil {
 		return nil, err
 	}

@@ -38,20 +38,14 @@ type Variable struct {
 type Result struct{ JSON, Failure string }
 
 // Evaluate runs a program, and asks read for each file that it may import.
-func Evaluate(ctx context.Context, workers *worker.Pool, program Program, read func(path string) ([]byte, bool)) (result Result, err error) {
-	err = workers.Run(ctx, worker.Job{
-		Key:   "jsonnet " + program.File,
-		Begin: func() worker.Task { return program },
+func Evaluate(ctx context.Context, workers *worker.Pool, program Program, read func(path string) ([]byte, bool)) (Result, error) {
+	return worker.Call[Result](ctx, workers, program, worker.Job{
+		Key: "jsonnet " + program.File,
 		Answer: func(question any) *worker.Answer {
 			content, found := read(question.(importQuestion).Path)
 			return &worker.Answer{Value: importAnswer{content, found}, Items: 1}
 		},
-		Receive: func(message any) worker.Progress {
-			result = message.(Result)
-			return worker.Progress{}
-		},
 	})
-	return result, err
 }
 
 type importQuestion struct{ Path string }

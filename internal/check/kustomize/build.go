@@ -51,19 +51,12 @@ type Resource struct {
 
 // Build builds the kustomization in an absolute directory. It asks open for each absolute path that it needs.
 func Build(ctx context.Context, workers *worker.Pool, directory string, open func(path string) File) (Result, error) {
-	var result Result
-	err := workers.Run(ctx, worker.Job{
-		Key:   "kustomize " + directory,
-		Begin: func() worker.Task { return buildTask{Directory: directory} },
+	return worker.Call[Result](ctx, workers, buildTask{Directory: directory}, worker.Job{
+		Key: "kustomize " + directory,
 		Answer: func(question any) *worker.Answer {
 			return &worker.Answer{Value: open(question.(fileQuestion).Path), Items: 1}
 		},
-		Receive: func(message any) worker.Progress {
-			result = message.(Result)
-			return worker.Progress{}
-		},
 	})
-	return result, err
 }
 
 type fileQuestion struct{ Path string }

@@ -71,9 +71,8 @@ func Render(ctx context.Context, workers *worker.Pool, source Source, host Host)
 	}
 	var hostErr error
 	answers := map[any]*worker.Answer{}
-	err = workers.Run(ctx, worker.Job{
-		Key:   "kustomize " + source.Directory,
-		Begin: func() worker.Task { return renderTask{encoded} },
+	result, err = worker.Call[Rendering](ctx, workers, renderTask{encoded}, worker.Job{
+		Key: "kustomize " + source.Directory,
 		Answer: func(question any) *worker.Answer {
 			if file, ok := question.(fileQuestion); ok {
 				return &worker.Answer{Value: host.Open(file.Path), Items: 1}
@@ -90,10 +89,6 @@ func Render(ctx context.Context, workers *worker.Pool, source Source, host Host)
 				}()
 			}
 			return answers[question]
-		},
-		Receive: func(message any) worker.Progress {
-			result = message.(Rendering)
-			return worker.Progress{}
 		},
 	})
 	return result, cmp.Or(err, hostErr)

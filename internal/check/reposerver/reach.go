@@ -12,7 +12,7 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/internal/check/chart"
 	"github.com/appsetstatus/appsetstatus/internal/check/kustomize"
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/jsonscan"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
@@ -53,7 +53,7 @@ func (s *source) noteOwnFiles() (tools, error) {
 	isJsonnet := func(name string) bool { return path.Ext(name) == ".jsonnet" }
 	switch {
 	case err != nil:
-	case chosen.Plugin != nil, apptemplate.AnyText(options, namesRevision),
+	case chosen.Plugin != nil, jsonscan.AnyString(options, namesRevision),
 		chosen.Directory != nil && slices.ContainsFunc(s.repository.Below(s.directory), isJsonnet):
 		s.note(s.repository, ".")
 	case chosen.Kustomize != nil:

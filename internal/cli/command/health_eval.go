@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -129,9 +128,11 @@ func (e *Environment) evaluate(scripts health.Scripts, objects []*unstructured.U
 
 func printEvaluations(out io.Writer, results []evaluation, format string) error {
 	if format == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(results)
+		text, err := view.JSON(results)
+		if err == nil {
+			_, err = io.WriteString(out, text)
+		}
+		return err
 	}
 	for _, result := range results {
 		line := result.Kind + "/" + result.Name

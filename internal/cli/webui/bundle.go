@@ -38,13 +38,22 @@ func WriteArchive(out io.Writer) error {
 // actionsKey is the key of argocd-cm for the resource actions of a set.
 const actionsKey = "resource.customizations.actions.argoproj.io_ApplicationSet"
 
+type action struct {
+	Name   string `json:"name"`
+	Script string `json:"action.lua"`
+}
+
 // ActionsPatch returns the merge patch for argocd-cm that adds them.
 func ActionsPatch() ([]byte, error) {
-	var definitions []map[string]string
+	settings := struct {
+		MergeBuiltIn bool     `json:"mergeBuiltinActions"`
+		Discovery    string   `json:"discovery.lua"`
+		Definitions  []action `json:"definitions"`
+	}{MergeBuiltIn: true, Discovery: lua.ActionDiscovery}
 	for name, script := range lua.Actions {
-		definitions = append(definitions, map[string]string{"name": name, "action.lua": script})
+		settings.Definitions = append(settings.Definitions, action{name, script})
 	}
-	value, err := yaml.Marshal(map[string]any{"mergeBuiltinActions": true, "discovery.lua": lua.ActionDiscovery, "definitions": definitions})
+	value, err := yaml.Marshal(settings)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func mergePatch(document, patch map[string]any) (merged map[string]any, err erro
 		}
 	}()
 	merged, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(cloneMap(document), patch, mergeRules{})
-	dropNulls(merged)
+	argo.RemoveNulls(merged)
 	return merged, err
 }
 

@@ -198,7 +198,7 @@ func mergeTemplates(ofSet, ofGenerator json.RawMessage) (map[string]any, error) 
 		if len(raw) > 0 && json.Unmarshal(raw, &templates[i]) != nil {
 			return nil, at(templatePath, fmt.Errorf("must be a map with %q and %q", "metadata", "spec"))
 		}
-		dropNulls(templates[i])
+		argo.RemoveNulls(templates[i])
 	}
 	merged := asMap(overlay(templates[0], templates[1]))
 	document := map[string]any{"metadata": merged["metadata"], "spec": merged["spec"]}

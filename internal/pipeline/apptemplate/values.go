@@ -1,7 +1,6 @@
 package apptemplate
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -46,23 +45,6 @@ func cloneMap(entries map[string]any) map[string]any {
 	return copied
 }
 
-// dropNulls removes the null entries of all maps in a value.
-func dropNulls(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, entry := range value {
-			if entry == nil {
-				delete(value, key)
-			}
-			dropNulls(entry)
-		}
-	case []any:
-		for _, item := range value {
-			dropNulls(item)
-		}
-	}
-}
-
 func asMap(value any) map[string]any {
 	entries, _ := value.(map[string]any)
 	return entries
@@ -90,18 +72,6 @@ func keysOf(value any) []string {
 		return slices.Sorted(maps.Keys(entries))
 	}
 	return slices.Sorted(maps.Keys(asMap(value)))
-}
-
-// AnyText reports whether any string or map key of a JSON document matches.
-func AnyText(encoded []byte, matches func(text string) bool) bool {
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber() // A number that is out of range must not end the search.
-	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
-		if text, isText := token.(string); isText && matches(text) {
-			return true
-		}
-	}
-	return false
 }
 
 // encode returns a value's normal form, without spare capacity: thousands of these are kept.

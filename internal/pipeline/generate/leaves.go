@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/appsetstatus/appsetstatus/internal/pipeline/apptemplate"
+	"github.com/appsetstatus/appsetstatus/internal/jsonscan"
 )
 
 // Leaf is a generator other than a matrix or a merge.
@@ -71,7 +71,7 @@ func (w *leafWalker) walk(ctx context.Context, n *node, second bool) {
 		w.walk(ctx, child, n.kind == kindMatrix && i == 1)
 	}
 	if n.kind == kindMatrix && w.holdsWanted(n.children[1]) {
-		w.templated = w.templated || apptemplate.AnyText(n.children[1].body, func(text string) bool { return strings.Contains(text, "{{") })
+		w.templated = w.templated || jsonscan.AnyString(n.children[1].body, func(text string) bool { return strings.Contains(text, "{{") })
 		if w.renders && !w.stopped {
 			w.walkRendered(ctx, n)
 		}

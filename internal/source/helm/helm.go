@@ -4,7 +4,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -144,20 +143,9 @@ func (c *Client) index(ctx context.Context, request git.Request) (Index, error) 
 func (c *Client) download(ctx context.Context, namespace string, at *url.URL, secret repo.Secret, authorities string) (Index, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	trust, err := secret.TLSConfig(x509.NewCertPool(), authorities)
+	response, err := secret.Get(ctx, at.String(), authorities)
 	if err != nil {
 		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, at.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	if username, password := secret.Text("username"), secret.Text("password"); username+password != "" {
-		request.SetBasicAuth(username, password) // The client drops it on a redirect to another host.
-	}
-	response, err := (&http.Client{Transport: &http.Transport{Proxy: secret.Proxy, TLSClientConfig: trust, DisableKeepAlives: true}}).Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err
 	}
 	defer func() { _ = response.Body.Close() }()
 	switch response.StatusCode {

@@ -1,8 +1,11 @@
 package repo
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"maps"
 	"net"
 	"net/http"
@@ -149,4 +152,21 @@ func (s Secret) Proxy(request *http.Request) (*url.URL, error) {
 		target.Host = "loopback.invalid"
 	}
 	return config.ProxyFunc()(&target)
+}
+
+// Get asks a Helm repository for an address, with the Secret's credential, trust and proxy. Its error does not repeat the address.
+func (s Secret) Get(ctx context.Context, address, authorities string) (*http.Response, error) {
+	trust, trustErr := s.TLSConfig(x509.NewCertPool(), authorities)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	var response *http.Response
+	if err = cmp.Or(trustErr, err); err == nil {
+		if username, password := s.Text("username"), s.Text("password"); username+password != "" {
+			request.SetBasicAuth(username, password) // The client drops it on a redirect to another host.
+		}
+		response, err = (&http.Client{Transport: &http.Transport{Proxy: s.Proxy, TLSClientConfig: trust, DisableKeepAlives: true}}).Do(request)
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failure.Err
+	}
+	return response, err
 }

@@ -21,10 +21,10 @@ var (
 	missingItem = regexp.MustCompile(`^GitItemNotFoundException$`)
 )
 
-// refusedWith reports whether err is a 404 of the API that gives the words as a cause.
+// refusedWith reports whether err is a 404 of the API that says the words.
 func refusedWith(err error, words *regexp.Regexp) bool {
 	refusal, ok := errors.AsType[*fetch.Error](err)
-	return ok && fetch.IsAbsent(err) && slices.ContainsFunc(refusal.Reply.Causes(), words.MatchString)
+	return ok && fetch.IsAbsent(err) && refusal.Reply.Says(words.MatchString)
 }
 
 // pathFound reads the outcome of asking for a path on a branch that the token has just read. A reply without an error

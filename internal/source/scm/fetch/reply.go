@@ -8,9 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/jsonscan"
 )
 
 // Reply is a whole HTTP response. It is shared and must not be changed.
@@ -34,28 +35,17 @@ func (r *Reply) Response(request *http.Request) *http.Response {
 
 func (r *Reply) succeeded() bool { return r.Status/100 == 2 }
 
-// Causes returns the messages and the names of exceptions in a refusal. A body that is not JSON is one message.
-func (r *Reply) Causes() []string {
+// Says reports whether any string of a refusal matches. A body that is not JSON is one string.
+func (r *Reply) Says(matches func(text string) bool) bool {
 	body := bytes.TrimPrefix(r.Body, []byte("\ufeff"))
 	if !json.Valid(body) {
-		return []string{string(body)}
+		return matches(string(body))
 	}
-	var refusal struct {
-		Message string                                    // GitHub, GitLab and Gitea
-		TypeKey string                                    // Azure DevOps
-		Error   struct{ Message, Detail string }          // Bitbucket Cloud
-		Errors  []struct{ Message, ExceptionName string } // Bitbucket Server
-	}
-	_ = json.Unmarshal(body, &refusal) // A field of another type stays empty.
-	causes := []string{refusal.Message, refusal.TypeKey, refusal.Error.Message, refusal.Error.Detail}
-	for _, listed := range refusal.Errors {
-		causes = append(causes, listed.Message, listed.ExceptionName)
-	}
-	return causes
+	return jsonscan.AnyString(body, matches)
 }
 
 func (r *Reply) mentions(lowerCase string) bool {
-	return slices.ContainsFunc(r.Causes(), func(cause string) bool { return strings.Contains(strings.ToLower(cause), lowerCase) })
+	return r.Says(func(text string) bool { return strings.Contains(strings.ToLower(text), lowerCase) })
 }
 
 // absent reports whether the API itself says that there is no such thing. The 404 page of a proxy that has lost its

@@ -1,7 +1,6 @@
 package syncer
 
 import (
-	"cmp"
 	"encoding/json"
 
 	"github.com/argoproj/gitops-engine/pkg/health"
@@ -29,13 +28,7 @@ type spec struct {
 	Project string `json:"project,omitempty"`
 	comparedTo
 	Sources    []json.RawMessage `json:"sources,omitempty"`
-	SyncPolicy struct {
-		Automated *struct {
-			Enabled *bool `json:"enabled"`
-			Prune   bool  `json:"prune"`
-		} `json:"automated"`
-		SyncOptions []string `json:"syncOptions"`
-	} `json:"syncPolicy"`
+	SyncPolicy argo.SyncPolicy   `json:"syncPolicy"`
 }
 
 // comparedTo is the part of the spec that the status repeats.
@@ -45,14 +38,6 @@ type comparedTo struct {
 	Destination       argo.Destination `json:"destination"`
 	IgnoreDifferences json.RawMessage  `json:"ignoreDifferences,omitempty"`
 }
-
-type source struct {
-	RepoURL        string `json:"repoURL"`
-	TargetRevision string `json:"targetRevision"`
-	Path           string `json:"path"`
-}
-
-func (s source) revision() string { return cmp.Or(s.TargetRevision, "HEAD") }
 
 type operation struct {
 	Sync        syncOperation `json:"sync"`

@@ -17,12 +17,12 @@ import (
 
 // automate asks for a sync where the policy wants one. It tries each revision once.
 func (a *application) automate() {
-	policy := a.Spec.SyncPolicy.Automated
-	if policy == nil || policy.Enabled != nil && !*policy.Enabled || a.Operation != nil || a.Status.OperationState.running() {
+	policy := a.Spec.SyncPolicy
+	if !policy.IsAutomated() || a.Operation != nil || a.Status.OperationState.running() {
 		return
 	}
 	if !slices.ContainsFunc(a.Status.Resources, func(r resourceStatus) bool {
-		return r.Status == outOfSync && (policy.Prune || !r.RequiresPruning)
+		return r.Status == outOfSync && (policy.Prunes() || !r.RequiresPruning)
 	}) {
 		return
 	}
@@ -34,7 +34,7 @@ func (a *application) automate() {
 		return
 	}
 	a.Operation = &operation{Sync: syncOperation{
-		Revision: a.Status.Sync.Revision, Prune: policy.Prune, SyncOptions: a.Spec.SyncPolicy.SyncOptions,
+		Revision: a.Status.Sync.Revision, Prune: policy.Prunes(), SyncOptions: policy.SyncOptions,
 	}}
 	a.Operation.InitiatedBy.Automated = true
 }

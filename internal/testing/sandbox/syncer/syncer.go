@@ -26,6 +26,7 @@ import (
 	watchsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 const (
@@ -47,7 +48,7 @@ type syncer struct {
 	installation argo.Installation
 	config       *rest.Config
 	client       client.Client
-	repositories *repositories
+	repositories repositories
 	// resolutions maps an Application's name to its resolution.
 	resolutions sync.Map
 
@@ -59,7 +60,7 @@ type syncer struct {
 
 // Run syncs Applications until ctx ends. Several syncers may run in one process, each for its own namespace.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	s := &syncer{config: config, repositories: &repositories{mirrors: options.Mirrors}}
+	s := &syncer{config: config}
 	scheme := runtime.NewScheme()
 	err := errors.Join(corev1.AddToScheme(scheme), argo.AddToScheme(scheme))
 	if err != nil {
@@ -69,6 +70,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	s.installation = argo.Installation{Reader: s.client, Namespace: options.Namespace}
+	s.repositories = repositories{git.NewClient(s.installation, git.Options{}), options.Mirrors}
+	defer s.repositories.Close()
 	if s.cache, err = cache.New(config, cache.Options{Mapper: s.client.RESTMapper()}); err != nil {
 		return err
 	}
