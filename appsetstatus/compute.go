@@ -40,7 +40,8 @@ type Input struct {
 	Judge func(Status, Verdict) Verdict
 }
 
-// Compute returns the status with every entry. Use [Status.Fit] before storing it.
+// Compute returns the status with every entry. Entries share their conditions, so copy one before you change it. Use
+// [Status.Fit] before storing the status.
 func Compute(in Input) Status {
 	now := wholeSeconds(in.Now)
 	var entries []Entry
@@ -96,7 +97,7 @@ func newEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entry {
 	for i := range previous {
 		before[previous[i].Name] = previous[i].Conditions
 	}
-	entries := make([]Entry, len(outcomes))
+	entries, shared := make([]Entry, len(outcomes)), sharedConditions{}
 	for i := range outcomes {
 		outcome := &outcomes[i]
 		name := outcome.entryName()
@@ -104,7 +105,7 @@ func newEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entry {
 			Name:        name,
 			Origin:      clipName(outcome.Origin),
 			Owner:       tidy(outcome.Owner, maxOwnerBytes),
-			Conditions:  stageConditions(outcome, before[name], now),
+			Conditions:  shared.like(stageConditions(outcome, before[name], now), before[name]),
 			Warnings:    tidyWarnings(outcome.Warnings),
 			Rollout:     outcome.Rollout,
 			Differences: tidyWarnings(outcome.Differences),
@@ -139,6 +140,7 @@ func updateEntries(outcomes []Outcome, previous []Entry, now metav1.Time) []Entr
 func updateHealth(health map[string]State, previous []Entry, now metav1.Time) []Entry {
 	var replaced []int
 	var changed []Entry
+	shared := sharedConditions{}
 	for name, state := range health {
 		at, found := findEntry(previous, name)
 		if !found || !previous[at].FollowsHealth() {
@@ -147,8 +149,9 @@ func updateHealth(health map[string]State, previous []Entry, now metav1.Time) []
 		entry := previous[at]
 		state = excuse(state, entry.Excused)
 		state.Message = tidy(state.Message, maxMessageBytes)
-		entry.Conditions = slices.Clone(entry.Conditions)
-		entry.Conditions[Ready.index()] = entry.Conditions[Ready.index()].next(string(Ready), state, now)
+		conditions := [len(stages)]Condition(entry.Conditions)
+		conditions[Ready.index()] = conditions[Ready.index()].next(string(Ready), state, now)
+		entry.Conditions = shared.like(conditions, entry.Conditions)
 		replaced = append(replaced, at)
 		changed = append(changed, entry)
 	}
@@ -161,9 +164,25 @@ func updateHealth(health map[string]State, previous []Entry, now metav1.Time) []
 
 func (o *Outcome) entryName() string { return clipName(cmp.Or(o.Name, o.Origin)) }
 
-// stageConditions returns previous itself when nothing changed, so that a pass over a large settled set allocates little.
-func stageConditions(outcome *Outcome, previous []Condition, now metav1.Time) []Condition {
-	var conditions [len(stages)]Condition
+// sharedConditions keeps one copy of the conditions that many entries have.
+type sharedConditions map[[len(stages)]Condition][]Condition
+
+// like returns the conditions as a list. That is previous itself if they are the same, and no other entry had them first.
+func (s sharedConditions) like(conditions [len(stages)]Condition, previous []Condition) []Condition {
+	const maxDistinct = 4096
+	if shared, known := s[conditions]; known {
+		return shared
+	}
+	if !slices.Equal(conditions[:], previous) {
+		previous = slices.Clone(conditions[:])
+	}
+	if len(s) < maxDistinct {
+		s[conditions] = previous
+	}
+	return previous
+}
+
+func stageConditions(outcome *Outcome, previous []Condition, now metav1.Time) (conditions [len(stages)]Condition) {
 	states := outcome.states()
 	if states[ResourcesApplied.index()].IsTrue() {
 		states[Ready.index()] = excuse(states[Ready.index()], outcome.Excused)
@@ -172,10 +191,7 @@ func stageConditions(outcome *Outcome, previous []Condition, now metav1.Time) []
 		state.Message = tidy(state.Message, maxMessageBytes)
 		conditions[i] = FindCondition(previous, stages[i]).next(string(stages[i]), state, now)
 	}
-	if slices.Equal(conditions[:], previous) {
-		return previous
-	}
-	return slices.Clone(conditions[:])
+	return conditions
 }
 
 // excuse keeps the cause in the message of an Application that is excused and not ready.

@@ -12,7 +12,7 @@ import (
 
 const (
 	// The heap is mostly caches that stay, so letting a large one double would buy little time for much memory.
-	minGrowthPercent = 12
+	minGrowthPercent = 10
 	// minGrowthBytes keeps a small heap from being collected all the time.
 	minGrowthBytes = 24 << 20
 	// ownShare of a container's memory is for the controller's process. Workers, git and the program's code need the rest.

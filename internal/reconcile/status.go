@@ -204,8 +204,6 @@ func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) 
 		for i := range in.Outcomes {
 			result.update.Changed = append(result.update.Changed, in.Outcomes[i].Name)
 		}
-	} else {
-		shareConditions(status.Applications)
 	}
 	if appsetstatus.FindCondition(status.Conditions, appsetstatus.Ready).Reason == appsetstatus.ReasonHookFailed {
 		result.recheckAt = pass.now.Add(judge.HookRetry)
@@ -216,20 +214,6 @@ func (r *reporter) compute(ctx context.Context, pass passInput, in statusInput) 
 		}
 	}
 	return result
-}
-
-// shareConditions keeps one copy of the conditions that many entries have.
-func shareConditions(entries []appsetstatus.Entry) {
-	const maxDistinct = 4096
-	distinct := map[[4]appsetstatus.Condition][]appsetstatus.Condition{}
-	for i := range entries {
-		key := [4]appsetstatus.Condition(entries[i].Conditions)
-		if shared, known := distinct[key]; known {
-			entries[i].Conditions = shared
-		} else if len(distinct) < maxDistinct {
-			distinct[key] = entries[i].Conditions
-		}
-	}
 }
 
 func pending(message string) appsetstatus.Verdict {

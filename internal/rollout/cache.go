@@ -74,6 +74,7 @@ func newMember(s Strategy, in *Input, index int, last *member) member {
 	}
 	if s.releases {
 		m.standing = m.stand(s, in, last)
+		m.syncDigest = m.digestLastSync()
 		if last != nil && last.Previous != nil && m.Previous != nil && last.Previous.Release == m.Previous.Release &&
 			last.Live != nil && m.Live != nil && last.Live.UID == m.Live.UID {
 			m.lastFinished = last.state.Finished

@@ -39,6 +39,7 @@ type member struct {
 	template *template
 	// standing is nil in a set without releases.
 	*standing
+	syncDigest string
 	// lastFinished is what the last decision said it had finished. A status that is not stored yet lacks that.
 	lastFinished []int
 	// group is nil if it has none, or none is known.

@@ -84,8 +84,8 @@ func (m *member) releasePhase() phase {
 	return phaseNotReady
 }
 
-// noteDeployment tells a version that was deployed from one of which Argo CD found nothing to sync.
-func (d *decider) noteDeployment(m *member, previous *appsetstatus.Rollout) {
+// digestLastSync stands for the spec together with its last sync.
+func (m *member) digestLastSync() string {
 	lastSync := []string{m.unpinnedDigest, "0"}
 	if m.LastSync != nil {
 		lastSync[1] = strconv.FormatInt(readiness.Seconds(m.LastSync.StartedAt), 10)
@@ -94,7 +94,12 @@ func (d *decider) noteDeployment(m *member, previous *appsetstatus.Rollout) {
 	if m.LastSync != nil && m.LastSync.SyncResult != nil {
 		lastSync = slices.Concat(lastSync, []string{m.LastSync.SyncResult.Revision}, m.LastSync.SyncResult.Revisions)
 	}
-	m.state.Synced, m.state.Deployed = digest(lastSync...), previous.Deployed
+	return digest(lastSync...)
+}
+
+// noteDeployment tells a version that was deployed from one of which Argo CD found nothing to sync.
+func (d *decider) noteDeployment(m *member, previous *appsetstatus.Rollout) {
+	m.state.Synced, m.state.Deployed = m.syncDigest, previous.Deployed
 	underWay := previous.Since != nil || previous.Release != m.number
 	changed := m.state.Synced != previous.Synced || m.phase == phaseReady && outOfSync(m.Live)
 	if underWay && changed || previous.Deployed == 0 || previous.Deployed > m.number {

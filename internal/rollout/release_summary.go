@@ -17,8 +17,7 @@ func (d *decider) sumUpReleases() {
 		}
 	}
 	unfinished := make([]bool, len(d.History))
-	// given has the index of the newest release that all of a wave have been given.
-	given, waiting := map[int]int{}, map[int]bool{}
+	waves := map[int]*waveProgress{}
 	for i := range d.members {
 		m := &d.members[i]
 		at := m.lastIndexOf(m.number)
@@ -40,22 +39,19 @@ func (d *decider) sumUpReleases() {
 		if m.gateFailed() && !m.Excused && m.state.Deployed > d.decision.GateFailed {
 			d.decision.GateFailed, d.decision.FailedGate = m.state.Deployed, m.gatesWith(appsetstatus.GateFailed)
 		}
-		if m.group != nil && !m.Excused {
-			if oldest, known := given[*m.group]; !known || at < oldest {
-				given[*m.group] = at
-			}
-			if wave := d.summaries[*m.group]; wave != nil {
-				wave.Deployed = max(wave.Deployed, m.state.Deployed)
-				if m.soaking() && (wave.SoaksUntil == nil || m.soaksUntil.After(wave.SoaksUntil.Time)) {
-					wave.SoaksUntil = new(metav1.Unix(m.soaksUntil.Unix(), 0))
-				}
-			}
-			waiting[*m.group] = waiting[*m.group] || !m.runs || m.decision.Target != m.standstill
+		if m.group == nil || m.Excused {
+			continue
 		}
+		wave := waves[*m.group]
+		if wave == nil {
+			wave = &waveProgress{Wave: d.summaries[*m.group], given: at, running: true}
+			waves[*m.group] = wave
+		}
+		wave.add(m, at)
 	}
-	for number, at := range given {
-		if wave := d.summaries[number]; at >= 0 && wave != nil {
-			wave.Release, wave.Running = d.History[at].Number, !waiting[number]
+	for _, wave := range waves {
+		if wave.given >= 0 {
+			wave.Release, wave.Running = d.History[wave.given].Number, wave.running
 		}
 	}
 	d.decision.Analyses = d.dueAnalyses()
@@ -69,5 +65,21 @@ func (d *decider) sumUpReleases() {
 		if d.inUse[i] {
 			d.decision.InUse = append(d.decision.InUse, r.Number)
 		}
+	}
+}
+
+// waveProgress is how far the members of a wave are that are not excused.
+type waveProgress struct {
+	*appsetstatus.Wave
+	// given is the index of the newest release that all of them have been given, or -1.
+	given   int
+	running bool
+}
+
+func (w *waveProgress) add(m *member, given int) {
+	w.given, w.Deployed = min(w.given, given), max(w.Deployed, m.state.Deployed)
+	w.running = w.running && m.runs && m.decision.Target == m.standstill
+	if m.soaking() && (w.SoaksUntil == nil || m.soaksUntil.After(w.SoaksUntil.Time)) {
+		w.SoaksUntil = new(metav1.Unix(m.soaksUntil.Unix(), 0))
 	}
 }

@@ -107,7 +107,7 @@ func (a *simApp) render() {
 	}
 	spec := simSpec{
 		Source: encode(sources[0]), Destination: argo.Destination{Namespace: strconv.Itoa(a.namespace)},
-		SyncPolicy: &syncPolicy{Automated: &automatedSync{}},
+		SyncPolicy: &argo.SyncPolicy{Automated: &argo.AutomatedSync{}},
 	}
 	if len(sources) > 1 {
 		spec.Source, spec.Sources = nil, encode(sources)
