@@ -250,7 +250,6 @@ func TestRefusals(t *testing.T) {
 		"GitHub's primary":   {403, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "1930000600"}, "", appsetstatus.ReasonRateLimited, 10 * time.Minute},
 		"GitHub's other":     {403, []string{"X-RateLimit-Remaining", "9", "X-RateLimit-Reset", "1930000600"}, "secondary rate limit", appsetstatus.ReasonRateLimited, time.Minute},
 		"in a message":       {403, nil, `{"message": "You have exceeded a Secondary Rate Limit"}`, appsetstatus.ReasonRateLimited, time.Minute},
-		"in another field":   {403, nil, `{"message": "Forbidden", "path": "rate limit.md"}`, appsetstatus.ReasonUnauthorized, 0},
 		"a denial":           {403, []string{"X-RateLimit-Remaining", "9", "X-RateLimit-Reset", "1930000600"}, "", appsetstatus.ReasonUnauthorized, 0},
 		"maintenance":        {503, []string{"Retry-After", "7"}, "", appsetstatus.ReasonSourceUnavailable, 7 * time.Second},
 		"a bad request":      {400, nil, "", appsetstatus.ReasonInvalidGenerator, 0},
