@@ -61,7 +61,7 @@ func (c *Cache) find(name string) *member {
 func (m *Member) takesPart() bool { return m.Rendered != nil || m.Failed }
 
 func newMember(s Strategy, in *Input, index int, last *member) member {
-	m := member{Member: in.Members[index], given: index}
+	m := member{Member: in.Members[index], inputIndex: index}
 	if last != nil && last.Rendered == m.Rendered {
 		m.template = last.template
 	} else {
@@ -73,7 +73,7 @@ func newMember(s Strategy, in *Input, index int, last *member) member {
 		m.observed = observe(m.Live)
 	}
 	if s.releases {
-		m.standing = m.stand(s, in, last)
+		m.releasePosition = m.locateInReleases(s, in, last)
 		m.syncDigest = m.digestLastSync()
 		if last != nil && last.Previous != nil && m.Previous != nil && last.Previous.Release == m.Previous.Release &&
 			last.Live != nil && m.Live != nil && last.Live.UID == m.Live.UID {

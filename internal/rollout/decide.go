@@ -79,7 +79,7 @@ func (d *decider) decide(cache *Cache) Decision {
 	if d.releases {
 		d.sumUpReleases()
 	}
-	d.tell()
+	d.emitDecisions()
 	if !d.Ordered() {
 		return d.decision
 	}
@@ -92,48 +92,48 @@ func (d *decider) decide(cache *Cache) Decision {
 	return d.decision
 }
 
-// tell hands out the decisions on the members that were given, and the news on the others.
-func (d *decider) tell() {
+// emitDecisions hands out the decisions on the members that were given, and the news on the others.
+func (d *decider) emitDecisions() {
 	for i := range d.members {
 		m := &d.members[i]
-		if m.given == notGiven && !m.hasNews() {
+		if m.inputIndex == notInInput && !m.decisionChanged() {
 			continue
 		}
-		m.told = m.decision
-		m.told.Rollout = new(m.state)
-		if m.given == notGiven {
-			d.decision.Others = append(d.decision.Others, Other{m.Name, m.told})
+		m.emitted = m.decision
+		m.emitted.Rollout = new(m.state)
+		if m.inputIndex == notInInput {
+			d.decision.Others = append(d.decision.Others, Other{m.Name, m.emitted})
 		} else {
-			d.decision.Members[m.given] = m.told
+			d.decision.Members[m.inputIndex] = m.emitted
 		}
-		m.given = notGiven
+		m.inputIndex = notInInput
 	}
 }
 
 func (d *decider) advanceLanes() {
-	adrift := &lane{lineup: d.order.adrift}
-	lost := adrift.lost()
-	var behindAdrift gate
-	for _, g := range adrift.groups {
-		d.leave(adrift, g)
+	unknownLane := &lane{laneMembers: d.order.unknownLane}
+	lost := unknownLane.behindUnplaced()
+	var behindUnknownLane gate
+	for _, g := range unknownLane.groups {
+		d.finishGroup(unknownLane, g)
 		d.summarize(g, false)
-		if behindAdrift.open() {
-			behindAdrift = d.behind(g, g.members)
+		if behindUnknownLane.open() {
+			behindUnknownLane = d.behind(g, g.members)
 		}
 	}
 	for _, formed := range d.order.lanes {
-		l := &lane{lineup: formed, unfinished: make([]bool, len(d.History))}
+		l := &lane{laneMembers: formed, unfinished: make([]bool, len(d.History))}
 		if d.releases {
 			d.giveUngrouped(l)
 		} else {
 			d.earlier = newEarlier(l.members)
 		}
-		lost := cmp.Or(l.lost(), lost)
+		lost := cmp.Or(l.behindUnplaced(), lost)
 		for _, g := range l.groups {
 			if g.number != d.order.first && !lost.open() {
 				l.closed, l.blocked = lost, true
-			} else if !behindAdrift.open() && g.number > adrift.groups[0].number {
-				l.closed, l.blocked = cmp.Or(l.closed, behindAdrift), true
+			} else if !behindUnknownLane.open() && g.number > unknownLane.groups[0].number {
+				l.closed, l.blocked = cmp.Or(l.closed, behindUnknownLane), true
 			}
 			if d.releases {
 				d.give(l, g)
@@ -141,7 +141,7 @@ func (d *decider) advanceLanes() {
 				d.sync(l, g)
 			}
 			d.summarize(g, !l.closed.open())
-			if leaders := d.leave(l, g); !d.releases {
+			if leaders := d.finishGroup(l, g); !d.releases {
 				d.earlier.add(leaders)
 			}
 		}
@@ -159,8 +159,8 @@ func (d *decider) assessMembers() {
 	}
 	for i := range d.members {
 		m := &d.members[i]
-		if m.given == notGiven {
-			m.Previous = m.told.Rollout
+		if m.inputIndex == notInInput {
+			m.Previous = m.emitted.Rollout
 		}
 		m.assessment = assessment{inherited: inherited[m.Name]}
 		m.state = appsetstatus.Rollout{Lane: m.Lane, Revision: m.deployedRevision()}

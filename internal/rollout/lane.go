@@ -7,9 +7,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
-// lane has a lineup, and what its groups so far make the next one wait for.
+// lane has its members, and what its groups so far make the next one wait for.
 type lane struct {
-	*lineup
+	*laneMembers
 
 	// closed is about the newest release, where there are releases. Unfinished says of each whether an earlier group has
 	// yet to finish it, and blocked that none may go on.
@@ -42,8 +42,8 @@ func behindOrder(message string) gate {
 
 func (g gate) open() bool { return g.Status == "" }
 
-// lost returns the gate for every group but the set's first, since an unplaced member may belong before any of them.
-func (l *lane) lost() gate {
+// behindUnplaced returns the gate for every group but the set's first, since an unplaced member may belong before any of them.
+func (l *lane) behindUnplaced() gate {
 	if len(l.unplaced) == 0 {
 		return gate{}
 	}
@@ -52,15 +52,15 @@ func (l *lane) lost() gate {
 	return lost
 }
 
-// leave notes what a group makes the later ones wait for, and returns the members whose revisions those must follow.
+// finishGroup notes what a group makes the later ones wait for, and returns the members whose revisions those must follow.
 // The list lasts until the next call.
-func (d *decider) leave(l *lane, g *group) []*member {
+func (d *decider) finishGroup(l *lane, g *group) []*member {
 	leaders, unfinished := d.order.scratch[0][:0], d.order.scratch[1][:0]
 	counted := 0
 	for _, m := range g.members {
 		m.decision.Unfinished = !m.finished()
 		if m.Excused {
-			d.leaveExcused(l, g, m)
+			d.noteExcused(l, g, m)
 			continue
 		}
 		if counted++; m.decision.Unfinished {
@@ -83,7 +83,7 @@ func (d *decider) tolerates(unfinished []*member, size int) bool {
 	return len(unfinished) <= d.Tolerance.of(size) && !slices.ContainsFunc(unfinished, (*member).heldOnPurpose)
 }
 
-func (d *decider) leaveExcused(l *lane, g *group, m *member) {
+func (d *decider) noteExcused(l *lane, g *group, m *member) {
 	if l.excused == nil {
 		l.excused, l.closedOn = map[string][]*member{}, map[string]gate{}
 	}

@@ -57,7 +57,7 @@ func (m *member) updating() bool {
 
 // disrupted reports whether an earlier sync left it unhealthy or, under releases, whether it is anything but ready.
 func (m *member) disrupted() bool {
-	if m.standing != nil {
+	if m.releasePosition != nil {
 		return m.Live != nil && m.phase != phaseReady && (m.state.Since != nil || m.phase == phaseNotReady || m.Live.Status.Health.Status != "Healthy")
 	}
 	return m.LastSync != nil && m.Live.Status.Health.Status != "Healthy"

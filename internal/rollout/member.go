@@ -29,16 +29,16 @@ const (
 func (p phase) settled() bool   { return p >= phaseNeedsSync }
 func (p phase) needsSync() bool { return p == phaseNeedsSync || p == phaseNeedsManualSync }
 
-// notGiven is the index of a member that the present input does not have.
-const notGiven = -1
+// notInInput is the index of a member that the present input does not have.
+const notInInput = -1
 
 // member is a [Member] with all that follows from it alone.
 type member struct {
 	Member
 	*observed
 	template *template
-	// standing is nil in a set without releases.
-	*standing
+	// releasePosition is nil in a set without releases.
+	*releasePosition
 	syncDigest string
 	// lastFinished is what the last decision said it had finished. A status that is not stored yet lacks that.
 	lastFinished []int
@@ -47,9 +47,9 @@ type member struct {
 	// failed adds to Failed that its wave is invalid.
 	failed bool
 
-	// given is its index in [Input.Members], and told the last decision on it that was handed out.
-	given int
-	told  MemberDecision
+	// inputIndex is its index in [Input.Members], and emitted the last decision on it that was handed out.
+	inputIndex int
+	emitted    MemberDecision
 	assessment
 }
 
@@ -69,14 +69,14 @@ type assessment struct {
 	progress
 }
 
-// hasNews reports whether its decision asks for a write, or is not the one that was handed out.
-func (m *member) hasNews() bool {
-	now, told := &m.decision, &m.told
-	if now.Operation != nil || now.Refresh || told.Operation != nil || told.Refresh {
+// decisionChanged reports whether its decision asks for a write, or is not the one that was handed out.
+func (m *member) decisionChanged() bool {
+	now, emitted := &m.decision, &m.emitted
+	if now.Operation != nil || now.Refresh || emitted.Operation != nil || emitted.Refresh {
 		return true
 	}
-	sameGate := now.HoldWrite == told.HoldWrite && now.Waiting == told.Waiting && now.Unfinished == told.Unfinished && now.Finished == told.Finished
-	return !sameGate || now.Target != told.Target || !sameState(&m.state, told.Rollout) || !slices.Equal(now.Warnings, told.Warnings)
+	sameGate := now.HoldWrite == emitted.HoldWrite && now.Waiting == emitted.Waiting && now.Unfinished == emitted.Unfinished && now.Finished == emitted.Finished
+	return !sameGate || now.Target != emitted.Target || !sameState(&m.state, emitted.Rollout) || !slices.Equal(now.Warnings, emitted.Warnings)
 }
 
 // sameState spares thousands of members a deep comparison.
@@ -94,7 +94,7 @@ func (m *member) done() bool { return m.phase == phaseReady && !m.failed && !m.o
 
 // finished reports, once its group is decided, whether later groups need not wait for it.
 func (m *member) finished() bool {
-	if m.standing != nil {
+	if m.releasePosition != nil {
 		return len(m.versions) > 0 && m.hasFinished(m.versions[len(m.versions)-1])
 	}
 	return m.done() && m.decision.Waiting.Status == ""
@@ -108,7 +108,7 @@ func (m *member) heldOnPurpose() bool {
 
 // deployedRevision stays at the last one while a sync is under way, or after one has failed.
 func (m *member) deployedRevision() string {
-	if onTrial := m.standing != nil && m.pinning.Trial != nil; (m.deployed == "" || onTrial) && m.Live != nil && m.Previous != nil {
+	if onTrial := m.releasePosition != nil && m.pinning.Trial != nil; (m.deployed == "" || onTrial) && m.Live != nil && m.Previous != nil {
 		return m.Previous.Revision
 	}
 	return m.deployed
@@ -153,7 +153,7 @@ func (m *member) why() string {
 	switch waiting := m.decision.Waiting; {
 	case m.failed:
 		return "failed"
-	case m.standing != nil && m.Ready.IsFalse():
+	case m.releasePosition != nil && m.Ready.IsFalse():
 		return string(m.Ready.Reason)
 	case m.gateFailed():
 		return "failed the gate " + m.gatesWith(appsetstatus.GateFailed)

@@ -8,17 +8,17 @@ import (
 
 // order says where each member stands. No change of health alters it, so it lasts over many decisions.
 type order struct {
-	lanes []*lineup
-	// adrift has the members that failed before their lane was known.
-	adrift *lineup
+	lanes []*laneMembers
+	// unknownLane has the members that failed before their lane was known.
+	unknownLane *laneMembers
 	// first is the number of the set's first group.
 	first int
 	// scratch has two lists with room for every member.
 	scratch [2][]*member
 }
 
-// lineup has members that keep an order among themselves.
-type lineup struct {
+// laneMembers has members that keep an order among themselves.
+type laneMembers struct {
 	members []*member
 	// groups are in rollout order, and none is empty.
 	groups []*group
@@ -32,13 +32,13 @@ type group struct {
 }
 
 func (s Strategy) formOrder(members []member) *order {
-	o := &order{adrift: &lineup{}, first: unlimited, scratch: [2][]*member{make([]*member, len(members)), make([]*member, len(members))}}
-	byName := map[string]*lineup{}
+	o := &order{unknownLane: &laneMembers{}, first: unlimited, scratch: [2][]*member{make([]*member, len(members)), make([]*member, len(members))}}
+	byName := map[string]*laneMembers{}
 	for i := range members {
-		m, l := &members[i], o.adrift
+		m, l := &members[i], o.unknownLane
 		if !m.LaneUnknown {
 			if l = byName[m.Lane]; l == nil {
-				l = &lineup{}
+				l = &laneMembers{}
 				byName[m.Lane] = l
 				o.lanes = append(o.lanes, l)
 			}
@@ -51,14 +51,14 @@ func (s Strategy) formOrder(members []member) *order {
 	if s.rolling() {
 		o.first = 1
 	}
-	o.adrift.formGroups(s)
+	o.unknownLane.formGroups(s)
 	for _, l := range o.lanes {
 		l.formGroups(s)
 	}
 	return o
 }
 
-func (l *lineup) formGroups(s Strategy) {
+func (l *laneMembers) formGroups(s Strategy) {
 	groups := map[int]*group{}
 	for _, m := range l.members {
 		if m.unplaced(s) {

@@ -46,7 +46,7 @@ func (d *decider) approved(m *member, open []int) *release.Version {
 		}
 	}
 	index := open[0]
-	if d.findsOut(m, m.versions[index]) {
+	if d.needsComparison(m, m.versions[index]) {
 		// Meanwhile, the newest that is known to differ is offered, or commits could outrun the comparisons.
 		index = -1
 		if m.state.Compared > 0 {
@@ -64,10 +64,10 @@ func (d *decider) approved(m *member, open []int) *release.Version {
 	return nil
 }
 
-// findsOut reports whether it is not yet known that a version changes anything. To find out, it has Argo CD compare the
+// needsComparison reports whether it is not yet known that a version changes anything. To find out, it has Argo CD compare the
 // version's pins with automated sync off, and then puts the old ones back whatever the answer: the next drift would
 // otherwise sync the new ones, with their hooks.
-func (d *decider) findsOut(m *member, v *release.Version) bool {
+func (d *decider) needsComparison(m *member, v *release.Version) bool {
 	if m.pinning.Trial != nil {
 		return true
 	}
@@ -82,7 +82,7 @@ func (d *decider) findsOut(m *member, v *release.Version) bool {
 		trial.Stop, trial.Repins = argo.StopForComparison, true
 		m.leaveVersion()
 		m.decision.Target = &trial
-	case m.runs && synced(m.Live), !m.phase.settled() && !m.hasFailed() && d.isPatient(m), m.busy() && !m.runs && m.phase != phaseNotReady:
+	case m.runs && synced(m.Live), !m.phase.settled() && !m.hasFailed() && d.syncMayStillEnd(m), m.busy() && !m.runs && m.phase != phaseNotReady:
 	default:
 		return false
 	}
@@ -90,8 +90,8 @@ func (d *decider) findsOut(m *member, v *release.Version) bool {
 	return true
 }
 
-// isPatient reports whether a sync that is running may still end by itself.
-func (d *decider) isPatient(m *member) bool {
+// syncMayStillEnd reports whether a sync that is running may still end by itself.
+func (d *decider) syncMayStillEnd(m *member) bool {
 	if m.Operation != readiness.Running || m.LastSync == nil || m.LastSync.StartedAt == nil {
 		return true
 	}

@@ -35,7 +35,7 @@ func (d *decider) give(l *lane, g *group) {
 	for _, m := range d.inTurn(g, candidates) {
 		m.take(next[m], next[m].Pins)
 	}
-	d.narrow(l, g)
+	d.closeUnfinishedReleases(l, g)
 }
 
 // giveUngrouped is for those that match no step. No group holds them, and they hold none.
@@ -110,7 +110,7 @@ func (d *decider) anyMayTake(l *lane, members []*member, index int) bool {
 // choose is the one place that decides whether an Application may get a release. It returns the version that only
 // maxUpdate can still hold back, and otherwise records what the member waits for.
 func (d *decider) choose(l *lane, m *member, limit ceiling) *release.Version {
-	defer m.showSetbacks()
+	defer m.showFailedGateOrWindow()
 	switch newest := len(d.History) - 1; {
 	case m.failed:
 	case d.RolledBack > 0 && newest >= 0:
@@ -181,8 +181,8 @@ func (d *decider) showWait(m *member, closed gate) {
 	m.wait(closed)
 }
 
-// showSetbacks puts a failed gate before any wait, and a sync window in place of none.
-func (m *member) showSetbacks() {
+// showFailedGateOrWindow puts a failed gate before any wait, and a sync window in place of none.
+func (m *member) showFailedGateOrWindow() {
 	for _, g := range m.state.Gates {
 		if m.runs && g.Verdict == appsetstatus.GateFailed && m.decision.Target == m.standstill {
 			m.wait(gate{State: appsetstatus.Failed(appsetstatus.ReasonGateFailed, fmt.Sprintf("release %d failed the gate %s", m.state.Deployed, describeGate(g)))})
@@ -236,8 +236,8 @@ func (d *decider) rollBack(m *member) {
 	m.state.Finished, m.state.Approval = nil, nil
 }
 
-// narrow closes the releases that a group has not finished.
-func (d *decider) narrow(l *lane, g *group) {
+// closeUnfinishedReleases closes the releases that a group has not finished.
+func (d *decider) closeUnfinishedReleases(l *lane, g *group) {
 	counted := g.filter(func(m *member) bool { return !m.Excused })
 	newest := -1
 	for i := range l.unfinished {

@@ -56,7 +56,7 @@ func (d *decider) assessRelease(m *member) {
 		m.soaksUntil, m.state.Gates = time.Time{}, nil
 	}
 	m.passed = m.runs && !m.standstill.Repins && !m.soaking() && !m.awaitsGate() && !m.gateFailed()
-	d.keepTime(m, previous)
+	d.trackDeadline(m, previous)
 	if previous.Release < m.number && m.lastFinished != nil {
 		m.keepFinished(m.lastFinished) // It has moved on, and a conflict has made the pass plan again.
 	} else {
@@ -191,8 +191,8 @@ func (m *member) gatesWith(verdict appsetstatus.GateVerdict) string {
 func (m *member) awaitsGate() bool { return m.gatesWith(appsetstatus.GatePending) != "" }
 func (m *member) gateFailed() bool { return m.gatesWith(appsetstatus.GateFailed) != "" }
 
-// keepTime runs the clock of the deadline until the member first finishes its version.
-func (d *decider) keepTime(m *member, previous *appsetstatus.Rollout) {
+// trackDeadline runs the clock of the deadline until the member first finishes its version.
+func (d *decider) trackDeadline(m *member, previous *appsetstatus.Rollout) {
 	if m.passed || m.number == 0 {
 		return
 	}
@@ -236,7 +236,7 @@ func (m *member) hasFinished(v *release.Version) bool {
 
 // hasFailed reports whether the member is not going to finish its version by itself.
 func (m *member) hasFailed() bool {
-	return m.standing == nil || m.failed || m.Refused || m.overdue && !m.soaking() || m.gateFailed() || m.Ready.IsFalse() && m.pinning.Trial == nil
+	return m.releasePosition == nil || m.failed || m.Refused || m.overdue && !m.soaking() || m.gateFailed() || m.Ready.IsFalse() && m.pinning.Trial == nil
 }
 
 // busy reports whether a newer release would interrupt the member.

@@ -10,8 +10,8 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/release"
 )
 
-// standing is where an Application's spec is among the releases.
-type standing struct {
+// releasePosition is where an Application's spec is among the releases.
+type releasePosition struct {
 	// versions has what each release has for it, or nil.
 	versions []*release.Version
 	pinning  argo.Pinning
@@ -29,45 +29,45 @@ type standing struct {
 	history release.History
 }
 
-// stand reuses the last standing while only the status of a pinned Application has changed.
-func (m *member) stand(s Strategy, in *Input, last *member) *standing {
-	unchanged := last != nil && last.standing != nil && last.current != nil && m.Live != nil && !m.Adopted &&
+// locateInReleases reuses the last position while only the status of a pinned Application has changed.
+func (m *member) locateInReleases(s Strategy, in *Input, last *member) *releasePosition {
+	unchanged := last != nil && last.releasePosition != nil && last.current != nil && m.Live != nil && !m.Adopted &&
 		last.specDigest == m.specDigest && sameOverlay(last.Live, m.Live) && !last.standstill.Repins
 	if unchanged && slices.Equal(last.history, in.History) {
-		return last.standing
+		return last.releasePosition
 	}
-	st := &standing{}
+	p := &releasePosition{}
 	if unchanged && last.current == versionByID(in.History, m.Name, last.pinning.Release) {
-		*st = *last.standing
+		*p = *last.releasePosition
 	} else if m.Live != nil {
-		st.readLive(m, in.History)
+		p.readLive(m, in.History)
 	}
-	st.history, st.versions, st.equal = in.History, make([]*release.Version, len(in.History)), nil
+	p.history, p.versions, p.equal = in.History, make([]*release.Version, len(in.History)), nil
 	for i, r := range in.History {
 		v := r.Fresh(m.Name)
-		if st.versions[i] = v; v != nil && m.Live != nil && v.Number > st.number && st.deploysAlready(v, s) {
-			st.equal = v
+		if p.versions[i] = v; v != nil && m.Live != nil && v.Number > p.number && p.deploysAlready(v, s) {
+			p.equal = v
 		}
 	}
-	return st
+	return p
 }
 
 // readLive finds the version that the Application has, and what keeps it there.
-func (st *standing) readLive(m *member, history release.History) {
-	st.pinning, st.unpinned = m.Live.Pinning(), m.Live.Resumed().Unpinned().Spec
-	st.unpinnedDigest = digest(string(st.unpinned))
-	st.standstill = &Target{Spec: st.unpinned, Pinning: argo.Pinning{Pins: slices.Clip(st.pinning.Pins)}}
+func (p *releasePosition) readLive(m *member, history release.History) {
+	p.pinning, p.unpinned = m.Live.Pinning(), m.Live.Resumed().Unpinned().Spec
+	p.unpinnedDigest = digest(string(p.unpinned))
+	p.standstill = &Target{Spec: p.unpinned, Pinning: argo.Pinning{Pins: slices.Clip(p.pinning.Pins)}}
 	if !m.Adopted {
-		st.number, st.standstill.Pinning.Release = release.NumberOf(st.pinning.Release), st.pinning.Release
-		st.current = versionByID(history, m.Name, st.pinning.Release)
+		p.number, p.standstill.Pinning.Release = release.NumberOf(p.pinning.Release), p.pinning.Release
+		p.current = versionByID(history, m.Name, p.pinning.Release)
 	}
-	if st.current != nil {
-		st.standstill.Spec = st.current.Spec
-		st.standstill.Pinning.Pins = append(st.standstill.Pinning.Pins, st.current.Pins...)
+	if p.current != nil {
+		p.standstill.Spec = p.current.Spec
+		p.standstill.Pinning.Pins = append(p.standstill.Pinning.Pins, p.current.Pins...)
 	} else {
-		st.pinWhatIsDeployed(m)
+		p.pinWhatIsDeployed(m)
 	}
-	st.standstill.Repins = !m.Live.Has(st.standstill.Pinning)
+	p.standstill.Repins = !m.Live.Has(p.standstill.Pinning)
 }
 
 func sameOverlay(a, b *argo.Application) bool {
@@ -83,22 +83,22 @@ func versionByID(history release.History, name, id string) *release.Version {
 
 // pinWhatIsDeployed is for an Application that no known release has given its spec. If there is no telling what it has
 // deployed, automated sync stays off until one does.
-func (st *standing) pinWhatIsDeployed(m *member) {
-	sources := argo.SourcesOf(st.unpinned)
+func (p *releasePosition) pinWhatIsDeployed(m *member) {
+	sources := argo.SourcesOf(p.unpinned)
 	deployed, known := m.deployedAt(sources)
 	unpinned := false
 	for i, source := range sources.List {
 		switch {
-		case !source.Moves() || st.standstill.Pinning.Pins.Of(source.Reference) != "":
+		case !source.Moves() || p.standstill.Pinning.Pins.Of(source.Reference) != "":
 		case known && i < len(deployed):
-			st.standstill.Pinning.Pins = append(st.standstill.Pinning.Pins, argo.Pin{Reference: source.Reference, Revision: deployed[i]})
+			p.standstill.Pinning.Pins = append(p.standstill.Pinning.Pins, argo.Pin{Reference: source.Reference, Revision: deployed[i]})
 		default:
 			unpinned = true
 		}
 	}
 	// Where automated sync is off, the spec may have been waiting for its turn.
-	if unpinned || !known && st.number == 0 && !m.livePolicy.IsAutomated() {
-		st.standstill.Stop = argo.StopForRollout
+	if unpinned || !known && p.number == 0 && !m.livePolicy.IsAutomated() {
+		p.standstill.Stop = argo.StopForRollout
 	}
 }
 
@@ -118,20 +118,20 @@ func (m *member) deployedAt(sources argo.Sources) (revisions []string, known boo
 }
 
 // deploysAlready reports whether a version would change no more than the number on the Application.
-func (st *standing) deploysAlready(v *release.Version, s Strategy) bool {
-	if st.current != nil && st.current.Digest == v.Digest {
+func (p *releasePosition) deploysAlready(v *release.Version, s Strategy) bool {
+	if p.current != nil && p.current.Digest == v.Digest {
 		return true
 	}
-	moves := func(pin argo.Pin) bool { return st.standstill.Pinning.Pins.Of(pin.Reference) != pin.Revision }
-	return st.standstill.Stop == "" && !slices.ContainsFunc(v.Pins, moves) && st.hasSpecOf(v, s)
+	moves := func(pin argo.Pin) bool { return p.standstill.Pinning.Pins.Of(pin.Reference) != pin.Revision }
+	return p.standstill.Stop == "" && !slices.ContainsFunc(v.Pins, moves) && p.hasSpecOf(v, s)
 }
 
 // hasSpecOf reports whether a version would change only the pins.
-func (st *standing) hasSpecOf(v *release.Version, s Strategy) bool {
+func (p *releasePosition) hasSpecOf(v *release.Version, s Strategy) bool {
 	switch {
-	case slices.Equal(st.standstill.Spec, v.Spec):
+	case slices.Equal(p.standstill.Spec, v.Spec):
 		return true
-	case st.current != nil:
+	case p.current != nil:
 		return false
 	}
 	// A rollout without releases has turned automated sync off.
@@ -139,14 +139,14 @@ func (st *standing) hasSpecOf(v *release.Version, s Strategy) bool {
 	if s.rolling() {
 		mask = `{"syncPolicy":{"automated":{"enabled":false,"prune":null,"selfHeal":null}}}`
 	}
-	ours, _ := jsonpatch.MergePatch(st.unpinned, []byte(mask)) // Both specs are JSON objects.
+	ours, _ := jsonpatch.MergePatch(p.unpinned, []byte(mask)) // Both specs are JSON objects.
 	theirs, _ := jsonpatch.MergePatch(v.Spec, []byte(mask))
 	return argo.SpecShape.Equivalent(ours, theirs)
 }
 
 // lastIndexOf returns the index of the newest release that has the version with a number, or -1.
-func (st *standing) lastIndexOf(number int) int {
-	for i, v := range slices.Backward(st.versions) {
+func (p *releasePosition) lastIndexOf(number int) int {
+	for i, v := range slices.Backward(p.versions) {
 		if v != nil && v.Number == number {
 			return i
 		}
@@ -155,6 +155,6 @@ func (st *standing) lastIndexOf(number int) int {
 }
 
 // isBehind reports whether a release has a later version for it.
-func (st *standing) isBehind(index int) bool {
-	return index >= 0 && st.versions[index] != nil && st.versions[index].Number > st.number
+func (p *releasePosition) isBehind(index int) bool {
+	return index >= 0 && p.versions[index] != nil && p.versions[index].Number > p.number
 }
