@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -163,7 +164,11 @@ func (w *world) deleteCRDs(names ...string) {
 		w.delete(kindCRD, name)
 	}
 	for _, name := range names {
-		w.eventually(func(t assert.TestingT) { assert.Nil(t, w.find(kindCRD, name)) })
+		w.eventually(func(t assert.TestingT) {
+			// The API server can forget a deletion whose first attempt failed, until the CRD changes.
+			touch := w.mergePatch(fmt.Sprintf(`metadata: {annotations: {touched: "%d"}}`, time.Now().Unix()))
+			assert.True(t, apierrors.IsNotFound(w.client.Patch(w.ctx(), w.object(kindCRD, name), touch)), name)
+		})
 	}
 }
 

@@ -59,16 +59,24 @@ func (c *cappedController) peakMiB() int {
 	return int(max(own, c.peakKiB.Load()) >> 10)
 }
 
+// children leaves out those before their exec, which still share the controller's memory.
 func (c *cappedController) children() (pids []int) {
+	own := commandLine(c.process.Pid)
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", c.process.Pid)) // The pattern is valid.
 	for _, list := range lists {
 		text, _ := os.ReadFile(list) // A thread may have ended.
 		for field := range strings.FieldsSeq(string(text)) {
-			pid, _ := strconv.Atoi(field)
-			pids = append(pids, pid)
+			if pid, _ := strconv.Atoi(field); commandLine(pid) != own {
+				pids = append(pids, pid)
+			}
 		}
 	}
 	return pids
+}
+
+func commandLine(pid int) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // The process may have ended.
+	return string(text)
 }
 
 var statusLine = regexp.MustCompile(`(\w+):\s*(\d+) kB`)

@@ -18,6 +18,10 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
@@ -101,7 +105,9 @@ func (c *cluster) delete(ctx context.Context, crd *definition) error {
 	return poll(ctx, func(ctx context.Context) error {
 		live, err := c.get(ctx, crd.Name)
 		if err == nil && live.UID == crd.UID {
-			return errors.New("it is still being deleted")
+			// The API server can forget a deletion whose first attempt failed, until the CRD changes.
+			touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"appsetstatus.io/deleting":"%d"}}}`, time.Now().Unix())
+			return errors.Join(errors.New("it is still being deleted"), c.client.Patch(ctx, live, client.RawPatch(types.MergePatchType, touch)))
 		}
 		return client.IgnoreNotFound(err)
 	})
