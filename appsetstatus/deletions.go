@@ -1,12 +1,12 @@
 package appsetstatus
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
 
 // Deletion is what must be remembered of an Application that is no longer generated.
@@ -49,6 +49,5 @@ type DeletionCount struct {
 
 // DeletionDigest identifies a list of Application names, in whatever order it is given.
 func DeletionDigest(names []string) string {
-	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(names)), "\n")))
-	return hex.EncodeToString(sum[:16])
+	return fingerprint.Hex(strings.Join(slices.Sorted(slices.Values(names)), "\n"), 16)
 }

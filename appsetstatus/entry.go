@@ -49,6 +49,16 @@ func (e *Entry) Retained() bool {
 	return findCondition(e.Conditions, string(ResourcesApplied)).Reason == ReasonRetainedByPolicy
 }
 
+// DeletionHeld reports whether the Application is no longer generated, and its deletion is held.
+func (e *Entry) DeletionHeld() bool {
+	return findCondition(e.Conditions, string(ResourcesApplied)).Reason == ReasonDeletionHeld
+}
+
+// AwaitsApproval reports whether an approval would let a release of the entry out.
+func (e *Entry) AwaitsApproval() bool {
+	return e.Rollout != nil && e.Rollout.Approval != nil && e.Rollout.Approval.At == nil
+}
+
 // Counts reports whether the entry counts toward the verdict. An excuse does not cover a failure to apply.
 func (e *Entry) Counts() bool {
 	applied := findCondition(e.Conditions, string(ResourcesApplied))
@@ -89,41 +99,12 @@ func (e *Entry) rank() rank {
 	}
 }
 
-// rankedEntry spares a sort from working out a rank for each comparison, and from moving the large entries.
-type rankedEntry struct {
-	*Entry
-	rank rank
+// compareEntries puts failed entries first, then progressing, then ready; by name within each.
+func compareEntries(a, b Entry) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), strings.Compare(a.Name, b.Name), strings.Compare(a.Origin, b.Origin))
 }
 
-func (e *Entry) ranked() rankedEntry { return rankedEntry{e, e.rank()} }
-
-// compare puts failed entries first, then progressing, then ready; by name within each.
-func (e rankedEntry) compare(other rankedEntry) int {
-	return cmp.Or(cmp.Compare(e.rank, other.rank), e.compareNames(other.Entry))
-}
-
-func sortEntries(entries []Entry) {
-	type place struct {
-		rankedEntry
-		from int
-	}
-	order := make([]place, len(entries))
-	for i := range entries {
-		order[i] = place{entries[i].ranked(), i}
-	}
-	slices.SortFunc(order, func(a, b place) int { return a.compare(b.rankedEntry) })
-	// Each cycle of the permutation in turn, which takes no copy of the list.
-	for start := range order {
-		for at := start; order[at].from != at; {
-			from := order[at].from
-			if order[at].from = at; from == start {
-				break
-			}
-			entries[at], entries[from] = entries[from], entries[at]
-			at = from
-		}
-	}
-}
+func sortEntries(entries []Entry) { slices.SortFunc(entries, compareEntries) }
 
 // Entry returns the entry of a name, or nil. The entries must be in their order.
 func (s *Status) Entry(name string) *Entry {
@@ -155,19 +136,12 @@ func replaceEntries(sorted []Entry, without []int, with []Entry) []Entry {
 	return mergeEntries(append(entries, sorted[from:]...), with)
 }
 
-func (e *Entry) compareNames(other *Entry) int {
-	if order := strings.Compare(e.Name, other.Name); order != 0 {
-		return order
-	}
-	return strings.Compare(e.Origin, other.Origin)
-}
-
 // mergeEntries inserts a few sorted entries among many, in place if there is room.
 func mergeEntries(many, few []Entry) []Entry {
 	end := len(many)
 	many = append(many, few...)
 	for i, entry := range slices.Backward(few) {
-		at, _ := slices.BinarySearchFunc(many[:end], entry.ranked(), func(a Entry, b rankedEntry) int { return a.ranked().compare(b) })
+		at, _ := slices.BinarySearchFunc(many[:end], entry, compareEntries)
 		copy(many[at+i+1:], many[at:end])
 		many[at+i], end = entry, at
 	}

@@ -1,10 +1,11 @@
 package appsetstatus
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
 
 const (
@@ -35,8 +36,7 @@ func clipName(name string) string {
 	if len(name) <= maxNameBytes {
 		return strings.ToValidUTF8(name, "\uFFFD")
 	}
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s…%x", strings.ToValidUTF8(name[:maxNameBytes-32], ""), sum[:8])
+	return strings.ToValidUTF8(name[:maxNameBytes-32], "") + "…" + fingerprint.Hex(name, 8)
 }
 
 func tidyWarnings(warnings []string) []string {

@@ -61,7 +61,7 @@ func (w *world) waitForPin(revision string, names ...string) {
 func (w *world) waitForRequest(name, commit string) appsetstatus.Entry {
 	w.t.Helper()
 	return *entryOf(w.waitForSet(demo, func(t assert.TestingT, set *setclient.Set) {
-		if entry := *entryOf(set, name); assert.True(t, setclient.AwaitsApproval(entry), "%s is %v", name, entry.Cause()) {
+		if entry := *entryOf(set, name); assert.True(t, entry.AwaitsApproval(), "%s is %v", name, entry.Cause()) {
 			assert.Equal(t, []string{w.gitURL + "/apps at " + commit}, entry.Rollout.Approval.Revisions)
 		}
 	}), name)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http/httptest"
 	"slices"
 	"time"
 
@@ -13,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/appsetstatus/controller"
 	"github.com/appsetstatus/appsetstatus/examples"
@@ -20,6 +24,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/cli/webui"
 	"github.com/appsetstatus/appsetstatus/internal/install/crds"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
+	"github.com/appsetstatus/appsetstatus/internal/testing/gitserver"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox"
 	"github.com/appsetstatus/appsetstatus/internal/testing/sandbox/syncer"
 )
@@ -46,12 +51,16 @@ func (d *demo) run(ctx context.Context) (err error) {
 	if _, err := crds.Install(ctx, d.cluster.Config(), crds.Manage); err != nil {
 		return err
 	}
-	repoURL, stopGit, err := serveExampleRepository()
+	git := gitserver.New()
+	defer git.Close()
+	server := httptest.NewServer(git)
+	defer server.Close()
+	repoURL := server.URL + "/" + sandbox.ExampleRepository + ".git"
+	api, err := client.New(d.cluster.Config(), client.Options{})
 	if err != nil {
 		return err
 	}
-	defer stopGit()
-	if err := loadExampleSets(ctx, d.cluster.Config(), repoURL); err != nil {
+	if err := cmp.Or(sandbox.PushExamples(git), sandbox.CreateHome(ctx, api, namespace), sandbox.ApplyExampleSets(ctx, api, namespace, repoURL)); err != nil {
 		return err
 	}
 
@@ -87,13 +96,13 @@ func (d *demo) controllerOptions() controller.Options {
 
 // printSets prints what appsetstatus get would, once every Application is ready or has failed.
 func (d *demo) printSets(ctx context.Context) error {
-	client, err := setclient.NewClient(d.cluster.Config())
+	sets, err := setclient.NewClient(d.cluster.Config())
 	if err != nil {
 		return err
 	}
 	var found []setclient.Set
 	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, settleTimeout, true, func(ctx context.Context) (bool, error) {
-		now, err := client.List(ctx, setclient.Query{Namespace: namespace, AllEntries: true})
+		now, err := sets.List(ctx, setclient.Query{Namespace: namespace, AllEntries: true})
 		if err != nil {
 			return false, err
 		}

@@ -63,17 +63,13 @@ type Runs struct {
 
 // Verdicts returns those that are known.
 func (r *Runs) Verdicts() (verdicts map[rollout.AnalysisScope][]rollout.Verdict) {
-	for _, k := range r.keys() {
+	for _, k := range slices.SortedFunc(maps.Keys(r.gates), func(a, b key) int { return cmp.Compare(a.Release, b.Release) }) {
 		if verdicts == nil {
 			verdicts = map[rollout.AnalysisScope][]rollout.Verdict{}
 		}
 		verdicts[k.AnalysisScope] = append(verdicts[k.AnalysisScope], rollout.Verdict{Gate: r.gates[k], Release: k.Release})
 	}
 	return verdicts
-}
-
-func (r *Runs) keys() []key {
-	return slices.SortedFunc(maps.Keys(r.gates), func(a, b key) int { return cmp.Compare(a.Release, b.Release) })
 }
 
 // Follow starts the analyses that are due, and reads those that have begun. It returns when the set is to plan again,

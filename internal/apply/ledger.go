@@ -25,7 +25,6 @@ type Ledger struct {
 	replies  map[string]reply
 	deleted  map[string]types.UID
 	failures map[string]plan.Failure
-	delays   map[string]time.Duration
 }
 
 // reply is what the API server last said, while the cache may still say something older.
@@ -36,10 +35,7 @@ type reply struct {
 
 // NewLedger returns an empty ledger, for one goroutine at a time.
 func NewLedger() *Ledger {
-	return &Ledger{
-		replies: map[string]reply{}, deleted: map[string]types.UID{},
-		failures: map[string]plan.Failure{}, delays: map[string]time.Duration{},
-	}
+	return &Ledger{replies: map[string]reply{}, deleted: map[string]types.UID{}, failures: map[string]plan.Failure{}}
 }
 
 // Record takes note of a batch of writes. The cache has had every change up to cacheVersion.
@@ -53,15 +49,14 @@ func (l *Ledger) Record(results []Result, cacheVersion uint64, now time.Time) {
 			l.deleted[step.Name] = step.Live.UID
 		}
 		if result.Succeeded {
-			l.forgetFailure(step.Name)
+			delete(l.failures, step.Name)
 		}
 		if result.Failure.IsFalse() {
 			delay := rejectionRetry
 			if result.Failure.Reason.Transient() {
-				delay = min(max(2*l.delays[step.Name], firstRetry), lastRetry)
+				delay = min(max(2*l.failures[step.Name].Delay, firstRetry), lastRetry)
 			}
-			l.delays[step.Name] = delay
-			l.failures[step.Name] = plan.Failure{Desired: step.Prepared, Action: step.Action, State: result.Failure, RetryAt: now.Add(delay)}
+			l.failures[step.Name] = plan.Failure{Desired: step.Prepared, Action: step.Action, State: result.Failure, RetryAt: now.Add(delay), Delay: delay}
 		}
 	}
 }
@@ -87,7 +82,7 @@ func (l *Ledger) Correct(live map[string]*argo.Application, cacheVersion uint64,
 	}
 	for name, failure := range l.failures {
 		if now.Sub(failure.RetryAt) > rejectionRetry {
-			l.forgetFailure(name) // It was not tried again, so it is no longer wanted.
+			delete(l.failures, name) // It was not tried again, so it is no longer wanted.
 		}
 	}
 }
@@ -118,9 +113,4 @@ func (l *Ledger) RetryAt(after time.Time) (due time.Time) {
 		}
 	}
 	return due
-}
-
-func (l *Ledger) forgetFailure(name string) {
-	delete(l.failures, name)
-	delete(l.delays, name)
 }

@@ -104,7 +104,7 @@ func finalizersToKeep(step *plan.Step, destinations *argo.Destinations) []string
 		return slices.DeleteFunc(finalizers, argo.IsResourcesFinalizer)
 	}
 	// The Application would wait for ever to clean up a cluster that is gone.
-	if placement, err := step.Live.Placement(); err == nil && destinations.Check(placement.Destination) != nil {
+	if placement, err := argo.ParsePlacement(step.Live.Spec); err == nil && destinations.Check(placement.Destination) != nil {
 		return slices.DeleteFunc(finalizers, func(name string) bool { return name == argo.FinalizerResources })
 	}
 	return finalizers

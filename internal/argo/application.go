@@ -42,9 +42,14 @@ type Destination struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// Placement decodes the project and the destination.
-func (a *Application) Placement() (Placement, error) {
-	var placement Placement
-	err := json.Unmarshal(a.Spec, &placement)
+// ParsePlacement decodes the project and the destination of a spec.
+func ParsePlacement(spec json.RawMessage) (placement Placement, err error) {
+	err = json.Unmarshal(spec, &placement)
 	return placement, err
+}
+
+// Placement leaves out what has the wrong type, which the API server refuses.
+func (a *Application) Placement() Placement {
+	placement, _ := ParsePlacement(a.Spec)
+	return placement
 }

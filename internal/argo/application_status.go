@@ -18,11 +18,14 @@ type ApplicationStatus struct {
 	Resources      ResourceSummary        `json:"resources,omitzero"`
 }
 
-// DryCommit returns the commit that a hydrator last hydrated, or nothing.
-func (s *ApplicationStatus) DryCommit() string {
-	var hydrator struct{ LastSuccessfulOperation struct{ DrySHA string } }
-	_ = json.Unmarshal(s.SourceHydrator, &hydrator) // What is absent or malformed is not hydrated.
-	return hydrator.LastSuccessfulOperation.DrySHA
+// Hydration is the commit that a hydrator last hydrated, and the one that it made of it.
+type Hydration struct{ DrySHA, HydratedSHA string }
+
+// Hydration is empty if it is absent or malformed.
+func (s *ApplicationStatus) Hydration() Hydration {
+	var hydrator struct{ LastSuccessfulOperation Hydration }
+	_ = json.Unmarshal(s.SourceHydrator, &hydrator)
+	return hydrator.LastSuccessfulOperation
 }
 
 // Health is one of gitops-engine's health codes, with its explanation.

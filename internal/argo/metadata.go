@@ -22,6 +22,13 @@ func (s *ApplicationSet) OwnerReference() metav1.OwnerReference {
 	return *metav1.NewControllerRef(s, SetKind)
 }
 
+// OwnedBy does not block the set's deletion, which would take the right to update its finalizers.
+func OwnedBy(set metav1.Object) []metav1.OwnerReference {
+	owner := metav1.NewControllerRef(set, SetKind)
+	owner.BlockOwnerDeletion = nil
+	return []metav1.OwnerReference{*owner}
+}
+
 // OwnerName returns the name of the ApplicationSet that controls an object, if one does.
 func OwnerName(object metav1.Object) string {
 	owner := metav1.GetControllerOfNoCopy(object)

@@ -2,11 +2,15 @@ package argo
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+	_ "time/tzdata" // A machine without zones would take every window for UTC.
 
 	"github.com/gobwas/glob"
+	"github.com/robfig/cron/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -55,6 +59,24 @@ type SyncWindow struct {
 	AndOperator  bool     `json:"andOperator,omitempty"`
 }
 
+// IsActive applies the zone's present offset to the whole window, as Argo CD does, and takes an unknown zone for UTC.
+func (w SyncWindow) IsActive(now time.Time) (bool, error) {
+	schedule, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(w.Schedule)
+	if err != nil {
+		return false, fmt.Errorf("schedule: %w", err)
+	}
+	duration, err := time.ParseDuration(w.Duration)
+	if err != nil {
+		return false, fmt.Errorf("duration: %w", err)
+	}
+	wallClock := now.UTC()
+	if zone, err := time.LoadLocation(w.TimeZone); err == nil {
+		_, offset := now.In(zone).Zone()
+		wallClock = wallClock.Add(time.Duration(offset) * time.Second)
+	}
+	return schedule.Next(wallClock.Add(-duration)).Before(wallClock), nil
+}
+
 // AdmitsNamespace reports whether an object in a namespace may use the project. The project's own namespace, which is
 // Argo CD's, always may. A malformed pattern admits nothing.
 func (p *AppProject) AdmitsNamespace(namespace string) bool {
@@ -62,13 +84,19 @@ func (p *AppProject) AdmitsNamespace(namespace string) bool {
 		return true
 	}
 	return slices.ContainsFunc(p.Spec.SourceNamespaces, func(pattern string) bool {
-		if len(pattern) > 1 && strings.HasPrefix(pattern, "/") && strings.HasSuffix(pattern, "/") {
-			matched, err := regexp.MatchString(pattern[1:len(pattern)-1], namespace)
-			return err == nil && matched
-		}
-		compiled, err := glob.Compile(pattern)
-		return err == nil && compiled.Match(namespace)
+		matches, err := ParseNamespacePattern(pattern)
+		return err == nil && matches(namespace)
 	})
+}
+
+// ParseNamespacePattern reads a glob, or a regular expression between slashes.
+func ParseNamespacePattern(pattern string) (matches func(string) bool, err error) {
+	if len(pattern) > 1 && strings.HasPrefix(pattern, "/") && strings.HasSuffix(pattern, "/") {
+		expression, err := regexp.Compile(pattern[1 : len(pattern)-1])
+		return expression.MatchString, err
+	}
+	compiled, err := glob.Compile(pattern)
+	return func(namespace string) bool { return compiled.Match(namespace) }, err
 }
 
 // SignatureKey is a GnuPG key that may sign commits.

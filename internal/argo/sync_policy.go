@@ -13,6 +13,7 @@ type SyncPolicy struct {
 type AutomatedSync struct {
 	Enabled    *bool `json:"enabled"`
 	Prune      bool  `json:"prune"`
+	SelfHeal   bool  `json:"selfHeal"`
 	AllowEmpty bool  `json:"allowEmpty"`
 }
 

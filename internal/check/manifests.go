@@ -221,7 +221,7 @@ func (d *deployment) side() *impact.Side {
 	if d == nil {
 		return nil
 	}
-	spec, _ := d.app.Placement() // What has the wrong type stays empty.
+	spec := d.app.Placement()
 	app := reposerver.Application{
 		Name: d.app.Name, InstanceName: d.app.Name, Project: spec.Project, Namespace: spec.Destination.Namespace,
 		Sources: reposerver.Sources(d.app.Spec), Cluster: d.argoCD.clusterAt(spec.Destination), Settings: d.argoCD.renderSettings,

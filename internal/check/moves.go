@@ -22,8 +22,8 @@ func (m member) names(other member) bool {
 
 // succeeds reports whether the controller lets a new Application take over the workloads of one that is no longer generated.
 func (m member) succeeds(old member) bool {
-	now, _ := m.app.Placement() // The renderer has checked the types.
-	then, _ := old.app.Placement()
+	now := m.app.Placement()
+	then := old.app.Placement()
 	clusters := m.set.argoCD.clusters()
 	here, _ := clusterOf(now.Destination, clusters)
 	there, _ := clusterOf(then.Destination, clusters)

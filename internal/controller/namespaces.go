@@ -2,12 +2,12 @@ package controller
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 // namespaces are those whose sets the controller serves.
@@ -19,21 +19,14 @@ type namespaces struct {
 func parseNamespaces(home string, patterns []string) (namespaces, error) {
 	parsed := namespaces{home: home}
 	for _, pattern := range patterns {
-		switch pattern = strings.TrimSpace(pattern); {
-		case pattern == "" || pattern == home:
-		case len(pattern) > 2 && strings.HasPrefix(pattern, "/") && strings.HasSuffix(pattern, "/"):
-			expression, err := regexp.Compile(pattern[1 : len(pattern)-1])
-			if err != nil {
-				return parsed, fmt.Errorf("%s: %w", pattern, err)
-			}
-			parsed.others = append(parsed.others, expression.MatchString)
-		default:
-			matcher, err := glob.Compile(pattern)
-			if err != nil {
-				return parsed, fmt.Errorf("%s: %w", pattern, err)
-			}
-			parsed.others = append(parsed.others, matcher.Match)
+		if pattern = strings.TrimSpace(pattern); pattern == "" || pattern == home {
+			continue
 		}
+		matches, err := argo.ParseNamespacePattern(pattern)
+		if err != nil {
+			return parsed, fmt.Errorf("%s: %w", pattern, err)
+		}
+		parsed.others = append(parsed.others, matches)
 	}
 	return parsed, nil
 }

@@ -50,7 +50,10 @@ func addWatches(mgr manager.Manager, r *reconcile.Reconciler, q queue, applicati
 		c.Watch(source.Kind(cache, &corev1.ConfigMap{}, onLaterChange(r.ConfigMapChanged))),
 		c.Watch(source.Kind(cache, &argo.AppProject{}, onLaterChange(r.ProjectChanged))),
 		c.Watch(source.Kind(cache, publish.ReportMetadata("", ""), onLaterChange(r.ReportChanged))),
-		c.Watch(applicationSource{applications, r}),
+		c.Watch(source.Func(func(context.Context, queue) error {
+			applications.handler.Store(new(applicationHandler(r)))
+			return nil
+		})),
 	)
 }
 
@@ -75,19 +78,6 @@ func onLaterChange[T client.Object](changed func(before, after T)) handler.Typed
 	}
 	return funcs
 }
-
-// applicationSource feeds the controller from the cache of Applications.
-type applicationSource struct {
-	applications *applicationCache
-	reconciler   *reconcile.Reconciler
-}
-
-func (s applicationSource) Start(context.Context, queue) error {
-	s.applications.handler.Store(new(applicationHandler(s.reconciler)))
-	return nil
-}
-
-func (applicationSource) String() string { return "Applications" }
 
 // eventHandler is onChange for an informer.
 func eventHandler(changed func(before, after client.Object)) toolscache.ResourceEventHandler {

@@ -246,12 +246,6 @@ func (u *Upstream) obstacle(cluster argo.Target) string {
 // first returns the name that sorts first; the one so far may be empty.
 func first(soFar, name string) string { return min(cmp.Or(soFar, name), name) }
 
-// ClusterOf returns where a live Application deploys to.
-func ClusterOf(app *argo.Application, destinations *argo.Destinations) argo.Target {
-	placement, _ := app.Placement() // The API server has checked the types.
-	return destinations.Resolve(placement.Destination)
-}
-
 // Decoded is an Application with what an [Upstream] needs of it.
 type Decoded struct {
 	*argo.Application
@@ -266,13 +260,12 @@ type Decoded struct {
 
 // Decode is worth doing once for each version of an Application.
 func Decode(app *argo.Application) Decoded {
-	placement, _ := app.Placement() // The API server has checked the types.
 	facts := readiness.FactsOf(app)
-	d := Decoded{Application: app, destination: placement.Destination, release: release.NumberOf(app.Annotations[appsetstatus.AnnotationRelease])}
+	d := Decoded{Application: app, destination: app.Placement().Destination, release: release.NumberOf(app.Annotations[appsetstatus.AnnotationRelease])}
 	d.syncIsDue = facts.SyncIsDue(app) && app.Resumed().SyncPolicy().IsAutomated()
 	sources, revisions := argo.SourcesOf(app.Unpinned().Spec), facts.Revisions
 	if sources.Hydrated {
-		revisions = []string{app.Status.DryCommit()}
+		revisions = []string{app.Status.Hydration().DrySHA}
 	}
 	for i, source := range sources.List {
 		if source.Moves() && i < len(revisions) && facts.Current && !facts.ComparisonFailed {

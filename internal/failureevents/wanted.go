@@ -136,17 +136,15 @@ func failuresOf(s snapshot, find lookups) []failure {
 
 // projectOf prefers the live Application's project, since that decides who may see it. Either argument may be nil.
 func projectOf(item *pipeline.Item, live *argo.Application) string {
-	app := live
-	if app == nil && item != nil {
-		if app = item.Rendered; app == nil {
-			return item.Guess(nil).Project
-		}
-	}
-	if app == nil {
+	switch {
+	case live != nil:
+		return live.Placement().Project
+	case item == nil:
 		return ""
+	case item.Rendered == nil:
+		return item.Guess(nil).Project
 	}
-	placement, _ := app.Placement() // A malformed spec has no project.
-	return placement.Project
+	return item.Rendered.Placement().Project
 }
 
 // takeTurns orders the failures so that thousands of one team or one cause do not crowd out the only one of another.

@@ -49,7 +49,7 @@ func (d *decider) subscriptionSourcesOf(s *subject) (a subscriptionSources, inco
 	if rendered := s.item.Rendered; rendered != nil {
 		a = subscriptionSources{annotations: rendered.Annotations, labels: rendered.Labels}
 		if project = s.item.Placement.Project; project == "" {
-			project = projectOf(rendered)
+			project = rendered.Placement().Project
 		}
 	} else {
 		guess := s.item.Guess(s.live)
@@ -64,14 +64,9 @@ func (d *decider) subscriptionSourcesOf(s *subject) (a subscriptionSources, inco
 		incomplete = s.live == nil && (guess.Incomplete || project == "")
 	}
 	if a.project = d.admittedProject(project); a.project == nil && s.live != nil {
-		a.project = d.admittedProject(projectOf(s.live))
+		a.project = d.admittedProject(s.live.Placement().Project)
 	}
 	return a, incomplete
-}
-
-func projectOf(app *argo.Application) string {
-	placement, _ := app.Placement() // A malformed spec has no project.
-	return placement.Project
 }
 
 // admittedProject returns nil for a project that the set may not use, whose subscribers a tenant could otherwise write to.

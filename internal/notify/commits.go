@@ -156,7 +156,7 @@ func targetOf(access scm.StatusAccess, commit generate.Commit) (scm.StatusTarget
 func (d *decider) countEntries(byScope, byRepository map[string][]*commitSummary) {
 	for _, s := range d.subjects(d.status.Applications, (*appsetstatus.Entry).Counts) {
 		sources, concerned := comparedSources(s), map[*commitSummary]bool{}
-		for scope := range scopesOf(s.Origin) {
+		for scope := range generate.ScopesOf(s.Origin) {
 			for _, c := range byScope[scope] {
 				concerned[c] = true
 			}

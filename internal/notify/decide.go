@@ -3,7 +3,6 @@ package notify
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -254,20 +253,9 @@ func (d *decider) setLevelFailure() *subject {
 	return &subject{Entry: &appsetstatus.Entry{}, cause: stalled, item: noItem}
 }
 
-// scopesOf yields an origin and each shorter one that covers it.
-func scopesOf(origin string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for end := len(origin); end > 0; end-- {
-			if generate.Covers(origin[:end], origin) && !yield(origin[:end]) {
-				return
-			}
-		}
-	}
-}
-
 // hidingFailure returns the failure that keeps a row from being known, or nil.
 func (d *decider) hidingFailure(origin string) *pipeline.Item {
-	for scope := range scopesOf(origin) {
+	for scope := range generate.ScopesOf(origin) {
 		if item := d.unnamed[scope]; item != nil {
 			return item
 		}

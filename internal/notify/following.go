@@ -2,7 +2,6 @@ package notify
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -44,8 +43,8 @@ func comparedSources(s *subject) (compared []comparedSource) {
 	}
 	facts := readiness.FactsOf(wanted)
 	sources := facts.Sources()
-	if dry := drySourceOf(wanted); dry.RepoURL != "" {
-		sources, commits = []argo.Reference{dry}, dryCommits(s.live, commits)
+	if own := argo.SourcesOf(wanted.Spec); own.Hydrated {
+		sources, commits = []argo.Reference{own.List[0].Reference}, dryCommits(s.live, commits)
 	}
 	for i, source := range sources {
 		compared = append(compared, comparedSource{repository: repositoryOf(source.RepoURL), targetRevision: branchName(source.TargetRevision)})
@@ -56,23 +55,12 @@ func comparedSources(s *subject) (compared []comparedSource) {
 	return compared
 }
 
-func drySourceOf(app *argo.Application) argo.Reference {
-	var spec struct {
-		SourceHydrator struct{ DrySource argo.Reference }
-	}
-	_ = json.Unmarshal(app.Spec, &spec) // A malformed spec has no hydrator.
-	return spec.SourceHydrator.DrySource
-}
-
 // dryCommits returns the commit from which the compared one was hydrated, if that is known.
 func dryCommits(live *argo.Application, compared []string) []string {
-	var hydrator struct {
-		LastSuccessfulOperation struct{ DrySHA, HydratedSHA string }
-	}
-	if len(compared) != 1 || json.Unmarshal(live.Status.SourceHydrator, &hydrator) != nil || hydrator.LastSuccessfulOperation.HydratedSHA != compared[0] {
+	if len(compared) != 1 || live.Status.Hydration().HydratedSHA != compared[0] {
 		return nil
 	}
-	return []string{hydrator.LastSuccessfulOperation.DrySHA}
+	return []string{live.Status.Hydration().DrySHA}
 }
 
 func repositoryOf(repoURL string) string {

@@ -155,10 +155,8 @@ func loadRecord(ctx context.Context, api client.Reader, set *argo.ApplicationSet
 
 // saveRecord deletes the report for an empty record.
 func saveRecord(ctx context.Context, api client.Writer, set *argo.ApplicationSet, r record) error {
-	owner := set.OwnerReference()
-	owner.BlockOwnerDeletion = nil // It would take a right that an observer lacks.
 	report := &appsetstatus.ApplicationSetReport{ObjectMeta: metav1.ObjectMeta{
-		Namespace: set.Namespace, Name: recordName(set), OwnerReferences: []metav1.OwnerReference{owner},
+		Namespace: set.Namespace, Name: recordName(set), OwnerReferences: argo.OwnedBy(set),
 		Labels:      map[string]string{appsetstatus.LabelNotified: string(set.UID)},
 		Annotations: map[string]string{recordAnnotation: r.encode()},
 	}}

@@ -20,10 +20,7 @@ var waitsBeforeApproval = []appsetstatus.Reason{
 
 // decideApprovals asks once for each release, although its Application may wait for something else in between.
 func (d *decider) decideApprovals() {
-	waits := func(entry *appsetstatus.Entry) bool {
-		return entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil
-	}
-	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), waits), d.mayHideWaits(waitsBeforeApproval...), func(s *subject) (mark, message string) {
+	d.decideLists(onApprovalNeeded, d.subjects(d.unready(), (*appsetstatus.Entry).AwaitsApproval), d.mayHideWaits(waitsBeforeApproval...), func(s *subject) (mark, message string) {
 		approval := s.Rollout.Approval
 		return approval.Release, strings.Join(slices.Concat(approval.Changes, approval.Revisions), ", ")
 	})

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,10 +18,7 @@ import (
 // Changed handles an object that may change what is to be told although no status does. Each argument is nil for an
 // object that did not exist before, or does not now.
 func (n *Notifier) Changed(before, after client.Object) {
-	object, gone := after, after == nil
-	if gone {
-		object = before
-	}
+	object, gone := cmp.Or(after, before), after == nil
 	switch object.(type) {
 	case *argo.ApplicationSet:
 		if gone || object.GetDeletionTimestamp() != nil || !n.Selects(object) {

@@ -236,7 +236,7 @@ func (r *renderer) prepare(rendered *argo.Application, m *renderedRow) (err erro
 	if err := cmp.Or(argo.CheckNesting("spec", rendered.Spec), argo.CheckNesting("operation", rendered.Operation)); err != nil {
 		return fieldpath.InTemplate("spec").Wrap(err)
 	}
-	if m.Placement, err = rendered.Placement(); err != nil {
+	if m.Placement, err = argo.ParsePlacement(rendered.Spec); err != nil {
 		return fieldpath.InTemplate("spec").Wrap(err)
 	}
 	prepared, err := r.strategy.Prepare(rendered)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/diff"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
@@ -32,7 +31,7 @@ func (c *Controls) PauseSet(why string) {
 func (d *draft) locate(step *Step) {
 	if step.Rendered == nil {
 		if step.Live != nil {
-			step.Cluster = depend.ClusterOf(step.Live, d.Destinations)
+			step.Cluster = d.Destinations.Resolve(step.Live.Placement().Destination)
 		}
 		return
 	}

@@ -93,7 +93,7 @@ func (d *draft) claimSameName(step *Step, live *argo.Application, named bool) {
 		return
 	}
 	mismatch := d.mismatch(live, step.Placement)
-	if named && mismatch != "" && !sameProject(live, step.Placement) {
+	if named && mismatch != "" && live.Placement().Project != step.Placement.Project {
 		step.hold(otherProject(step.Name))
 		return
 	}
@@ -112,7 +112,7 @@ func (d *draft) claimSameName(step *Step, live *argo.Application, named bool) {
 }
 
 func (d *draft) mismatch(live *argo.Application, wanted argo.Placement) appsetstatus.Mismatch {
-	placement, _ := live.Placement() // The API server has checked the types.
+	placement := live.Placement()
 	from, to := placement.Destination, wanted.Destination
 	switch {
 	case from.Namespace != to.Namespace || d.Destinations.Resolve(from).Server != d.Destinations.Resolve(to).Server:
@@ -121,11 +121,6 @@ func (d *draft) mismatch(live *argo.Application, wanted argo.Placement) appsetst
 		return appsetstatus.MismatchProject
 	}
 	return ""
-}
-
-func sameProject(live *argo.Application, wanted argo.Placement) bool {
-	placement, _ := live.Placement() // The API server has checked the types.
-	return placement.Project == wanted.Project
 }
 
 func otherProject(name string) appsetstatus.State {
@@ -144,7 +139,7 @@ func (d *draft) claimOtherName(step *Step, set, name string) {
 		fault = appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
 			"%s: the Application %s does not belong to the set %s; name its set, or delete it without its resources",
 			appsetstatus.AnnotationMovedFrom, name, set))
-	case !sameProject(predecessor, step.Placement):
+	case predecessor.Placement().Project != step.Placement.Project:
 		fault = otherProject(name)
 	}
 	step.claim.Blocked = !step.Valid() || fault.IsFalse()

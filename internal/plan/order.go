@@ -5,7 +5,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/depend"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
 )
 
@@ -111,7 +110,7 @@ func (d *draft) doomed(app *argo.Application) rollout.Doomed {
 	if !d.Strategy.ReverseDeletion() {
 		return rollout.Doomed{Live: app}
 	}
-	cluster := depend.ClusterOf(app, d.Destinations)
+	cluster := d.Destinations.Resolve(app.Placement().Destination)
 	excused := cmp.Or(cluster.Excused, appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationExcused]))
 	return rollout.Doomed{Live: app, Site: d.siteOf(app, cluster, excused != "")}
 }

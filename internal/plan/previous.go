@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/appsetstatus/appsetstatus/appsetstatus"
+import (
+	"cmp"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+)
 
 // Previous is what the controller knows of a set's past.
 type Previous struct {
@@ -41,12 +45,7 @@ func RecallNone(status *appsetstatus.Status, generation int64) Previous {
 var noEntry = &appsetstatus.Entry{}
 
 // entry returns an empty entry for a name that had none.
-func (p Previous) entry(name string) *appsetstatus.Entry {
-	if entry := p.Entries[name]; entry != nil {
-		return entry
-	}
-	return noEntry
-}
+func (p Previous) entry(name string) *appsetstatus.Entry { return cmp.Or(p.Entries[name], noEntry) }
 
 // deletion returns where an Application stands that no row generates now. Missing evidence holds it.
 func (p Previous) deletion(name string) appsetstatus.Deletion {

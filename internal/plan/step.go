@@ -83,6 +83,7 @@ type Failure struct {
 	Action  Action
 	State   appsetstatus.State
 	RetryAt time.Time
+	Delay   time.Duration
 }
 
 func (f Failure) lasts(step *Step, now time.Time) bool {

@@ -61,8 +61,7 @@ func (d *draft) beginWaits(doomed []*Step) {
 
 // awaitsConfirmation reports whether the last status asked a person about the step. Its wait is over then.
 func (d *draft) awaitsConfirmation(step *Step) bool {
-	applied := appsetstatus.FindCondition(d.Previous.entry(step.Name).Conditions, appsetstatus.ResourcesApplied)
-	return hasHold(step) && applied.Reason == appsetstatus.ReasonDeletionHeld && d.Previous.Held != nil && d.Previous.Held.Digest != ""
+	return hasHold(step) && d.Previous.entry(step.Name).DeletionHeld() && d.Previous.Held != nil && d.Previous.Held.Digest != ""
 }
 
 // awaited says what a deletion still waits for, or nothing.

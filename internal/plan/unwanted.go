@@ -72,9 +72,9 @@ func (d *draft) findUnwanted() {
 
 // coveringScope tries each prefix of the origin, since there may be thousands of both scopes and origins.
 func coveringScope(scopes map[string]appsetstatus.State, origin string) (string, bool) {
-	for end := len(origin); end > 0 && len(scopes) > 0; end-- {
-		if _, failed := scopes[origin[:end]]; failed && generate.Covers(origin[:end], origin) {
-			return origin[:end], true
+	for scope := range generate.ScopesOf(origin) {
+		if _, failed := scopes[scope]; failed {
+			return scope, true
 		}
 	}
 	return "", false

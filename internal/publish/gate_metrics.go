@@ -32,7 +32,7 @@ func countGates(set *argo.ApplicationSet, status *appsetstatus.Status, paused ma
 		if paused[entry.Name] || holdsChange || appsetstatus.PauseOf(status.Pauses, entry.Name) != "" {
 			g.pausedApplications++
 		}
-		if entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil {
+		if entry.AwaitsApproval() {
 			g.awaitingApproval++
 		}
 	}

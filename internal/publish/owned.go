@@ -12,7 +12,6 @@ type Owned struct {
 	Applications map[string]*argo.Application
 	Names        []string
 
-	unsorted bool
 	// paused has the names of those with a pause of their own.
 	paused map[string]bool
 }
@@ -26,7 +25,6 @@ func NewOwned(size int) Owned {
 func (o *Owned) Put(app *argo.Application) {
 	if o.Applications[app.Name] == nil {
 		o.Names = append(o.Names, app.Name)
-		o.unsorted = true
 	}
 	o.Applications[app.Name] = app
 	if appsetstatus.Reasoned(app.Annotations[appsetstatus.AnnotationPaused]) == "" {
@@ -37,9 +35,4 @@ func (o *Owned) Put(app *argo.Application) {
 }
 
 // Sort puts the names that were added in their places.
-func (o *Owned) Sort() {
-	if o.unsorted {
-		slices.Sort(o.Names)
-		o.unsorted = false
-	}
-}
+func (o *Owned) Sort() { slices.Sort(o.Names) }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,12 +18,8 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
-
-type patchID struct {
-	resourceVersion string
-	sum             [sha256.Size]byte
-}
 
 // statusPatch returns nil if there is nothing to write.
 func (p *Publisher) statusPatch(wanted argo.SetStatus) (json.RawMessage, error) {
@@ -31,7 +29,7 @@ func (p *Publisher) statusPatch(wanted argo.SetStatus) (json.RawMessage, error) 
 	}
 	patch, err := json.Marshal(changes)
 	// The CRD of an older Argo CD prunes the fields that it does not know. What is left of the patch then would only be pruned again.
-	if err != nil || p.lastPatch == (patchID{p.set.ResourceVersion, sha256.Sum256(patch)}) {
+	if err != nil || p.lastPatch == p.set.ResourceVersion+fingerprint.Hex(string(patch), sha256.Size) {
 		return nil, err
 	}
 	return patch, nil
@@ -47,7 +45,7 @@ func (p *Publisher) patchStatus(ctx context.Context, patch json.RawMessage) erro
 		return p.explainRefusal(ctx, fmt.Errorf("writing the status: %w", err))
 	}
 	warning := p.CRDWarning()
-	p.lastPatch = patchID{written.ResourceVersion, sha256.Sum256(patch)}
+	p.lastPatch = written.ResourceVersion + fingerprint.Hex(string(patch), sha256.Size)
 	p.remember(written, written.ObjectMeta)
 	if p.CRDWarning() != warning {
 		return ErrOutdated // The CRD is not as the status assumed, which may then belong elsewhere.
@@ -84,32 +82,22 @@ func changedFields(stored, wanted argo.SetStatus) (map[string]json.RawMessage, e
 	return changes, nil
 }
 
+// statusFields returns the fields by their names in JSON, with nil for one that is left out.
 func statusFields(s *argo.SetStatus) map[string]any {
-	return map[string]any{
-		"observedGeneration": s.ObservedGeneration, "summary": s.Summary, "failures": nilIfEmpty(s.Failures),
-		"applications": nilIfEmpty(s.Applications), "warnings": nilIfEmpty(s.Warnings), "heldDeletions": s.HeldDeletions,
-		"sources": nilIfEmpty(s.Sources), "waves": nilIfEmpty(s.Waves), "revision": s.Revision, "comparison": s.Comparison, "controller": s.Controller,
-		"clusters": s.Clusters, "claims": nilIfEmpty(s.Claims), "lastDeletions": nilIfEmpty(s.LastDeletions),
-		"releases": nilIfEmpty(s.Releases), "heads": nilIfEmpty(s.Heads), "rolledBackTo": nilIfZero(s.RolledBackTo),
-		"rollbackCause": nilIfZero(s.RollbackCause), "rollbackTarget": nilIfZero(s.RollbackTarget), "pauses": nilIfEmpty(s.Pauses), "unresolved": nilIfEmpty(s.Unresolved),
-		"conditions": storedConditions(s.Conditions), "health": s.Health, "resources": nilIfEmpty(s.Resources),
-		"resourcesCount": s.ResourcesCount, "applicationStatus": nilIfEmpty(s.ApplicationStatus),
+	fields, status := map[string]any{}, reflect.ValueOf(s).Elem()
+	for _, field := range storedFields {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		value := status.FieldByIndex(field.Index)
+		empty := value.IsZero() && value.Kind() != reflect.Struct || value.Kind() == reflect.Slice && value.Len() == 0
+		if fields[name] = nil; !empty {
+			fields[name] = value.Interface()
+		}
 	}
+	fields["conditions"] = storedConditions(s.Conditions)
+	return fields
 }
 
-func nilIfZero[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
-}
-
-func nilIfEmpty[T any](list []T) []T {
-	if len(list) == 0 {
-		return nil
-	}
-	return list
-}
+var storedFields = slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[argo.SetStatus]()), func(field reflect.StructField) bool { return field.Anonymous })
 
 // storedCondition always has a message, as Argo CD's schema demands, also where another writer left it empty.
 type storedCondition struct {

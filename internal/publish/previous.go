@@ -66,7 +66,7 @@ func shardsLag(status appsetstatus.Status) bool {
 	}
 	held := 0
 	for i := range status.Applications {
-		if appsetstatus.FindCondition(status.Applications[i].Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonDeletionHeld {
+		if status.Applications[i].DeletionHeld() {
 			held++
 		}
 	}

@@ -70,7 +70,7 @@ type Publisher struct {
 	// announced is the status that Events have told of.
 	announced appsetstatus.Status
 	// lastPatch identifies the last patch of the status and the version that it led to.
-	lastPatch patchID
+	lastPatch string
 
 	urgent                    bool
 	quietUntil, argoRefreshBy time.Time

@@ -60,7 +60,7 @@ func (p *Publisher) AddRelease(ctx context.Context, next *release.Release, inUse
 	}
 	stored.history = append(slices.Clip(stored.history), next)
 	p.releases = stored
-	p.Tell(ctx, corev1.EventTypeNormal, "Released", describeRelease(next))
+	p.Tell(ctx, corev1.EventTypeNormal, "Released", next.Announcement())
 	if inUse == nil {
 		return stored.history, nil
 	}
@@ -72,14 +72,6 @@ func (p *Publisher) AddRelease(ctx context.Context, next *release.Release, inUse
 		}
 	}
 	return stored.history, nil
-}
-
-func describeRelease(r *release.Release) string {
-	text := fmt.Sprintf("Made release %d", r.Number)
-	if len(r.Heads) > 0 {
-		text += ": " + r.Heads[0].String()
-	}
-	return text
 }
 
 // releaseSuffix has the set's UID in it, so that what an earlier set of this name has left is not in the way.

@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
 )
 
 const (
@@ -92,15 +93,12 @@ func (p *Publisher) newReport(suffix string) *report { return &report{ObjectMeta
 func (p *Publisher) OwnedMeta(suffix string) metav1.ObjectMeta {
 	prefix := p.set.Name
 	if room := validation.DNS1123SubdomainMaxLength - max(len("-shard-1000000"), len(suffix)+1); len(prefix) > room {
-		sum := sha256.Sum256([]byte(prefix))
-		prefix = fmt.Sprintf("%s-%x", strings.TrimRight(prefix[:room-17], ".-"), sum[:8])
+		prefix = strings.TrimRight(prefix[:room-17], ".-") + "-" + fingerprint.Hex(prefix, 8)
 	}
-	owner := p.set.OwnerReference()
-	owner.BlockOwnerDeletion = nil // It would take the right to update the set's finalizers, which an observer lacks.
 	return metav1.ObjectMeta{
 		Namespace: p.set.Namespace, Name: prefix + "-" + suffix,
 		Labels:          map[string]string{appsetstatus.LabelSetUID: string(p.set.UID)},
-		OwnerReferences: []metav1.OwnerReference{owner},
+		OwnerReferences: argo.OwnedBy(p.set),
 	}
 }
 

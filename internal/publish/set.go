@@ -48,7 +48,7 @@ func (p *Publisher) Begin(cached *argo.ApplicationSet) *argo.ApplicationSet {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.relisted {
-		p.lastPatch = patchID{} // The CRD may take now what it pruned before.
+		p.lastPatch = "" // The CRD may take now what it pruned before.
 	}
 	if p.replied {
 		ours, theirs := argo.Version(p.set), argo.Version(cached)

@@ -30,9 +30,9 @@ func asHealth(state appsetstatus.State) lua.Result {
 }
 
 func TestRuleAgreesWithTheScript(t *testing.T) {
-	cases, err := healthtest.Read(filepath.Join(readiness.ScriptDir, healthtest.FileName))
+	table, err := healthtest.Read(filepath.Join(readiness.ScriptDir, healthtest.FileName))
 	require.NoError(t, err)
-	for _, test := range cases {
+	for _, test := range table.Tests {
 		name := strings.TrimSuffix(filepath.Base(test.InputPath), ".yaml")
 		t.Run(name, func(t *testing.T) {
 			app := readiness.Load(t, name)

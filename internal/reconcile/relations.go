@@ -147,7 +147,7 @@ func (r *relations) addDependent(ctx context.Context, dependent *argo.Applicatio
 	r.interests.add(in.Set, dependent.Name)
 	err := r.Applications.Load(ctx, client.ObjectKeyFromObject(dependent), client.ObjectKeyFromObject(in.Set))
 	for _, app := range r.Applications.OwnedBy(dependent) {
-		server, name := depend.ClusterOf(app, in.Destinations).Server, app.Name+" of the set "+dependent.Name
+		server, name := in.Destinations.Resolve(app.Placement().Destination).Server, app.Name+" of the set "+dependent.Name
 		in.Dependents[server] = min(cmp.Or(in.Dependents[server], name), name)
 	}
 	return err
@@ -221,7 +221,7 @@ func (r *Reconciler) wakeInterested(key client.ObjectKey) {
 
 func (r *Reconciler) wake(key client.ObjectKey) {
 	if s := r.find(key); s != nil {
-		s.triggers.noticeRelations()
+		s.triggers.notice(func(c *changes) { c.relations = true })
 		r.options.Enqueue(key)
 	}
 }

@@ -31,32 +31,23 @@ type changes struct {
 	replanFor string
 }
 
+// notice lets a watch add to the changes.
+func (t *triggers) notice(add func(*changes)) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	add(&t.changes)
+}
+
 func (t *triggers) noticeApplication(name string, app *argo.Application) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.changes.applications == nil {
-		t.changes.applications = map[string]*argo.Application{}
-	}
-	t.changes.applications[name] = app
+	t.notice(func(c *changes) {
+		if c.applications == nil {
+			c.applications = map[string]*argo.Application{}
+		}
+		c.applications[name] = app
+	})
 }
 
-func (t *triggers) noticeClusters() {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.changes.clusters = true
-}
-
-func (t *triggers) noticeRelations() {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.changes.relations = true
-}
-
-func (t *triggers) replan(because string) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.changes.replanFor = because
-}
+func (t *triggers) replan(because string) { t.notice(func(c *changes) { c.replanFor = because }) }
 
 func (t *triggers) take() changes {
 	t.mutex.Lock()

@@ -65,7 +65,7 @@ func (r *Reconciler) SecretChanged(before, after *corev1.Secret) {
 	for key, s := range r.all() {
 		if isCluster(before) || isCluster(after) {
 			s.renderer.ClustersChanged()
-			s.triggers.noticeClusters()
+			s.triggers.notice(func(c *changes) { c.clusters = true })
 			r.options.Enqueue(key)
 		} else if s.renderer.CredentialsChanged() {
 			r.options.Enqueue(key)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -194,4 +195,12 @@ func (h History) Before(number int) *Release {
 		}
 	}
 	return nil
+}
+
+// Announcement says that the release was made.
+func (r *Release) Announcement() string {
+	if len(r.Heads) == 0 {
+		return fmt.Sprint("Made release ", r.Number)
+	}
+	return fmt.Sprintf("Made release %d: %s", r.Number, r.Heads[0])
 }

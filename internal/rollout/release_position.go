@@ -108,7 +108,7 @@ func (m *member) deployedAt(sources argo.Sources) (revisions []string, known boo
 	case !m.Current || m.ComparisonFailed:
 		return nil, false
 	case sources.Hydrated:
-		return []string{m.Live.Status.DryCommit()}, synced(m.Live) && m.Live.Status.DryCommit() != ""
+		return []string{m.Live.Status.Hydration().DrySHA}, synced(m.Live) && m.Live.Status.Hydration().DrySHA != ""
 	case synced(m.Live):
 		return m.Revisions, true
 	case !m.LastSyncTarget.HasPresentSources():

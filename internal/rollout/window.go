@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	_ "time/tzdata" // A machine without zones would take every window for UTC.
 
 	"github.com/gobwas/glob"
-	"github.com/robfig/cron/v3"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -27,7 +25,7 @@ func (d *decider) window(m *member) gate {
 	windows, known := d.windows[project]
 	if !known && d.Windows != nil {
 		for _, written := range d.Windows(project) {
-			active, err := isActive(written, d.Now)
+			active, err := written.IsActive(d.Now)
 			windows = append(windows, window{written, active, err})
 		}
 		d.windows[project] = windows
@@ -57,24 +55,6 @@ func refusalBy(windows []window, m *member) string {
 		return "none of its allow windows is active"
 	}
 	return ""
-}
-
-// isActive applies the zone's present offset to the whole window, as Argo CD does, and takes an unknown zone for UTC.
-func isActive(w argo.SyncWindow, now time.Time) (bool, error) {
-	schedule, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(w.Schedule)
-	if err != nil {
-		return false, fmt.Errorf("schedule: %w", err)
-	}
-	duration, err := time.ParseDuration(w.Duration)
-	if err != nil {
-		return false, fmt.Errorf("duration: %w", err)
-	}
-	wallClock := now.UTC()
-	if zone, err := time.LoadLocation(w.TimeZone); err == nil {
-		_, offset := now.In(zone).Zone()
-		wallClock = wallClock.Add(time.Duration(offset) * time.Second)
-	}
-	return schedule.Next(wallClock.Add(-duration)).Before(wallClock), nil
 }
 
 func (w window) covers(m *member) bool {

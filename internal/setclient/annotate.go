@@ -24,8 +24,7 @@ func (c *Client) annotate(ctx context.Context, resource schema.GroupVersionResou
 	if err != nil {
 		return err
 	}
-	_, err = c.objects.Resource(resource).Namespace(object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, body, metav1.PatchOptions{})
-	return err
+	return call(ctx, c.rest.Patch(types.MergePatchType).Name(object.GetName()).Body(body), resource, object.GetNamespace(), &metav1.PartialObjectMetadata{})
 }
 
 // Refresh asks for a new reading of the set's sources. Each request has its own value, so that a reading which is
@@ -39,9 +38,8 @@ func (c *Client) Refresh(ctx context.Context, set *Set) error {
 
 // User returns the name that the API server knows the caller by, or nothing if it does not tell.
 func (c *Client) User(ctx context.Context) string {
-	review, err := c.authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return ""
-	}
+	var review authenticationv1.SelfSubjectReview
+	post := c.rest.Post().SetHeader("Content-Type", "application/json").Body([]byte("{}"))
+	_ = call(ctx, post, authenticationv1.SchemeGroupVersion.WithResource("selfsubjectreviews"), "", &review)
 	return review.Status.UserInfo.Username
 }

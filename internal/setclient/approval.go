@@ -6,17 +6,12 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 )
 
-// AwaitsApproval reports whether an approval would let a release of the entry out.
-func AwaitsApproval(entry appsetstatus.Entry) bool {
-	return entry.Rollout != nil && entry.Rollout.Approval != nil && entry.Rollout.Approval.At == nil
-}
-
 // AsksForApprovals reports whether the spec names the annotation for approvals. One that only parameters bring in is not seen.
 func (s *Set) AsksForApprovals() bool {
 	return s.templates().mayAnnotate(appsetstatus.AnnotationApproval)
 }
 
-// AwaitingApproval returns the entries that [AwaitsApproval].
+// AwaitingApproval returns the entries that [appsetstatus.Entry.AwaitsApproval].
 func (s *Set) AwaitingApproval() []appsetstatus.Entry {
-	return slices.DeleteFunc(slices.Clone(s.Status.Applications), func(entry appsetstatus.Entry) bool { return !AwaitsApproval(entry) })
+	return slices.DeleteFunc(slices.Clone(s.Status.Applications), func(entry appsetstatus.Entry) bool { return !entry.AwaitsApproval() })
 }

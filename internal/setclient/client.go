@@ -10,19 +10,21 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 )
 
 var (
-	reportResource = appsetstatus.GroupVersion.WithResource("applicationsetreports")
+	reportResource   = appsetstatus.GroupVersion.WithResource("applicationsetreports")
+	releasesResource = appsetstatus.GroupVersion.WithResource("applicationsetreleases")
+	requestsResource = appsetstatus.GroupVersion.WithResource("applicationsetrequests")
 
 	errNoCRD = errors.New("this cluster has no ApplicationSet CRD: is it the one that runs Argo CD?")
 )
@@ -32,11 +34,9 @@ var ErrNotFound = errors.New("no ApplicationSet")
 
 // Client reads sets, and writes the annotations with which people steer them.
 type Client struct {
-	objects        dynamic.Interface
-	rest           rest.Interface
-	metadata       metadata.Interface
-	leases         *leaseClient
-	authentication authenticationclient.AuthenticationV1Interface
+	rest     rest.Interface
+	metadata metadata.Interface
+	leases   *leaseClient
 }
 
 // NewClient connects to a cluster.
@@ -46,11 +46,27 @@ func NewClient(config *rest.Config) (*Client, error) {
 	raw, rawErr := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	names, namesErr := metadata.NewForConfig(config)
 	leases, leasesErr := newLeaseClient(config)
-	authentication, authenticationErr := authenticationclient.NewForConfig(config)
-	if err := cmp.Or(rawErr, namesErr, leasesErr, authenticationErr); err != nil {
-		return nil, err
+	return &Client{rest: raw, metadata: names, leases: leases}, cmp.Or(rawErr, namesErr, leasesErr)
+}
+
+// call sends a request about a resource in a namespace, or in all. It decodes the reply only once, since a large set
+// has megabytes of reports.
+func call(ctx context.Context, r *rest.Request, resource schema.GroupVersionResource, namespace string, into any) error {
+	reply := r.AbsPath("apis", resource.Group, resource.Version).NamespaceIfScoped(namespace, namespace != metav1.NamespaceAll).
+		Resource(resource.Resource).SetHeader("Accept", "application/json").Do(ctx)
+	body, err := reply.Raw()
+	if err != nil {
+		return reply.Error() // This one has the API server's own words.
 	}
-	return &Client{objects: dynamic.New(raw), rest: raw, metadata: names, leases: leases, authentication: authentication}, nil
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("reading %s: %w", resource.GroupResource(), err)
+	}
+	return nil
+}
+
+// Ping makes the cheapest request that the API server answers.
+func (c *Client) Ping(ctx context.Context) error {
+	return c.rest.Get().AbsPath("/version").Do(ctx).Error()
 }
 
 // Query selects sets.
@@ -71,14 +87,15 @@ func (c *Client) Get(ctx context.Context, query Query) (*Set, error) {
 	if len(rest.IsValidPathSegmentName(query.Name)) > 0 || len(rest.IsValidPathSegmentName(query.Namespace)) > 0 {
 		return nil, c.notFound(ctx, query)
 	}
-	object, err := c.objects.Resource(argo.SetResource).Namespace(query.Namespace).Get(ctx, query.Name, metav1.GetOptions{})
+	var object json.RawMessage
+	err := call(ctx, c.rest.Get().Name(query.Name), argo.SetResource, query.Namespace, &object)
 	if apierrors.IsNotFound(err) {
 		return nil, c.notFound(ctx, query)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.assemble(ctx, query, []unstructured.Unstructured{*object})
+	found, err := c.assemble(ctx, query, []json.RawMessage{object})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +111,8 @@ func (c *Client) List(ctx context.Context, query Query) ([]Set, error) {
 		}
 		return []Set{*set}, nil
 	}
-	list, err := c.objects.Resource(argo.SetResource).Namespace(query.Namespace).List(ctx, metav1.ListOptions{LabelSelector: query.Selector})
+	var list struct{ Items []json.RawMessage }
+	err := call(ctx, c.rest.Get().Param("labelSelector", query.Selector), argo.SetResource, query.Namespace, &list)
 	if apierrors.IsNotFound(err) {
 		return nil, errNoCRD
 	}
@@ -126,10 +144,15 @@ func (c *Client) notFound(ctx context.Context, query Query) error {
 	return fmt.Errorf("%w %q in the namespace %q%s", ErrNotFound, query.Name, query.Namespace, hint)
 }
 
-func (c *Client) assemble(ctx context.Context, query Query, objects []unstructured.Unstructured) ([]Set, error) {
-	found, err := decodeSets(objects)
-	if err != nil || len(found) == 0 {
-		return found, err
+func (c *Client) assemble(ctx context.Context, query Query, objects []json.RawMessage) ([]Set, error) {
+	found := make([]Set, len(objects))
+	for i, object := range objects {
+		if err := json.Unmarshal(object, &found[i]); err != nil {
+			return nil, fmt.Errorf("reading ApplicationSet %s/%s: %w", found[i].Namespace, found[i].Name, err)
+		}
+	}
+	if len(found) == 0 {
+		return found, nil
 	}
 	selector := appsetstatus.LabelSetUID
 	if len(found) == 1 {
@@ -166,39 +189,13 @@ type owner struct {
 	uid       types.UID
 }
 
-// reports decodes the reply only once, since a large set has megabytes of them.
 func (c *Client) reports(ctx context.Context, namespace, selector string) (map[owner][]appsetstatus.ApplicationSetReport, error) {
-	reply := c.rest.Get().AbsPath("apis", reportResource.Group, reportResource.Version).
-		NamespaceIfScoped(namespace, namespace != metav1.NamespaceAll).Resource(reportResource.Resource).
-		Param("labelSelector", selector).SetHeader("Accept", "application/json").Do(ctx)
-	body, err := reply.Raw()
-	if err != nil {
-		return nil, reply.Error() // This one has the API server's own words.
-	}
-	var list struct {
-		Items []appsetstatus.ApplicationSetReport `json:"items"`
-	}
-	if err := json.Unmarshal(body, &list); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", reportResource.GroupResource(), err)
-	}
+	var list appsetstatus.ApplicationSetReportList
+	err := call(ctx, c.rest.Get().Param("labelSelector", selector), reportResource, namespace, &list)
 	byOwner := map[owner][]appsetstatus.ApplicationSetReport{}
 	for _, report := range list.Items {
 		key := owner{report.Namespace, types.UID(report.Labels[appsetstatus.LabelSetUID])}
 		byOwner[key] = append(byOwner[key], report)
 	}
-	return byOwner, nil
-}
-
-func decodeSets(objects []unstructured.Unstructured) ([]Set, error) {
-	decoded := make([]Set, len(objects))
-	for i := range objects {
-		data, err := objects[i].MarshalJSON()
-		if err == nil {
-			err = json.Unmarshal(data, &decoded[i])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading %s %s/%s: %w", objects[i].GetKind(), objects[i].GetNamespace(), objects[i].GetName(), err)
-		}
-	}
-	return decoded, nil
+	return byOwner, err
 }

@@ -30,11 +30,7 @@ func (c *Client) History(ctx context.Context, set *Set) (lines []HistoryLine, _ 
 	}
 	record, err := c.Requests(ctx, set)
 	for _, r := range releases {
-		what := fmt.Sprint("Made release ", r.Number)
-		if len(r.Heads) > 0 {
-			what += ": " + r.Heads[0].String()
-		}
-		lines = append(lines, HistoryLine{At: r.CreatedAt, What: what})
+		lines = append(lines, HistoryLine{At: r.CreatedAt, What: r.Announcement()})
 	}
 	for _, r := range record {
 		line := HistoryLine{At: r.CreationTimestamp, By: r.Requester(), What: r.Status.Message, Void: r.Status.Result != appsetstatus.RequestDone}

@@ -13,38 +13,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/request"
 )
 
-const (
-	releasesResource = "applicationsetreleases"
-	requestsResource = "applicationsetrequests"
-	answerPoll       = 200 * time.Millisecond
-)
+const answerPoll = 200 * time.Millisecond
 
 var heldByPause = []appsetstatus.Action{appsetstatus.ActionApprove, appsetstatus.ActionConfirm, appsetstatus.ActionPromote, appsetstatus.ActionRollBack}
 
-// call sends a request about one of our own kinds in the set's namespace, and decodes the reply.
-func call(ctx context.Context, r *rest.Request, set *Set, resource string, into any) error {
-	reply := r.AbsPath("apis", appsetstatus.GroupVersion.Group, appsetstatus.GroupVersion.Version).Namespace(set.Namespace).Resource(resource).
-		SetHeader("Accept", "application/json").Do(ctx)
-	body, err := reply.Raw()
-	if err != nil {
-		return reply.Error() // This one has the API server's own words.
-	}
-	return json.Unmarshal(body, into)
+func (c *Client) listOwned(ctx context.Context, set *Set, resource schema.GroupVersionResource, into any) error {
+	return explainMissingCRD(call(ctx, c.rest.Get().Param("labelSelector", appsetstatus.LabelSetUID+"="+string(set.UID)), resource, set.Namespace, into), resource)
 }
 
-func (c *Client) listOwned(ctx context.Context, set *Set, resource string, into any) error {
-	return explainMissingCRD(call(ctx, c.rest.Get().Param("labelSelector", appsetstatus.LabelSetUID+"="+string(set.UID)), set, resource, into), resource)
-}
-
-func explainMissingCRD(err error, resource string) error {
+func explainMissingCRD(err error, resource schema.GroupVersionResource) error {
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("this cluster has no CRD for %s: run 'appsetstatus crds install'", resource)
+		return fmt.Errorf("this cluster has no CRD for %s: run 'appsetstatus crds install'", resource.Resource)
 	}
 	return err
 }
@@ -106,16 +93,14 @@ func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.Request
 		return nil, Refusal("the controller only observes this set, so it has no releases")
 	}
 	spec.By = c.User(ctx)
-	owner := metav1.NewControllerRef(set, argo.SetKind)
-	owner.BlockOwnerDeletion = nil // It would take the right to update the set's finalizers.
 	made := &appsetstatus.ApplicationSetRequest{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		GenerateName: strings.TrimRight(set.Name[:min(len(set.Name), 40)], ".-") + "-" + strings.ToLower(string(spec.Action)) + "-",
-		Labels:       map[string]string{appsetstatus.LabelSetUID: string(set.UID)}, OwnerReferences: []metav1.OwnerReference{*owner},
+		Labels:       map[string]string{appsetstatus.LabelSetUID: string(set.UID)}, OwnerReferences: argo.OwnedBy(set),
 	}}
 	made.SetGroupVersionKind(appsetstatus.GroupVersion.WithKind("ApplicationSetRequest"))
 	body, err := json.Marshal(made)
 	if err == nil {
-		err = call(ctx, post.SetHeader("Content-Type", "application/json").Body(body), set, requestsResource, made)
+		err = call(ctx, post.SetHeader("Content-Type", "application/json").Body(body), requestsResource, set.Namespace, made)
 	}
 	return made, explainMissingCRD(err, requestsResource)
 }
@@ -124,7 +109,7 @@ func (c *Client) create(ctx context.Context, set *Set, spec appsetstatus.Request
 func (c *Client) awaitAnswer(ctx context.Context, set *Set, made *appsetstatus.ApplicationSetRequest, timeout time.Duration) (appsetstatus.RequestStatus, error) {
 	var now appsetstatus.ApplicationSetRequest
 	err := wait.PollUntilContextTimeout(ctx, answerPoll, timeout, true, func(ctx context.Context) (bool, error) {
-		if err := call(ctx, c.rest.Get().Name(made.Name), set, requestsResource, &now); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if err := call(ctx, c.rest.Get().Name(made.Name), requestsResource, set.Namespace, &now); apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			return false, fmt.Errorf("the request %s is made, but its answer cannot be read: %w", made.Name, err)
 		}
 		return now.Status.Result != "", nil

@@ -21,9 +21,6 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// Pauses reports whether a reason says yes.
-func Pauses(reason string) bool { return appsetstatus.Reasoned(reason) != "" }
-
 // Managed reports whether, as far as its status tells, it is appsetstatus that writes the set's Applications.
 func (s *Set) Managed() bool {
 	phase, _ := s.RecordedVerdict()
@@ -63,7 +60,8 @@ func (c *Client) Resume(ctx context.Context, set *Set, application string, timeo
 func (c *Client) removePauseAnnotation(ctx context.Context, set *Set, application string) (why string, _ error) {
 	target, resource := metav1.Object(set), argo.SetResource
 	if application != "" {
-		app, err := c.objects.Resource(argo.ApplicationResource).Namespace(set.Namespace).Get(ctx, application, metav1.GetOptions{})
+		app := &metav1.PartialObjectMetadata{}
+		err := call(ctx, c.rest.Get().Name(application), argo.ApplicationResource, set.Namespace, app)
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || err == nil && !metav1.IsControlledBy(app, set) {
 			return "", nil
 		} else if err != nil {

@@ -4,6 +4,7 @@ package setclient
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -107,13 +108,7 @@ func (s *Set) AllReady() bool {
 
 // HeldDeletions returns the entries of the Applications that wait to be deleted.
 func (s *Set) HeldDeletions() []appsetstatus.Entry {
-	var held []appsetstatus.Entry
-	for _, entry := range s.Status.Applications {
-		if appsetstatus.FindCondition(entry.Conditions, appsetstatus.ResourcesApplied).Reason == appsetstatus.ReasonDeletionHeld {
-			held = append(held, entry)
-		}
-	}
-	return held
+	return slices.DeleteFunc(slices.Clone(s.Status.Applications), func(entry appsetstatus.Entry) bool { return !entry.DeletionHeld() })
 }
 
 func (s *Set) condition(conditionType string) appsetstatus.Condition {

@@ -61,7 +61,7 @@ func chooseEntries(set *setclient.Set, names []string) ([]appsetstatus.Entry, er
 		if err != nil {
 			return nil, err
 		}
-		if !setclient.AwaitsApproval(entry) {
+		if !entry.AwaitsApproval() {
 			return nil, Failed(fmt.Errorf("nothing was approved: %s does not wait for an approval; it is %s", view.Text(entry.Name), view.Text(view.State(entry))))
 		}
 		if !slices.ContainsFunc(chosen, func(other appsetstatus.Entry) bool { return other.Name == entry.Name }) {

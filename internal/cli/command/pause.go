@@ -15,7 +15,7 @@ import (
 // Pause pauses a set, or the Application that the second argument names. With a length of zero it lasts until a resume.
 func (e *Environment) Pause(ctx context.Context, args []string, reason string, length, timeout time.Duration) error {
 	seconds := math.Ceil(length.Seconds())
-	if !setclient.Pauses(reason) {
+	if appsetstatus.Reasoned(reason) == "" {
 		return fmt.Errorf("--reason is %q, which would mean that nothing is paused", reason)
 	} else if length < 0 || seconds > math.MaxInt32 {
 		return fmt.Errorf("--for is %s, which is not a length such as 30m or 48h", length)

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -28,15 +27,9 @@ type applications struct {
 type application struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Destination argo.Destination `json:"destination"`
-		SyncPolicy  struct {
-			Automated *struct {
-				Enabled  *bool `json:"enabled"`
-				SelfHeal bool  `json:"selfHeal"`
-			} `json:"automated"`
-			SyncOptions []string `json:"syncOptions"`
-		} `json:"syncPolicy"`
-		IgnoreDifferences []ignoreRule `json:"ignoreDifferences"`
+		Destination       argo.Destination `json:"destination"`
+		SyncPolicy        argo.SyncPolicy  `json:"syncPolicy"`
+		IgnoreDifferences []ignoreRule     `json:"ignoreDifferences"`
 	} `json:"spec"`
 	Status struct {
 		ControllerNamespace string     `json:"controllerNamespace"`
@@ -173,7 +166,7 @@ func (d deployed) has(syncOption string) bool {
 
 // revertedBy names what acts on a difference from the source.
 func (d deployed) revertedBy() string {
-	if automated := d.by.Spec.SyncPolicy.Automated; automated != nil && automated.SelfHeal && ptr.Deref(automated.Enabled, true) {
+	if policy := d.by.Spec.SyncPolicy; policy.IsAutomated() && policy.Automated.SelfHeal {
 		return "the self-heal of Application " + d.by.Name
 	}
 	return "the next sync of Application " + d.by.Name

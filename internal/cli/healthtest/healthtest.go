@@ -55,19 +55,15 @@ func Find(dir string) ([]string, error) {
 	return tables, err
 }
 
-// Read returns a table's cases, with paths that start where the table's does.
-func Read(table string) ([]Case, error) {
-	file, err := readTable(table)
-	return file.Tests, err
-}
-
-type tableFile struct {
+// Table is the content of a health_test.yaml.
+type Table struct {
 	// Hooks, if it names any, takes the place of health.lua.
 	Hooks HookFiles `json:"hooks"`
 	Tests []Case    `json:"tests"`
 }
 
-func readTable(table string) (file tableFile, err error) {
+// Read returns a table whose paths start where its own does.
+func Read(table string) (file Table, err error) {
 	if err := readYAML(table, &file); err != nil {
 		return file, err
 	}
@@ -88,7 +84,7 @@ func readTable(table string) (file tableFile, err error) {
 // terminating objects.
 func Run(ctx context.Context, table string, environment lua.Environment) iter.Seq[Outcome] {
 	return func(yield func(Outcome) bool) {
-		file, err := readTable(table)
+		file, err := Read(table)
 		if err != nil {
 			yield(Outcome{table, err})
 			return

@@ -60,7 +60,7 @@ func releaseCell(entries []appsetstatus.Entry, history release.History, index in
 		switch {
 		case has(index, entry) && !has(index+1, entry):
 			return runningState(entry)
-		case setclient.AwaitsApproval(entry) && entry.Rollout.Approval.Number == history[index].Number:
+		case entry.AwaitsApproval() && entry.Rollout.Approval.Number == history[index].Number:
 			return span{"needs approval", waiting}
 		case v != nil && v.Number > entry.Rollout.Release && index == len(history)-1:
 			return span{"waits", faint}

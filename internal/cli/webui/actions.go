@@ -75,7 +75,7 @@ func aboutRelease(action appsetstatus.Action) func(api, context.Context, *setcli
 
 func (a api) pause(ctx context.Context, set *setclient.Set, request Request) ([]string, error) {
 	reason := strings.TrimSpace(request.Reason)
-	if reason != "" && !setclient.Pauses(reason) {
+	if reason != "" && appsetstatus.Reasoned(reason) == "" {
 		return nil, setclient.Refusal(fmt.Sprintf("the reason is %q, which would mean that nothing is paused", reason))
 	}
 	return a.send(ctx, set, appsetstatus.RequestSpec{Action: appsetstatus.ActionPause, Application: request.Application, Reason: reason})

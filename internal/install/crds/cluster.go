@@ -11,9 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,7 +31,6 @@ var errTerminating = errors.New("it is being deleted: try again when it is gone"
 type cluster struct {
 	client    client.Client
 	discovery discovery.DiscoveryInterface
-	metadata  metadata.Interface
 }
 
 func connect(config *rest.Config) (*cluster, error) {
@@ -45,11 +42,10 @@ func connect(config *rest.Config) (*cluster, error) {
 	}
 	crdClient, clientErr := client.New(config, client.Options{Scheme: scheme})
 	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
-	metadataClient, metadataErr := metadata.NewForConfig(config)
-	if err := errors.Join(clientErr, discoveryErr, metadataErr); err != nil {
+	if err := errors.Join(clientErr, discoveryErr); err != nil {
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	}
-	return &cluster{client.WithFieldOwner(crdClient, fieldManager), discoveryClient, metadataClient}, nil
+	return &cluster{client.WithFieldOwner(crdClient, fieldManager), discoveryClient}, nil
 }
 
 func (c *cluster) get(ctx context.Context, name string) (*definition, error) {
@@ -123,11 +119,11 @@ func (c *cluster) hasObjects(ctx context.Context, kinds []*definition) (bool, er
 		if err != nil {
 			return false, err
 		}
-		resource := schema.GroupVersionResource{Group: live.Spec.Group, Version: argo.GroupVersion.Version, Resource: live.Spec.Names.Plural}
-		list, err := c.metadata.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
-		if err != nil {
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(argo.GroupVersion.WithKind(live.Spec.Names.ListKind))
+		if err := c.client.List(ctx, &list, client.Limit(1)); err != nil {
 			// Not wrapped: a CRD that is not served gives NotFound, and must not pass for one that is absent.
-			return false, fmt.Errorf("look for %s: %s", resource.Resource, err.Error())
+			return false, fmt.Errorf("look for %s: %s", live.Spec.Names.Plural, err.Error())
 		}
 		if len(list.Items) > 0 {
 			return true, nil

@@ -47,9 +47,11 @@ type Change struct {
 // Install makes the cluster ready for a controller in the given mode, and returns once the API server serves the result.
 // It writes nothing that is already in place. The changes made before an error are returned with it.
 func Install(ctx context.Context, config *rest.Config, mode Mode) ([]Change, error) {
-	wanted, err := wantedIn(mode)
-	if err != nil {
-		return nil, err
+	wanted := allDefinitions()
+	if mode == Observe {
+		wanted = []*definition{reportDefinition()}
+	} else if mode != Manage {
+		return nil, fmt.Errorf("unknown mode %q: want %s or %s", mode, Manage, Observe)
 	}
 	c, err := connect(config)
 	if err != nil {
@@ -71,18 +73,8 @@ func Install(ctx context.Context, config *rest.Config, mode Mode) ([]Change, err
 	return changes, nil
 }
 
-func wantedIn(mode Mode) ([]*definition, error) {
-	switch mode {
-	case Manage:
-		return allDefinitions(), nil
-	case Observe:
-		return []*definition{reportDefinition()}, nil
-	}
-	return nil, fmt.Errorf("unknown mode %q: want %s or %s", mode, Manage, Observe)
-}
-
 func allDefinitions() []*definition {
-	return append(append(minimalDefinitions(), reportDefinition()), managerDefinitions()...)
+	return append(minimalDefinitions(), reportDefinition(), ownDefinition("applicationsetreleases"), ownDefinition("applicationsetrequests"))
 }
 
 // install creates wanted or brings it up to date. A CRD of Argo CD's gets at most the additions.

@@ -36,11 +36,6 @@ var generated embed.FS
 
 func reportDefinition() *definition { return ownDefinition("applicationsetreports") }
 
-// managerDefinitions are those of our own that only a manager needs.
-func managerDefinitions() []*definition {
-	return []*definition{ownDefinition("applicationsetreleases"), ownDefinition("applicationsetrequests")}
-}
-
 func ownDefinition(plural string) *definition {
 	var crd definition
 	content, err := generated.ReadFile("generated/appsetstatus.io_" + plural + ".yaml")

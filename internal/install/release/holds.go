@@ -139,7 +139,7 @@ func (c *holdCheck) addSet(set *setclient.Set) {
 	found.addIf(slices.ContainsFunc(set.Status.Applications, waitsFor(appsetstatus.ReasonWaitingForGate)), failedGate)
 	found.waiting = slices.ContainsFunc(set.Status.Applications, waitsItsTurn)
 	mayAskLater := found.waiting && set.AsksForApprovals()
-	found.addIf(mayAskLater || slices.ContainsFunc(set.Status.Applications, setclient.AwaitsApproval), unapprovedRelease)
+	found.addIf(mayAskLater || len(set.AwaitingApproval()) > 0, unapprovedRelease)
 }
 
 func waitsFor(reason appsetstatus.Reason) func(appsetstatus.Entry) bool {

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"iter"
 	"path"
 	"regexp"
 	"strings"
@@ -30,4 +31,15 @@ func FileName(origin string) string {
 		return path.Base(strings.Trim(match[1], `"`))
 	}
 	return ""
+}
+
+// ScopesOf yields an origin and each shorter one that covers it.
+func ScopesOf(origin string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := len(origin); end > 0; end-- {
+			if Covers(origin[:end], origin) && !yield(origin[:end]) {
+				return
+			}
+		}
+	}
 }

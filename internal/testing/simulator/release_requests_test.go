@@ -7,7 +7,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	snapshots "github.com/appsetstatus/appsetstatus/internal/release"
-	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
 
 // These events do what the commands do.
@@ -30,7 +29,7 @@ func (f *fleet) ask(spec appsetstatus.RequestSpec) (name string) { return f.askO
 func (f *fleet) shownApprovals() appsetstatus.RequestSpec {
 	spec, history := appsetstatus.RequestSpec{Action: appsetstatus.ActionApprove}, f.history()
 	for _, entry := range f.api.status().Applications {
-		if !setclient.AwaitsApproval(entry) {
+		if !entry.AwaitsApproval() {
 			continue
 		}
 		asked := entry.Rollout.Approval

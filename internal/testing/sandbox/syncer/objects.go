@@ -3,7 +3,6 @@ package syncer
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/argoproj/gitops-engine/pkg/sync"
 	"github.com/argoproj/gitops-engine/pkg/utils/kube"
@@ -29,15 +28,8 @@ func (r reference) key() kube.ResourceKey {
 	return kube.NewResourceKey(r.Group, r.Kind, r.Namespace, r.Name)
 }
 
-// trackedBy returns the Application that deployed an object, or the zero name.
-func trackedBy(object metav1.Object) types.NamespacedName {
-	instance, _, _ := strings.Cut(object.GetAnnotations()[argo.AnnotationTrackingID], ":")
-	namespace, name, _ := strings.Cut(instance, "_")
-	return types.NamespacedName{Namespace: namespace, Name: name}
-}
-
 func (a *application) tracks(object metav1.Object) bool {
-	return trackedBy(object) == types.NamespacedName{Namespace: a.Namespace, Name: a.Name}
+	return argo.ParentOf(object, "") == types.NamespacedName{Namespace: a.Namespace, Name: a.Name}
 }
 
 // IsNamespaced implements [kube.ResourceInfoProvider].

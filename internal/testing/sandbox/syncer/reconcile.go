@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -45,9 +46,6 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err := cmp.Or(err, json.Unmarshal(data, &app)); err != nil {
 		return reconcile.Result{}, reconcile.TerminalError(err)
 	}
-	// The patch holds the version only if one side lacks it.
-	version := app.ResourceVersion
-	app.ResourceVersion = ""
 	before, err := json.Marshal(app)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -62,24 +60,19 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if after, err := json.Marshal(app); err != nil || bytes.Equal(before, after) {
+	after, err := json.Marshal(app)
+	if err != nil || bytes.Equal(before, after) {
 		return reconcile.Result{RequeueAfter: again}, err
 	}
-	app.ResourceVersion = version
-	// The write brings the Application back at once.
-	return reconcile.Result{}, s.write(ctx, live, before, &app)
-}
-
-func (s *syncer) write(ctx context.Context, live *unstructured.Unstructured, before []byte, app *application) error {
-	after, err := json.Marshal(app)
-	if err != nil {
-		return err
-	}
 	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err != nil {
-		return err
+	if err == nil {
+		patch, err = jsonpatch.MergePatch(patch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, app.ResourceVersion))
 	}
-	return client.IgnoreNotFound(s.client.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager)))
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	// The write brings the Application back at once.
+	return reconcile.Result{}, client.IgnoreNotFound(s.client.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager)))
 }
 
 // update changes app in memory, and says when it should be looked at again.

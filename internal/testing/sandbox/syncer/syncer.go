@@ -106,7 +106,7 @@ func (s *syncer) watch(kind schema.GroupVersionKind) error {
 	object := &metav1.PartialObjectMetadata{}
 	object.SetGroupVersionKind(kind)
 	affected := func(_ context.Context, changed client.Object) (requests []reconcile.Request) {
-		if owner := trackedBy(changed); owner.Namespace == s.installation.Namespace {
+		if owner := argo.ParentOf(changed, ""); owner.Namespace == s.installation.Namespace {
 			requests = append(requests, reconcile.Request{NamespacedName: owner})
 		}
 		if kind == argo.ApplicationKind && changed.GetNamespace() == s.installation.Namespace {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -25,13 +24,12 @@ func (s *syncer) isFrozen(ctx context.Context, app *application) (bool, error) {
 	return slices.ContainsFunc(project.Spec.SyncWindows, func(w argo.SyncWindow) bool { return denies(w, app.Name, time.Now().UTC()) }), nil
 }
 
-// denies takes every window to be in UTC, and to name Applications.
+// denies takes every window to name Applications.
 func denies(w argo.SyncWindow, name string, now time.Time) bool {
-	schedule, badSchedule := cron.ParseStandard(w.Schedule)
-	duration, badDuration := time.ParseDuration(w.Duration)
+	active, err := w.IsActive(now)
 	covers := slices.ContainsFunc(w.Applications, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name) // A bad pattern matches nothing.
 		return matches
 	})
-	return w.Kind == "deny" && covers && badSchedule == nil && badDuration == nil && schedule.Next(now.Add(-duration)).Before(now)
+	return w.Kind == "deny" && covers && err == nil && active
 }
