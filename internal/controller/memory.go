@@ -12,9 +12,9 @@ import (
 
 const (
 	// The heap is mostly caches that stay, so letting a large one double would buy little time for much memory.
-	minGrowthPercent = 10
-	// minGrowthBytes keeps a small heap from being collected all the time.
-	minGrowthBytes = 24 << 20
+	usualGrowthPercent, minGrowthPercent = 40, 10
+	// These keep a small heap from being collected all the time, and a large one from growing by the usual share.
+	minGrowthBytes, maxGrowthBytes = 24 << 20, 40 << 20
 	// ownShare of a container's memory is for the controller's process. Workers, git and the program's code need the rest.
 	ownShare = 0.75
 )
@@ -39,6 +39,6 @@ func paceCollector() {
 }
 
 func growthPercent(liveBytes uint64) int {
-	const most = 100
-	return int(min(max(100*minGrowthBytes/max(liveBytes, 1), minGrowthPercent), most)) //nolint:gosec // It is at most 100.
+	growth := min(max(liveBytes*usualGrowthPercent/100, minGrowthBytes), maxGrowthBytes)
+	return int(min(max(100*growth/max(liveBytes, 1), minGrowthPercent), 100)) //nolint:gosec // It is at most 100.
 }

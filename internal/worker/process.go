@@ -98,7 +98,7 @@ func withoutPath(err error) error {
 func environment(memoryBytes int64) []string {
 	// The collector works harder near the budget, so that a task is not ended for its garbage. The second thread reads
 	// from the parent.
-	return append(os.Environ(), marker+"=1", "GOMAXPROCS=2", "GOGC=100", fmt.Sprint("GOMEMLIMIT=", memoryBytes/8*7))
+	return append(os.Environ(), marker+"=1", "GOMAXPROCS=2", "GOGC=50", fmt.Sprint("GOMEMLIMIT=", memoryBytes/8*7))
 }
 
 // read passes on an empty frame for the greeting, and then those of the process.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,8 @@ const (
 	greeting = "appsetstatus worker ready\n"
 	// flushDelay spares a write for each row, and is short enough for the parent to know which row is under way.
 	flushDelay = 2 * time.Millisecond
+	// shrinkDelay is how long a worker keeps its garbage while it waits for the next task.
+	shrinkDelay = 250 * time.Millisecond
 )
 
 // Task is the part of a job that runs in a worker. It travels by gob, as do its messages, questions and answers, so the
@@ -60,9 +63,12 @@ func ServeIfWorker() {
 	parent := &Parent{frames: frames, output: output, encoder: gob.NewEncoder(output)}
 	_, _ = output.WriteString(greeting) // The error stays for Flush.
 	parent.flush()
+	idle := time.AfterFunc(shrinkDelay, debug.FreeOSMemory)
 	for frame := range frames {
+		idle.Stop()
 		parent.unbuffered = frame.Unbuffered
 		parent.run(frame.Task)
+		idle.Reset(shrinkDelay)
 	}
 }
 
