@@ -15,7 +15,7 @@ import (
 
 func TestOutputsOfReleaseControls(t *testing.T) {
 	soaked := placed(readyApp("canary"), 0, appsetstatus.Rollout{Revision: newCommit + ",1.2.0", Soak: &appsetstatus.Soak{Since: metav1.NewTime(longAgo)}})
-	soaked.Rollout.Approval = &appsetstatus.Approval{Revisions: []string{"https://charts.example.com shop at 1.2.0"}, By: hostile, At: new(metav1.NewTime(serverTime))}
+	soaked.Rollout.Approval = &appsetstatus.Approval{Revisions: []string{"https://charts.example.com shop at 1.2.0"}, By: hostile, At: new(metav1.NewTime(longAgo))}
 	dependent := waitingApp("mail", appsetstatus.ReasonWaitingForDependency, "waits for c000-crds of the set fleet")
 	dependent.Rollout = &appsetstatus.Rollout{}
 	newMockCluster(t, fleetSet(6), stagedSet(newCommit), managedSet("done", readyApp("web")),

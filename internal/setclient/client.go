@@ -10,12 +10,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -52,8 +51,14 @@ func NewClient(config *rest.Config) (*Client, error) {
 // call sends a request about a resource in a namespace, or in all. It decodes the reply only once, since a large set
 // has megabytes of reports.
 func call(ctx context.Context, r *rest.Request, resource schema.GroupVersionResource, namespace string, into any) error {
-	reply := r.AbsPath("apis", resource.Group, resource.Version).NamespaceIfScoped(namespace, namespace != metav1.NamespaceAll).
-		Resource(resource.Resource).SetHeader("Accept", "application/json").Do(ctx)
+	scope := ""
+	if problems := rest.IsValidPathSegmentName(namespace); len(problems) > 0 {
+		return fmt.Errorf("invalid namespace %q: %s", namespace, problems[0])
+	} else if namespace != metav1.NamespaceAll {
+		scope = "namespaces/" + namespace
+	}
+	// With Resource, an error would name it under the client's own group.
+	reply := r.AbsPath("apis", resource.Group, resource.Version, scope, resource.Resource).SetHeader("Accept", "application/json").Do(ctx)
 	body, err := reply.Raw()
 	if err != nil {
 		return reply.Error() // This one has the API server's own words.
