@@ -224,13 +224,14 @@ func (d *decider) rollBack(m *member) {
 		v = d.History[index].Versions[m.Name]
 	}
 	back := waitingFor(appsetstatus.ReasonRolledBack, fmt.Sprintf("the set is rolled back to release %d: %s", d.RolledBack, d.RollbackCause))
+	mayBeBehind := m.isBehind(len(m.versions)-1) || m.Unresolved.Status != ""
 	switch {
 	case v != nil && v != m.current && m.Hold.Status != "":
 		m.wait(gate{State: m.Hold})
 	case v != nil && v != m.current && (m.Live == nil || v.Number < m.number):
 		m.take(v, v.Pins)
 		m.wait(back)
-	case m.isBehind(len(m.versions)-1) && (m.runs || m.Live == nil):
+	case mayBeBehind && (m.runs || m.Live == nil):
 		m.wait(back)
 	}
 	m.state.Finished, m.state.Approval = nil, nil

@@ -313,6 +313,13 @@ func TestASourceThatCannotBeResolvedFailsWhileNoReleaseIsKept(t *testing.T) {
 	f.shows("a@1:SourceUnavailable")
 }
 
+func TestARollbackHoldsWhatCannotBeResolved(t *testing.T) {
+	a := serviceIn("a", 1)
+	f := released(t, waves(t), a)
+	f.RolledBack, a.Unresolved = 1, appsetstatus.Failed(appsetstatus.ReasonSourceUnavailable, "")
+	f.shows("a@1:RolledBack", "no release has what the set asks for now")
+}
+
 func TestAVerdictDoesNotPassTheNextReleaseThatSyncsInTheSameSecond(t *testing.T) {
 	a := serviceIn("a", 1, smokeTested)
 	f := released(t, waves(t), a, serviceIn("b", 2))
