@@ -116,7 +116,7 @@ func (d *decider) soak(m *member, soak *appsetstatus.Soak) {
 		return
 	}
 	// The times give away a break that no decision saw, as while the controller was down.
-	of := digest(m.state.Synced, m.Live.Status.Health.LastTransitionTime, string(m.Live.UID), strconv.Itoa(m.state.Deployed))
+	of := digest(m.state.Synced, strconv.FormatInt(m.LastBreak(m.Live).Unix(), 10), string(m.Live.UID), strconv.Itoa(m.state.Deployed))
 	switch {
 	case soak != nil && soak.Of == of:
 	case soak != nil && soak.Of == "" && m.unbrokenSince(soak.Since.Time):

@@ -7,6 +7,7 @@ import (
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
@@ -163,6 +164,11 @@ func TestSoakStartsOverAfterABreak(t *testing.T) {
 		}, "a@2 b@1:Soaking"},
 		"a sync": {func(f *fleet, s *service) {
 			s.deployed = 0
+			f.compareAndSync(s)
+		}, "a@2 b@1:Soaking"},
+		"a long sync that began in the same second as the last": {func(f *fleet, s *service) {
+			s.Live = s.Live.DeepCopy()
+			s.Live.Status.OperationState.FinishedAt = new(metav1.NewTime(f.Now))
 			f.compareAndSync(s)
 		}, "a@2 b@1:Soaking"},
 	} {
