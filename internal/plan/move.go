@@ -130,11 +130,9 @@ func otherProject(name string) appsetstatus.State {
 
 // claimOtherName leaves the create as it is, so that the rollout decides on it before the predecessor goes.
 func (d *draft) claimOtherName(step *Step, set, name string) {
-	step.claim = &appsetstatus.Claim{Set: set, Name: name, By: step.Name}
 	var fault appsetstatus.State
 	switch predecessor := d.Live[name]; {
 	case predecessor == nil:
-		return
 	case argo.OwnerName(predecessor) != set:
 		fault = appsetstatus.Failed(appsetstatus.ReasonInvalidSettings, fmt.Sprintf(
 			"%s: the Application %s does not belong to the set %s; name its set, or delete it without its resources",
@@ -142,7 +140,7 @@ func (d *draft) claimOtherName(step *Step, set, name string) {
 	case predecessor.Placement().Project != step.Placement.Project:
 		fault = otherProject(name)
 	}
-	step.claim.Blocked = !step.Valid() || fault.IsFalse()
+	step.claim = &appsetstatus.Claim{Set: set, Name: name, By: step.Name, Blocked: !step.Valid() || fault.IsFalse()}
 	if step.Valid() && step.Live == nil && fault.IsFalse() {
 		step.hold(fault)
 	}
@@ -159,6 +157,10 @@ func (d *draft) makeClaims() {
 			continue
 		}
 		claim, own := *step.claim, step.claim.Set == d.Set.Name
+		renames := claim.Name != claim.By
+		if renames && (d.holdOf(step).Status != "" || step.Live == nil && step.Action != Create) {
+			claim.Blocked = true
+		}
 		if d.Live[claim.Name] == nil {
 			if !own {
 				served = append(served, claim)
@@ -166,11 +168,8 @@ func (d *draft) makeClaims() {
 			continue
 		}
 		d.AwaitsPredecessor = true
-		if claim.Name != claim.By {
-			claim.Blocked = claim.Blocked || d.holdOf(step).Status != "" || step.Live == nil && step.Action != Create
-			if step.Action == Create {
-				d.awaitPredecessor(step, fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", claim.Name, claim.Set))
-			}
+		if renames && step.Action == Create {
+			d.awaitPredecessor(step, fmt.Sprintf("takes over from %s once the set %s no longer generates it, and may delete it", claim.Name, claim.Set))
 		}
 		if own {
 			d.Claims.Add(depend.Claim{Claim: claim, Claimant: claim.Set})

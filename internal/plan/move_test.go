@@ -234,6 +234,20 @@ func TestAClaimStandsOnceItIsServed(t *testing.T) {
 	assert.Equal(t, []appsetstatus.Claim{{Set: "old", Name: "web", By: "www"}}, made.OwnClaims)
 }
 
+func TestAServedClaimIsBlockedAsIfThePredecessorWereBack(t *testing.T) {
+	for name, test := range map[string]struct{ rows, hold string }{"paused": {"www", "incident"}, "at fault": {"www+", ""}} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster()
+			c.pass("www")
+			c.Live["www"].Annotations = map[string]string{appsetstatus.AnnotationPaused: test.hold}
+			want := []appsetstatus.Claim{{Set: "old", Name: "web", By: "www", Blocked: true}}
+			assert.Equal(t, want, c.planWith(test.rows, appsetstatus.AnnotationMovedFrom, "old/web").OwnClaims)
+			c.putForeign("web", `{}`)
+			assert.Equal(t, want, c.planWith(test.rows, appsetstatus.AnnotationMovedFrom, "old/web").OwnClaims)
+		})
+	}
+}
+
 func TestServedClaimsMakeRoom(t *testing.T) {
 	c := newCluster()
 	c.Live["waiting"] = application("waiting", "")
