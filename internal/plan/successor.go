@@ -17,9 +17,6 @@ const (
 	BusyPatience = 20 * time.Second
 	// undecidedPatience is for one that has. The deletion then needs a confirmation.
 	undecidedPatience = 10 * time.Minute
-	// searchPoll is how often a waiting set looks at the others. A large one takes searchPollPerApplication longer.
-	searchPoll               = time.Second
-	searchPollPerApplication = time.Millisecond
 )
 
 // SuccessorWait is the wait of one deletion. It is kept in memory, and begins again after a restart.
@@ -101,5 +98,10 @@ func (d *draft) awaitSuccessor(step *Step, awaited string) {
 
 func (d *draft) lookAgainSoon() {
 	d.Searching = true
-	d.ExpiresAt = schedule.Earliest(d.ExpiresAt, d.Now.Add(searchPoll+time.Duration(len(d.Live))*searchPollPerApplication))
+	d.ExpiresAt = schedule.Earliest(d.ExpiresAt, d.Now.Add(SearchPoll(len(d.Live))))
+}
+
+// SearchPoll returns how often a waiting set with so many Applications looks at the other sets.
+func SearchPoll(applications int) time.Duration {
+	return time.Second + time.Duration(applications)*time.Millisecond
 }

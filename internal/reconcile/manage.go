@@ -240,7 +240,8 @@ func (m *manager) prune(ctx context.Context, pass passInput, steps []*plan.Step)
 	if !isEvidence() {
 		log.FromContext(ctx).V(1).Info("Reading the sources again", "because", "a deletion needs a reading that nothing has outdated")
 		m.renderer.RefreshSourcesIfIdle()
-		return nil, retryAt, nil
+		// A successor may turn up meanwhile.
+		return nil, pass.now.Add(plan.SearchPoll(len(pass.rendering.Items) + len(steps))), nil
 	}
 	installation := m.Pipeline.Generator.Installation
 	destinations, err := installation.Destinations(ctx)

@@ -5,10 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/plan"
 )
 
 const parentName = "root"
@@ -42,11 +46,9 @@ type mover struct {
 	settled bool
 }
 
-// playMoves returns the world after a history of moves, renames and their reverts, or at its first breach.
-func playMoves(seed uint64) *world {
-	w := newWorld(seed)
-	defer w.killAll()
-	m := &mover{world: w, rowsCome: pick(w, fromGit, fromGit, byHand, fromParent), retired: map[string]bool{}, orphaned: map[string]bool{}}
+// newMover returns once the two sets have two workloads each.
+func newMover(w *world, rowsCome string) *mover {
+	m := &mover{world: w, rowsCome: rowsCome, retired: map[string]bool{}, orphaned: map[string]bool{}}
 	w.plot = m
 	w.entryBudget, w.api.crds = 1<<20, currentCRDs
 	w.note("the rows come %s", m.rowsCome)
@@ -62,7 +64,14 @@ func playMoves(seed uint64) *world {
 	m.putParent(false)
 	w.startReplicas()
 	m.settle()
+	return m
+}
 
+// playMoves returns the world after a history of moves, renames and their reverts, or at its first breach.
+func playMoves(seed uint64) *world {
+	w := newWorld(seed)
+	defer w.killAll()
+	m := newMover(w, pick(w, fromGit, fromGit, byHand, fromParent))
 	events := []event{(*world).deploy, letTimePass, lagWatch, failRequests, restart, crash, pauseLeader, cutOffLeader, loseReports, resetCRD, slowGit, breakGit}
 	for _, happen := range []func(){m.move, m.move, m.swap, m.rename, m.rename, m.revert, m.revert, m.retire, m.breakAndMove, m.settle} {
 		events = append(events, func(*world) { happen() })
@@ -74,6 +83,24 @@ func playMoves(seed uint64) *world {
 	}
 	w.requireRest()
 	return w
+}
+
+func TestADeletionThatWaitsForItsSourcesKeepsLookingAtTheOtherSets(t *testing.T) {
+	w := newWorld(1)
+	defer w.killAll()
+	m := newMover(w, fromGit)
+	m.change(func(next layout) { delete(next, "c") })
+	m.refresh(setName)
+	w.idle(time.Second)
+	w.git.delay = time.Minute
+	w.idle(2 * plan.SuccessorGrace)
+	waitsFor := func() string { return w.api.statusOf(setName).Applications[0].Cause().Message }
+	require.Contains(t, waitsFor(), "about to be deleted")
+
+	m.refresh(otherSet(setName))
+	w.idle(5 * time.Second)
+	require.Contains(t, waitsFor(), "the set yard is reading its sources")
+	require.Empty(t, w.breach)
 }
 
 func (m *mover) layout() layout { return m.layouts[len(m.layouts)-1] }
