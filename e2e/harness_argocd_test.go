@@ -26,14 +26,14 @@ const (
 // only to the world's namespace. It skips the test if Argo CD is not installed.
 //
 // Argo CD finds a commit after minutes, or on refreshApplication. It writes to each Application every 20 to 40 seconds.
-func (w *world) startArgoCD() *argocd.RepoServer {
+func (w *world) startArgoCD(controllerEnv ...string) *argocd.RepoServer {
 	w.t.Helper()
 	repoServer := argocd.StartRepoServer(w.t)
 	w.apply(ownNamespaceOnly)
 	w.patch(kindConfigMap, "argocd-cm", "data: "+asJSON(w.t, health.ConfigMapData()))
 	kubeconfig, err := w.cluster.Kubeconfig(w.namespace)
 	require.NoError(w.t, err)
-	repoServer.StartApplicationController(kubeconfig)
+	repoServer.StartApplicationController(kubeconfig, controllerEnv...)
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
 			for _, app := range w.list(kindApplication) {

@@ -38,6 +38,7 @@ var (
 	kindReport      = appsetstatus.GroupVersion.WithKind("ApplicationSetReport")
 	kindConfigMap   = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 	kindPod         = corev1.SchemeGroupVersion.WithKind("Pod")
+	kindJob         = schema.GroupVersionKind{Group: "batch", Version: "v1", Kind: "Job"}
 
 	worldCount atomic.Int32
 )

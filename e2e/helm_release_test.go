@@ -196,6 +196,10 @@ func TestHelmObserveTakeOverAndRollBack(t *testing.T) {
 		assert.False(t, n.controllerMay(verb, "argoproj.io/applications", n.namespace), verb)
 		assert.False(t, n.controllerMay(verb, "argoproj.io/applicationsets", n.namespace), verb)
 	}
+	for _, hooks := range []string{"/pods", "batch/jobs", "argoproj.io/workflows"} {
+		assert.True(t, n.controllerMay("get", hooks, "shop"), hooks)
+		assert.False(t, n.controllerMay("list", hooks, "shop"), hooks)
+	}
 
 	n.apply(argoDeployment(argoSetName, 0, ""))
 	n.helm(append(releaseWith(), "--wait")...)

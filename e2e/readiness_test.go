@@ -10,7 +10,6 @@ import (
 	engine "github.com/argoproj/gitops-engine/pkg/health"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	batchv1 "k8s.io/api/batch/v1"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
@@ -50,7 +49,6 @@ spec:
 	w.markPodReady("ready")
 	w.markPodFailed("crashed", "out of memory")
 	w.get(kindPod, "starting")
-	kindJob := batchv1.SchemeGroupVersion.WithKind("Job")
 	w.get(kindJob, "suspended")
 	w.patchStatus(kindJob, "suspended", `status: {conditions: [{type: Suspended, status: "True"}]}`)
 	w.waitForReasons(demo, want)

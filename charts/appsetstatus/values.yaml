@@ -58,6 +58,8 @@ rbac:
   clusterWide: false
   # With clusterWide, get (never list) the Secrets and ConfigMaps that tenants' tokenRef and caRef name.
   tenantSecrets: true
+  # Get (never list) Pods, Jobs and Workflows in every namespace, to see whether a sync's hooks really succeeded.
+  syncHooks: true
   # Let observe mode ask the API server whether it would accept each Application. RBAC cannot tell such a dry run from
   # a write, so this grants create and patch.
   observeDryRuns: false
@@ -131,7 +133,7 @@ networkPolicy:
   metricsFrom:
     - namespaceSelector: {}
   webhookFrom: []
-  # None leaves egress open. Rules must allow DNS, the API server and your sources.
+  # None leaves egress open. Rules must allow DNS, the API server and your sources, and should allow your clusters.
   egress: []
 
 # These two need the Prometheus operator.

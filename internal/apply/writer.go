@@ -31,6 +31,8 @@ type Writer struct {
 	// Concurrency bounds the requests of one batch, and Slots those of all batches together.
 	Concurrency int
 	Slots       *semaphore.Weighted
+	// Correct, unless nil, does to each reply what the cache does to each Application.
+	Correct func(*argo.Application) *argo.Application
 }
 
 // Result is what became of one step.
@@ -153,6 +155,9 @@ func (w Writer) resultOf(ctx context.Context, step *plan.Step, reply *argo.Appli
 	if result.Latest != nil {
 		result.Latest.ManagedFields = nil
 		result.Latest.ShareMemory(step.Live, step.Prepared)
+		if w.Correct != nil {
+			result.Latest = w.Correct(result.Latest)
+		}
 	}
 	return result
 }

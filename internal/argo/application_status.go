@@ -59,6 +59,8 @@ type OperationState struct {
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	Operation  Operation    `json:"operation"`
 	SyncResult *SyncResult  `json:"syncResult,omitempty"`
+	// Reported is Argo CD's own account, if this one was corrected by what the hooks show.
+	Reported *OperationState `json:"-"`
 }
 
 // Operation is what was asked for.
@@ -70,9 +72,10 @@ type Operation struct {
 // SyncOperation is a request to sync.
 // +kubebuilder:object:generate=true
 type SyncOperation struct {
-	DryRun    bool     `json:"dryRun,omitempty"`
-	Revision  string   `json:"revision,omitempty"`
-	Revisions []string `json:"revisions,omitempty"`
+	DryRun    bool      `json:"dryRun,omitempty"`
+	Revision  string    `json:"revision,omitempty"`
+	Revisions []string  `json:"revisions,omitempty"`
+	Resources Selection `json:"resources,omitzero"`
 }
 
 // SyncResult says which sources and revisions an operation synced.

@@ -102,7 +102,7 @@ func (d *Destinations) add(cluster Cluster) {
 	server := strings.TrimRight(cluster.Server, "/")
 	d.serversByName[cluster.Name] = append(d.serversByName[cluster.Name], server)
 	if d.servers[server] == nil {
-		d.servers[server] = &Target{Server: server, Name: cmp.Or(cluster.Name, server)}
+		d.servers[server] = &Target{Server: server, Name: cmp.Or(cluster.Name, server), secretName: cluster.SecretName}
 	}
 	target := d.servers[server]
 	target.Version = max(target.Version, cluster.Version)
@@ -143,6 +143,8 @@ type Target struct {
 	Excused string
 	// Unknown says that no Secret describes it, so that it has no version.
 	Unknown bool
+	// secretName is that of the first of its Secrets.
+	secretName string
 }
 
 // Resolve takes a destination at its word if it leads to no one cluster, or if d is nil.

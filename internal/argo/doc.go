@@ -29,6 +29,7 @@ const (
 	AnnotationTrackingID = "argocd.argoproj.io/tracking-id"
 	LabelInstance        = "app.kubernetes.io/instance"
 	FinalizerResources   = "resources-finalizer.argocd.argoproj.io"
+	FinalizerHook        = "argocd.argoproj.io/hook-finalizer"
 )
 
 // The conditions that Argo CD writes on a set, besides ParametersGenerated.

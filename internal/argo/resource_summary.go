@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -19,17 +20,20 @@ type ResourceSummary struct {
 	SetsOutOfSync []string
 	// Leftover names the first resource that a sync would delete, if no other kind of resource is OutOfSync.
 	Leftover string
+	// Hooks has those that run something, and are still in the cluster from any sync.
+	Hooks []SyncHook
 }
 
 // UnmarshalJSON reads the list of resources.
 func (s *ResourceSummary) UnmarshalJSON(list []byte) error {
 	*s = ResourceSummary{}
-	// The search is fastest for text whose first byte is rare, which a quote is not.
-	if !bytes.Contains(list, []byte(`Pruning"`)) && !bytes.Contains(list, []byte(`Degraded"`)) && !bytes.Contains(list, []byte(`ApplicationSet"`)) {
+	if !containsAny(list, `Pruning"`, `Degraded"`, `ApplicationSet"`, `hook"`) {
 		return nil // Nearly always, and far cheaper than decoding.
 	}
 	var resources []struct {
 		resourceName
+		Group           string `json:"group"`
+		Hook            bool   `json:"hook"`
 		Status          string `json:"status"`
 		Health          Health `json:"health"`
 		RequiresPruning bool   `json:"requiresPruning"`
@@ -48,6 +52,9 @@ func (s *ResourceSummary) UnmarshalJSON(list []byte) error {
 			s.Degraded = resource.String()
 			s.DegradedMessage = resource.Health.Message
 		}
+		if hook := (SyncHook{resourceName: resource.resourceName, Group: resource.Group}); resource.Hook && !hook.Resource().Empty() {
+			s.Hooks = append(s.Hooks, hook)
+		}
 		if resource.Status == "OutOfSync" {
 			changed = changed || !resource.RequiresPruning
 			s.Leftover = cmp.Or(s.Leftover, resource.String())
@@ -62,43 +69,10 @@ func (s *ResourceSummary) UnmarshalJSON(list []byte) error {
 // IsZero keeps the summary from being encoded, since it cannot give the list back.
 func (ResourceSummary) IsZero() bool { return true }
 
-// ResultSummary is all that is kept of the resources in the result of a sync.
-type ResultSummary struct {
-	// Failed names the first resource that did, as in "PostSync hook Job shop/migrate".
-	Failed, FailedMessage string
+// containsAny is fastest for texts whose first byte is rare, which a quote is not.
+func containsAny(list []byte, texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(list, []byte(text)) })
 }
-
-// UnmarshalJSON reads the list of results.
-func (s *ResultSummary) UnmarshalJSON(list []byte) error {
-	*s = ResultSummary{}
-	if !bytes.Contains(list, []byte(`Failed"`)) && !bytes.Contains(list, []byte(`Error"`)) {
-		return nil
-	}
-	var results []struct {
-		resourceName
-		Status   string `json:"status"`
-		Message  string `json:"message"`
-		HookType string `json:"hookType"`
-		// Other resources have this too, as when one turns Degraded while its wave is awaited.
-		HookPhase string `json:"hookPhase"`
-	}
-	if err := json.Unmarshal(list, &results); err != nil {
-		return err
-	}
-	for _, result := range results {
-		if result.Status == "SyncFailed" || result.HookPhase == "Failed" || result.HookPhase == "Error" {
-			s.Failed, s.FailedMessage = result.String(), result.Message
-			if result.HookType != "" {
-				s.Failed = result.HookType + " hook " + s.Failed
-			}
-			break
-		}
-	}
-	return nil
-}
-
-// IsZero keeps the summary from being encoded, since it cannot give the list back.
-func (ResultSummary) IsZero() bool { return true }
 
 type resourceName struct {
 	Kind      string `json:"kind"`

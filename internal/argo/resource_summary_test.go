@@ -21,7 +21,10 @@ func TestResourceSummary(t *testing.T) {
 		`[` + healthy + `]`:                {},
 		`[` + pruned + `]`:                 {AllPruned: true},
 		`[` + pruned + `,` + healthy + `]`: {},
-		`[` + volume + `]`:                 {Degraded: "PersistentVolume data"},
+		`[{"kind":"Pod","name":"smoke","hook":true},{"kind":"Secret","name":"once","hook":true},{"kind":"Pod","name":"web"}]`: {
+			Hooks: []SyncHook{{resourceName: resourceName{Kind: "Pod", Name: "smoke"}}},
+		},
+		`[` + volume + `]`: {Degraded: "PersistentVolume data"},
 		`[` + healthy + `,` + web + `,` + volume + `]`: {Degraded: "Deployment shop/web", DegradedMessage: "no progress"},
 	} {
 		got := ResourceSummary{AllPruned: true, Degraded: "from an earlier list"}

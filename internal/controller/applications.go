@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/synchook"
 )
 
 // applicationHandler is told of each change, in order, once the cache has it.
@@ -30,6 +31,8 @@ type applicationHandler interface {
 // nothing and can tell an unchanged Application at a glance, and it keeps little of those that other shards serve.
 type applicationCache struct {
 	source argoResource
+	// hooks corrects the last sync of each Application that is stored.
+	hooks *synchook.Checker
 	// handler is nil until this replica leads.
 	handler atomic.Pointer[applicationHandler]
 	filled  chan struct{}
@@ -46,8 +49,8 @@ type applicationCache struct {
 }
 
 // fillApplicationCache returns once the cache has every Application, or ctx has ended.
-func fillApplicationCache(ctx context.Context, source argoResource, aside shardFilter) *applicationCache {
-	c := newApplicationCache(source, aside)
+func fillApplicationCache(ctx context.Context, source argoResource, aside shardFilter, hooks *synchook.Checker) *applicationCache {
+	c := newApplicationCache(source, aside, hooks)
 	listWatch := source.listWatch()
 	source.decode = c.decodeListed
 	listWatch.ListWithContextFunc = source.listWatch().ListWithContextFunc
@@ -59,9 +62,9 @@ func fillApplicationCache(ctx context.Context, source argoResource, aside shardF
 	return c
 }
 
-func newApplicationCache(source argoResource, aside shardFilter) *applicationCache {
+func newApplicationCache(source argoResource, aside shardFilter, hooks *synchook.Checker) *applicationCache {
 	return &applicationCache{
-		source: source, aside: aside, filled: make(chan struct{}),
+		source: source, aside: aside, hooks: hooks, filled: make(chan struct{}),
 		byName: map[string]map[string]*argo.Application{}, byOwner: map[client.ObjectKey]map[string]bool{},
 	}
 }
@@ -196,6 +199,7 @@ func (c *applicationCache) store(key client.ObjectKey, app *argo.Application) (b
 		delete(apps, key.Name)
 	}
 	if app == nil {
+		c.hooks.Track(key, nil)
 		return before, nil
 	}
 	switch owner := ownerOf(app); {
@@ -207,8 +211,25 @@ func (c *applicationCache) store(key client.ObjectKey, app *argo.Application) (b
 	default:
 		c.byOwner[owner][key.Name] = true
 	}
+	c.hooks.Track(key, app)
+	app = c.hooks.Correct(app)
 	apps[key.Name] = app
 	return before, app
+}
+
+// checkHooks runs until ctx ends, and tells the handler what the hooks show as a change of their Application.
+func (c *applicationCache) checkHooks(ctx context.Context) {
+	c.hooks.Run(ctx, func(key client.ObjectKey) {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+		before := c.Get(key.Namespace, key.Name)
+		if after := c.hooks.Correct(before); after != before {
+			c.mutex.Lock()
+			c.byName[key.Namespace][key.Name] = after
+			c.mutex.Unlock()
+			c.notifyHandler(change{key.Name, before, after})
+		}
+	})
 }
 
 func (c *applicationCache) notifyHandler(changes ...change) {

@@ -13,9 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/appsetstatus/appsetstatus/internal/argo"
+	"github.com/appsetstatus/appsetstatus/internal/synchook"
 )
 
 func setNamed(name string) *argo.ApplicationSet {
@@ -52,7 +54,7 @@ func listenTo(c *applicationCache) *heard {
 }
 
 func TestANewListingTellsOnlyOfWhatChanged(t *testing.T) {
-	c := newApplicationCache(argoResource{}, shardFilter{})
+	c := newApplicationCache(argoResource{}, shardFilter{}, synchook.NewChecker(nil, clock.RealClock{}))
 	require.NoError(t, c.Replace([]any{applicationOf("shop", "same", 1), applicationOf("shop", "moved", 2), applicationOf("shop", "gone", 3)}, "4"))
 	events, same := listenTo(c), c.Get("argocd", "same")
 
@@ -78,7 +80,7 @@ func shardCache(t *testing.T, get func(name string) (*argo.Application, int)) *a
 	require.NoError(t, err)
 	aside := emptyShardFilter()
 	aside.needed[client.ObjectKeyFromObject(setNamed("ours"))] = true
-	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, aside)
+	return newApplicationCache(argoResource{api: api, name: argo.ApplicationResource.Resource, decode: decodeApplication}, aside, synchook.NewChecker(nil, clock.RealClock{}))
 }
 
 func TestAShardKeepsOnlyTheNamesAndOwnersOfOthers(t *testing.T) {

@@ -25,6 +25,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/lease"
 	"github.com/appsetstatus/appsetstatus/internal/publish"
 	"github.com/appsetstatus/appsetstatus/internal/reconcile"
+	"github.com/appsetstatus/appsetstatus/internal/synchook"
 )
 
 // runManager builds everything that has state, and runs it until ctx ends or the lease is lost.
@@ -58,9 +59,12 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 		return err
 	}
 	c.Logger.Info("Starting", "mode", c.Mode, "namespace", c.Namespace, "dryRun", c.DryRun)
+	clusters := synchook.NewClusters(options.Pipeline.Generator.Installation, options.API, restConfig, options.Clock)
+	hooks := synchook.NewChecker(clusters.Read, clock.RealClock{})
+	options.Writer.Correct = hooks.Correct
 	// Before the lease is taken, since that tells users that the verdicts are being kept true.
 	applications := fillApplicationCache(ctx, argoResource{api: argoAPI, name: argo.ApplicationResource.Resource, namespace: sets.namespace, decode: decodeApplication},
-		newShardFilter(ctx, options.API, c))
+		newShardFilter(ctx, options.API, c), hooks)
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // The end of ctx is how the controller is told to stop.
 	}
@@ -84,6 +88,10 @@ func runManager(ctx context.Context, restConfig *rest.Config, c *config, endpoin
 		mgr.GetFieldIndexer().IndexField(ctx, &argo.ApplicationSet{}, reconcile.DependencyIndex, reconcile.Dependencies),
 		addWatches(mgr, reconciler, queue, applications, c.ConcurrentSets),
 		mgr.Add(onEveryReplica(webhook.Start)),
+		mgr.Add(onEveryReplica(func(ctx context.Context) error {
+			applications.checkHooks(log.IntoContext(ctx, c.Logger))
+			return nil
+		})),
 		scriptWatch{
 			cache: mgr.GetCache(), namespace: c.Namespace, expected: c.scriptExpected,
 			events: options.Publishing.Events, metrics: options.Publishing.Metrics.Registry, logger: c.Logger,

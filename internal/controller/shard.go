@@ -106,6 +106,7 @@ func (c *applicationCache) Unload(user client.ObjectKey) {
 		delete(c.aside.needed, set)
 		for name := range c.byOwner[set] {
 			c.byName[set.Namespace][name] = c.aside.placeholder(c.byName[set.Namespace][name])
+			c.hooks.Track(client.ObjectKey{Namespace: set.Namespace, Name: name}, nil)
 		}
 		delete(c.byOwner, set)
 	}

@@ -21,6 +21,9 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/reconcile"
 )
 
+// maxWaitForHooks bounds how long the first passes wait for the sync hooks to be read.
+const maxWaitForHooks = 30 * time.Second
+
 type (
 	request = runtimereconcile.Request
 	queue   = workqueue.TypedRateLimitingInterface[request]
@@ -50,7 +53,11 @@ func addWatches(mgr manager.Manager, r *reconcile.Reconciler, q queue, applicati
 		c.Watch(source.Kind(cache, &corev1.ConfigMap{}, onLaterChange(r.ConfigMapChanged))),
 		c.Watch(source.Kind(cache, &argo.AppProject{}, onLaterChange(r.ProjectChanged))),
 		c.Watch(source.Kind(cache, publish.ReportMetadata("", ""), onLaterChange(r.ReportChanged))),
-		c.Watch(source.Func(func(context.Context, queue) error {
+		c.Watch(source.Func(func(ctx context.Context, _ queue) error {
+			// Or a restart would take Ready from every Application that has hooks.
+			ctx, cancel := context.WithTimeout(ctx, maxWaitForHooks)
+			defer cancel()
+			applications.hooks.WaitForReadings(ctx)
 			applications.handler.Store(new(applicationHandler(r)))
 			return nil
 		})),

@@ -88,5 +88,13 @@ func sameVersion(a, b *argo.Application) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.ResourceVersion != "" && a.ResourceVersion == b.ResourceVersion && a.UID == b.UID
+	// What the hooks show can change the phase of one version.
+	return a.ResourceVersion != "" && a.ResourceVersion == b.ResourceVersion && a.UID == b.UID && operationPhase(a) == operationPhase(b)
+}
+
+func operationPhase(app *argo.Application) string {
+	if state := app.Status.OperationState; state != nil {
+		return state.Phase
+	}
+	return ""
 }

@@ -84,6 +84,19 @@
   resources: [configmaps, secrets]
   verbs: [get]
 {{- end }}
+{{- end }}
+
+{{- /* In every namespace that Argo CD may deploy to. */}}
+{{- define "appsetstatus.syncHookRules" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get]
+- apiGroups: [argoproj.io]
+  resources: [workflows]
+  verbs: [get]
 {{- end -}}
 
 apiVersion: v1
@@ -96,6 +109,14 @@ metadata:
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- include "appsetstatus.grant" (dict "root" . "name" "appsetstatus" "clusterWide" false "rules" (include "appsetstatus.homeRules" .)) }}
+{{- $everywhere := "" }}
 {{- if .Values.rbac.clusterWide }}
-{{- include "appsetstatus.grant" (dict "root" . "name" "appsetstatus" "clusterWide" true "rules" (include "appsetstatus.tenantRules" .)) }}
+{{- $everywhere = include "appsetstatus.tenantRules" . }}
+{{- end }}
+{{- /* An upgrade with --reuse-values lacks the value. */}}
+{{- if dig "syncHooks" true .Values.rbac }}
+{{- $everywhere = print $everywhere (include "appsetstatus.syncHookRules" .) }}
+{{- end }}
+{{- with $everywhere }}
+{{- include "appsetstatus.grant" (dict "root" $ "name" "appsetstatus" "clusterWide" true "rules" .) }}
 {{- end }}

@@ -51,13 +51,15 @@ func StartRepoServer(t testing.TB) *RepoServer {
 
 // StartApplicationController starts an Application controller that uses the repo-server, and does not wait for it. The
 // kubeconfig file names the cluster that it knows as in-cluster, and the namespace with its settings and Applications.
-func (s *RepoServer) StartApplicationController(kubeconfig string) {
+// Each of env is NAME=VALUE.
+func (s *RepoServer) StartApplicationController(kubeconfig string, env ...string) {
 	s.t.Helper()
 	// Argo CD puts the answer to each of its patches into its cache, even over a newer version. It then overlooks a change
 	// that closely followed its own until its next periodic comparison, which by default comes after a test has given up.
 	controller := s.component("application-controller", "--app-resync=20", "--app-resync-jitter=0",
 		"--repo-server="+s.Address, "--repo-server-plaintext", "--metrics-port=0")
 	controller.Env = append(controller.Env, "KUBECONFIG="+kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true")
+	controller.Env = append(controller.Env, env...)
 	// It serves its metrics on every interface, and has no setting for that.
 	start(s.t, "application-controller", controller, mayNotListen)
 }
