@@ -67,6 +67,26 @@ func TestGatePromoteRollBackAndResume(t *testing.T) {
 		steady(w.succeed("history", demo)))
 }
 
+func TestApproveShowsEveryCommitOfAPush(t *testing.T) {
+	w := newWorld(t)
+	first := w.commitRelease("a", "web")
+	w.startArgoCD()
+	controller := w.startController()
+	w.applyDemo(demoList(demoStage("web", 0, "", "required")), demoInWaves, demoAutomated)
+	w.waitForRequest("web", first)
+	w.succeed("approve", demo, "--yes")
+	w.waitForPhase(demo, setclient.Ready)
+
+	controller.stop()
+	second, third := w.commitRelease("b", "web"), w.commitRelease("c", "web")
+	controller.start()
+	w.waitForRequest("web", third)
+	shown := w.succeed("approve", demo, "--yes")
+
+	assert.Regexp(t, `commit: +`+third[:7]+` .*\n +commit: +`+second[:7]+` .*\nApproved`, shown)
+	w.waitForDeployed("v1-c", "web")
+}
+
 func TestARequestIsNotForALaterSetOfTheSameName(t *testing.T) {
 	w := newWorld(t)
 	commit := w.commitRelease("a", "web")

@@ -15,6 +15,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/internal/cli/command"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/rollout"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 var newestCommit = strings.Repeat("c3", 20)
@@ -22,6 +23,7 @@ var newestCommit = strings.Repeat("c3", 20)
 // shopHistory has three releases, of which the first is finished.
 func shopHistory() (history release.History) {
 	branch := argo.Reference{RepoURL: "https://git.example.com/shop.git", TargetRevision: "main"}
+	var log []git.LogEntry
 	for i, commit := range []string{oldCommit, newCommit, newestCommit} {
 		content := release.Content{
 			Spec: fmt.Appendf(nil, `{"source":{"repoURL":%q,"targetRevision":"main"}}`, branch.RepoURL), Pins: argo.Pins{{Reference: branch, Revision: commit}},
@@ -30,6 +32,8 @@ func shopHistory() (history release.History) {
 			URL: branch.RepoURL, Follows: "main", Revision: commit, Subject: []string{"Open the shop", "Add the cart", "Fix the cart"}[i], Author: "Bob",
 		}
 		draft := release.Draft{Contents: map[string]release.Content{"staging": content, "eu": content, "us": content}, Heads: []appsetstatus.Head{head}}
+		log = append([]git.LogEntry{{Revision: commit, Subject: head.Subject, Author: head.Author}}, log...)
+		draft.Logs = map[string][]git.LogEntry{commit: log}
 		history = append(history, history.Next(draft, serverTime.Add(time.Duration(i-3)*time.Hour)))
 	}
 	history[0].FinishedAt = new(metav1.NewTime(history[0].CreatedAt.Add(time.Minute)))

@@ -38,6 +38,8 @@ type Resolved struct {
 	// Heads are sorted, and Unresolved has the first of the others.
 	Heads      []appsetstatus.Head
 	Unresolved []appsetstatus.Unresolved
+	// Logs has the last commits of each head that an approval lets out, by its revision.
+	Logs map[string][]git.LogEntry
 
 	desired *Desired
 	answers map[lookup]answer
@@ -81,7 +83,7 @@ func (p *Pipeline) Resolve(ctx context.Context, set *argo.ApplicationSet, desire
 	lookups := slices.SortedFunc(maps.Keys(asked), func(a, b lookup) int {
 		return slices.Compare([]string{a.RepoURL, a.Chart, a.TargetRevision, a.TagPrefix, a.project}, []string{b.RepoURL, b.Chart, b.TargetRevision, b.TagPrefix, b.project})
 	})
-	r := &Resolved{desired: desired, answers: make(map[lookup]answer, len(lookups))}
+	r := &Resolved{Logs: map[string][]git.LogEntry{}, desired: desired, answers: make(map[lookup]answer, len(lookups))}
 	for i, found := range each(lookups, func(l lookup) answer { return p.Resolvers.resolve(ctx, l.Reference, request(l)) }) {
 		r.answers[lookups[i]] = found
 	}
@@ -98,19 +100,27 @@ func (p *Pipeline) Resolve(ctx context.Context, set *argo.ApplicationSet, desire
 			speakers = append(speakers, l)
 		}
 	}
-	commits := each(speakers, func(l lookup) *git.Commit {
+	approved := referencesToApprove(desired)
+	heads := each(speakers, func(l lookup) foundHead {
+		head := foundHead{Resolution: r.answers[l].Resolution}
 		if l.IsChart() || l.IsOCI() {
-			return nil
+			return head
 		}
 		described := request(l)
-		described.Revision = r.answers[l].Revision
-		commit, _ := p.Resolvers.Git.Describe(ctx, described) // Without it a release has no subject, and moves every pin.
-		return commit
+		described.Revision = head.Revision
+		head.commit, _ = p.Resolvers.Git.Describe(ctx, described) // Without it a release has no subject, and moves every pin.
+		if approved[l.Reference] && head.commit != nil {
+			head.log, _ = p.Resolvers.Git.Log(ctx, described) // Without it an approval shows the head alone.
+		}
+		return head
 	})
 	found := make(map[argo.Reference]foundHead, len(speakers))
 	for i, l := range speakers {
-		found[l.Reference] = foundHead{r.answers[l].Resolution, commits[i]}
-		r.Heads = append(r.Heads, found[l.Reference].describe(l.Reference))
+		found[l.Reference] = heads[i]
+		r.Heads = append(r.Heads, heads[i].describe(l.Reference))
+		if heads[i].log != nil {
+			r.Logs[heads[i].Revision] = heads[i].log
+		}
 	}
 	r.pinItems(found)
 	return r
@@ -124,6 +134,18 @@ func lookupsOf(desired *Desired) map[lookup]answer {
 		}
 	}
 	return lookups
+}
+
+func referencesToApprove(desired *Desired) map[argo.Reference]bool {
+	references := map[argo.Reference]bool{}
+	for _, item := range desired.Items {
+		if item.Rendered != nil && item.Rendered.Annotations[appsetstatus.AnnotationApproval] != "" {
+			for _, reference := range movingReferences(item) {
+				references[reference] = true
+			}
+		}
+	}
+	return references
 }
 
 func movingReferences(item *Item) (references []argo.Reference) {
@@ -188,6 +210,7 @@ type foundHead struct {
 	git.Resolution
 	// commit is nil unless it is one, and could be read.
 	commit *git.Commit
+	log    []git.LogEntry
 }
 
 func (f foundHead) describe(reference argo.Reference) appsetstatus.Head {

@@ -52,7 +52,7 @@ func (d *draft) releasable(step *Step) bool {
 
 // Draft returns what the next release would have.
 func (in *Input) Draft() release.Draft {
-	draft := release.Draft{Contents: make(map[string]release.Content, len(in.Items)), Heads: in.Resolved.Heads}
+	draft := release.Draft{Contents: make(map[string]release.Content, len(in.Items)), Heads: in.Resolved.Heads, Logs: in.Resolved.Logs}
 	d := releaseDraft(*in, false)
 	for i, item := range in.Items {
 		if d.releasable(&d.Wanted[i]) {

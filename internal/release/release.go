@@ -16,6 +16,7 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/fingerprint"
+	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
 // MaxHeadsShown keeps a status small.
@@ -27,6 +28,8 @@ type Release struct {
 	CreatedAt metav1.Time `json:"createdAt"`
 	// Heads has first those that had moved since the release before.
 	Heads []appsetstatus.Head `json:"heads,omitempty"`
+	// Logs has the last commits of each head that an approval lets out, by its revision.
+	Logs map[string][]git.LogEntry `json:"logs,omitempty"`
 	// Versions are by the name of the Application. One that has not changed is shared with the release before.
 	Versions map[string]*Version `json:"versions"`
 	// Stale names the Applications that failed, and so kept their last version. None of them counts as finished.
@@ -129,6 +132,7 @@ type Draft struct {
 	// Failed names the Applications that are wanted, or may be, and have no content.
 	Failed []string
 	Heads  []appsetstatus.Head
+	Logs   map[string][]git.LogEntry
 	// Given is the highest number that is known to have been used, as by a live Application.
 	Given int
 }
@@ -154,7 +158,7 @@ func (h History) Next(draft Draft, now time.Time) *Release {
 			next.Versions[name], next.Stale[name] = version, true
 		}
 	}
-	next.Heads = movedFirst(draft.Heads, last.Heads)
+	next.Heads, next.Logs = movedFirst(draft.Heads, last.Heads), draft.Logs
 	return next
 }
 

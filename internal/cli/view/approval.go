@@ -1,12 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
-	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/setclient"
 )
@@ -31,25 +30,15 @@ func (o Options) releases(entries []appsetstatus.Entry, history release.History)
 		branch := root.branch(span{o.names(mapSlice(same.items, func(entry appsetstatus.Entry) string { return entry.Name })), strong})
 		branch.detail("runs now: ", same.items[0].Rollout.Revision, plain)
 		addRelease(branch, same.items[0].Rollout.Approval)
-		for _, commit := range commitsBetween(history, same.items[0].Name, same.items[0].Rollout.Release, same.items[0].Rollout.Approval.Number) {
-			branch.detail("commit:   ", commit, plain)
+		commits, more := history.Commits(same.items[0].Name, same.items[0].Rollout.Release, same.items[0].Rollout.Approval.Number)
+		for _, commit := range commits {
+			branch.detail("commit:   ", appsetstatus.Head{Revision: commit.Revision, Subject: cmp.Or(commit.Subject, "no subject"), Author: commit.Author}.String(), plain)
+		}
+		if more {
+			branch.detail("commit:   ", "… and maybe others, which git log shows", faint)
 		}
 	}
 	return root
-}
-
-// commitsBetween describes, newest first, the commits at which the releases after one, up to another, pin an Application.
-func commitsBetween(history release.History, application string, after, upTo int) (commits []string) {
-	for _, r := range slices.Backward(history) {
-		v := r.Versions[application]
-		for _, head := range r.Heads {
-			pinned := v != nil && v.Number == r.Number && slices.ContainsFunc(v.Pins, func(pin argo.Pin) bool { return pin.Revision == head.Revision })
-			if after < r.Number && r.Number <= upTo && pinned && head.Subject != "" && !slices.Contains(commits, head.String()) {
-				commits = append(commits, head.String())
-			}
-		}
-	}
-	return commits
 }
 
 func addRelease(parent *node, release *appsetstatus.Approval) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -31,8 +32,9 @@ type clone struct {
 	client *Client
 	remote *remote
 	// wants are hashes or refspecs.
-	wants       []string
-	withHistory bool
+	wants []string
+	// depth is how many commits of their history it has, or 0 for all.
+	depth int
 
 	// turn guards the rest.
 	turn *semaphore.Weighted
@@ -43,8 +45,8 @@ type clone struct {
 	fetches, reads int
 }
 
-func (c *Client) newClone(remote *remote, withHistory bool, wants ...string) *clone {
-	return &clone{client: c, remote: remote, wants: wants, withHistory: withHistory, turn: semaphore.NewWeighted(1)}
+func (c *Client) newClone(remote *remote, depth int, wants ...string) *clone {
+	return &clone{client: c, remote: remote, wants: wants, depth: depth, turn: semaphore.NewWeighted(1)}
 }
 
 // hold runs work while it alone has the clone.
@@ -85,8 +87,8 @@ func (c *clone) download(ctx context.Context, filtered bool) (objects []gitcmd.O
 		return nil, err
 	}
 	var options []string
-	if !c.withHistory {
-		options = append(options, "--depth=1")
+	if c.depth > 0 {
+		options = append(options, "--depth="+strconv.Itoa(c.depth))
 	}
 	if err := c.fetch(ctx, dir, filtered, c.wants, options...); err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func (o *openCall) atTip(ctx context.Context, remote *remote, found tip, policy 
 		name = found.object
 	}
 	return o.shared(ctx, remote, name, policy, func(ctx context.Context) (*snapshot, error) {
-		return o.newClone(remote, policy.needsHistory(), found.object).snapshot(ctx, name, policy)
+		return o.newClone(remote, policy.depth(), found.object).snapshot(ctx, name, policy)
 	})
 }
 
@@ -61,13 +61,13 @@ func (o *openCall) pinned(ctx context.Context, remote *remote, hash string, poli
 			return nil, refs.notFound(hash)
 		}
 		if fullHash.MatchString(hash) {
-			snapshot, err := o.newClone(remote, policy.needsHistory(), hash).snapshot(ctx, hash, policy)
+			snapshot, err := o.newClone(remote, policy.depth(), hash).snapshot(ctx, hash, policy)
 			if _, refused := errors.AsType[refusalError](err); !refused {
 				return snapshot, err
 			}
 		}
 		// This is the only way to an abbreviated commit, and on some servers to any that no ref points to.
-		return o.newClone(remote, true, "refs/heads/*:refs/fetched/heads/*", "refs/tags/*:refs/fetched/tags/*").snapshot(ctx, hash, policy)
+		return o.newClone(remote, 0, "refs/heads/*:refs/fetched/heads/*", "refs/tags/*:refs/fetched/tags/*").snapshot(ctx, hash, policy)
 	})
 }
 

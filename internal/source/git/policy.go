@@ -27,6 +27,14 @@ type policy struct {
 
 func (p *policy) needsHistory() bool { return p != nil && p.Mode == "strict" }
 
+// depth is that of a clone that shows the policy all that it must see.
+func (p *policy) depth() int {
+	if p.needsHistory() {
+		return 0
+	}
+	return 1
+}
+
 type gitPolicy struct {
 	Repos []struct {
 		URL string `json:"url"`

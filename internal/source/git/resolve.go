@@ -23,6 +23,8 @@ type Resolver interface {
 // Describer reads the commit that is a request's revision.
 type Describer interface {
 	Describe(ctx context.Context, request Request) (*Commit, error)
+	// Log returns it and the last commits before it, newest first. A merge stands for what it brought in.
+	Log(ctx context.Context, request Request) ([]LogEntry, error)
 }
 
 // Resolution is a revision that does not move.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 	"time"
@@ -65,4 +66,20 @@ func TestDescribeTellsWhichPathsACommitChanges(t *testing.T) {
 		assert.Equal(t, counts, next.Digest(paths) != first.Digest(paths), file)
 		assert.NotEqual(t, first.Digest([]string{"."}), next.Digest([]string{"."}), file)
 	}
+}
+
+func TestLogHasTheLastCommitsAsPlainText(t *testing.T) {
+	w := newWorld(t, Options{})
+	url := w.listen(w.server) + "/app.git"
+	var want []LogEntry
+	for i := range logDepth + 2 {
+		sha := w.push("app", gitserver.Change{Message: fmt.Sprintf("Fix\x1b%%H %d\n\nIt was slow.\n", i)})
+		want = append([]LogEntry{{sha, fmt.Sprint("Fix %H ", i), "appsetstatus"}}, want...)
+	}
+
+	got, err := w.client.Log(t.Context(), Request{URL: url, Revision: want[0].Revision})
+
+	require.NoError(t, err)
+	assert.Equal(t, want[:logDepth], got)
+	assert.Empty(t, w.client.disk.kept)
 }

@@ -97,3 +97,7 @@ func (c *gitClient) Resolve(context.Context, git.Request) (git.Resolution, error
 func (c *gitClient) Describe(context.Context, git.Request) (*git.Commit, error) {
 	return nil, errors.ErrUnsupported
 }
+
+func (c *gitClient) Log(context.Context, git.Request) ([]git.LogEntry, error) {
+	return nil, errors.ErrUnsupported
+}
