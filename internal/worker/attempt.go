@@ -23,6 +23,7 @@ const (
 var (
 	errOutgrown = errors.New("the job has outgrown its lane")
 	errGaveWay  = errors.New("the job waits for a source while another could work")
+	errBuffered = errors.New("the job has spent its memory, and the messages that say on what may not have come")
 
 	runtimeOutOfMemory = regexp.MustCompile(`out of memory|cannot allocate memory|goroutine stack exceeds`)
 )
@@ -49,8 +50,8 @@ type attempt struct {
 	held, need lane
 	// pinned forbids giving way.
 	pinned bool
-	// afterCrash says that the process of an earlier attempt ended by itself.
-	afterCrash bool
+	// unbuffered has each message sent at once, since an earlier attempt ended without its last ones.
+	unbuffered bool
 	// earlier is what the attempt before gave way for, until this one asks for it too.
 	earlier *Answer
 
@@ -89,12 +90,12 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	a.startCPU = a.used.cpu
 	a.used.cpu = 0
 	a.atStep = a.used
-	if err := a.process.send(toWorker{Task: a.job.Begin(), Unbuffered: a.afterCrash}); err != nil {
+	if err := a.process.send(toWorker{Task: a.job.Begin(), Unbuffered: a.unbuffered}); err != nil {
 		return err
 	}
 	err = a.supervise()
 	// Go ends a process at once for an allocation or a stack that is far beyond any budget.
-	if _, isCrash := errors.AsType[*crash](err); isCrash && a.afterCrash && runtimeOutOfMemory.Match(a.process.stderr) {
+	if _, isCrash := errors.AsType[*crash](err); isCrash && a.unbuffered && runtimeOutOfMemory.Match(a.process.stderr) {
 		return a.outOfMemory(a.stepCPU > 0)
 	}
 	if err == nil || errors.Is(err, errGaveWay) {
@@ -209,6 +210,8 @@ func (a *attempt) enforce() error {
 	}
 	a.need = max(a.need, laneFor(a.used))
 	switch budget := a.pool.options; {
+	case a.used.bytes > budget.MemoryBytes && !a.unbuffered:
+		return errBuffered
 	case a.used.bytes > budget.MemoryBytes:
 		return a.outOfMemory(a.used.bytes-a.atStep.bytes > budget.MemoryBytes/2)
 	case a.stepCPU > 0 && a.used.cpu-a.atStep.cpu > a.stepCPU:

@@ -111,14 +111,14 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 	remembered, _ := p.needs.Get(job.Key)
 	need, _ := remembered.(lane)
 	var awaited *Answer
-	var crashed, pinned bool
+	var crashed, unbuffered, pinned bool
 	turn := ticket{namespace: job.Namespace, began: p.Clock().Now()}
 	for {
 		held, err := p.lanes.enter(ctx, need, turn)
 		if err != nil {
 			return err
 		}
-		a := &attempt{pool: p, job: job, held: held, pinned: pinned, afterCrash: crashed, earlier: awaited}
+		a := &attempt{pool: p, job: job, held: held, pinned: pinned, unbuffered: unbuffered, earlier: awaited}
 		err = a.run(ctx)
 		p.lanes.leave(a.held)
 		if a.pending != nil {
@@ -130,6 +130,8 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 			return ctx.Err()
 		case errors.Is(err, errOutgrown):
 			need = a.need
+		case errors.Is(err, errBuffered):
+			need, unbuffered = a.need, true
 		case errors.Is(err, errGaveWay):
 			// A task that asks something else each time, such as a plugin with a random input, would never get further.
 			if pinned = a.earlier != nil; pinned {
@@ -137,7 +139,7 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 			}
 			awaited = a.pending
 		case isCrash && !crashed: // The process may have been ended by someone else.
-			crashed = true
+			crashed, unbuffered = true, true
 		case isCrash:
 			return appsetstatus.Errorf(appsetstatus.ReasonInvalidGenerator, "internal error: %v", err)
 		default:

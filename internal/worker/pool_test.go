@@ -43,6 +43,8 @@ func (s script) Run(parent *Parent) {
 			parent.Send(setting)
 		case "ask":
 			parent.Send(parent.Ask("the same"))
+		case "miss the flush": // As on a busy machine.
+			parent.flushDue = true
 		case "sleep":
 			time.Sleep(300 * time.Millisecond)
 		case "spin":
@@ -102,6 +104,13 @@ func TestABadJobFailsAlone(t *testing.T) {
 		_, err = run(t, pool, "pid")
 		assert.NoError(t, err, "after %s", step)
 	}
+}
+
+func TestAJobThatSpendsItsMemoryLosesNoMessage(t *testing.T) {
+	last, err := run(t, NewPool(t.Context(), Options{MemoryBytes: 96 << 20}), "miss the flush", "pid", "allocate")
+
+	require.ErrorContains(t, err, "--max-set-memory-bytes")
+	assert.NotNil(t, last)
 }
 
 func TestAPanicInTheParentFailsOneJob(t *testing.T) {

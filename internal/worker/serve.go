@@ -21,7 +21,7 @@ const (
 	// marker is the variable that makes a process a worker.
 	marker   = "APPSETSTATUS_WORKER"
 	greeting = "appsetstatus worker ready\n"
-	// flushDelay spares a write for each row, and is short enough for the parent to know which row is under way.
+	// flushDelay spares a write for each row, and is short enough for the parent to time the row that is under way.
 	flushDelay = 2 * time.Millisecond
 	// shrinkDelay is how long a worker keeps its garbage while it waits for the next task.
 	shrinkDelay = 250 * time.Millisecond
