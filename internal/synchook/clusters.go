@@ -25,10 +25,10 @@ const (
 	readTimeout = 5 * time.Second
 	// connectionAge is how long a cluster's settings are kept, and how long one that does not answer is left alone.
 	connectionAge  = 10 * time.Second
-	maxConnections = 2 * concurrentChecks
+	maxConnections = 10_000
 	maxClockSkew   = 5 * time.Second
 
-	deletedEarly = "it was deleted before it ended"
+	deletedEarly = "it was deleted before it was seen to end"
 )
 
 // errNoAccess marks the errors that another try would not mend.
