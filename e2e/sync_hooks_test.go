@@ -173,7 +173,6 @@ func TestArgoCDsWordStandsForAHookThatIsNoEvidence(t *testing.T) {
 	synced("till", w.namespace) // The Job is another Application's.
 	synced("cart", "elsewhere")
 	w.waitForPhase(demo, setclient.Ready)
-	w.waitForRest()
 	w.assertNoWrites(demoQuiet, controller.restart)
 
 	refused.Store(true)

@@ -29,7 +29,6 @@ const (
 	AnnotationTrackingID = "argocd.argoproj.io/tracking-id"
 	LabelInstance        = "app.kubernetes.io/instance"
 	FinalizerResources   = "resources-finalizer.argocd.argoproj.io"
-	FinalizerHook        = "argocd.argoproj.io/hook-finalizer"
 )
 
 // The conditions that Argo CD writes on a set, besides ParametersGenerated.

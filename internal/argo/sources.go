@@ -9,6 +9,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/appsetstatus/appsetstatus/appsetstatus"
+	"github.com/appsetstatus/appsetstatus/internal/redact"
 )
 
 // Reference is the part of a source that decides its revision.
@@ -22,6 +25,11 @@ type Reference struct {
 
 // An abbreviation of digits alone is as likely to be a branch or a tag.
 var fixedHash = regexp.MustCompile(`^([0-9a-fA-F]{40}|sha256:[0-9a-f]{64}|[0-9]*[a-f][0-9a-f]*)$`)
+
+// Head describes it at a revision, as a status may show it.
+func (r Reference) Head(revision string) appsetstatus.Head {
+	return appsetstatus.Head{URL: redact.URL(r.RepoURL), Chart: r.Chart, Follows: r.TagPrefix + r.TargetRevision, Revision: revision}
+}
 
 // IsOCI reports whether it names an artifact in a registry, as opposed to a chart there.
 func (r Reference) IsOCI() bool { return strings.HasPrefix(r.RepoURL, "oci://") }

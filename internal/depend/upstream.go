@@ -10,7 +10,6 @@ import (
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
 	"github.com/appsetstatus/appsetstatus/internal/readiness"
-	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/release"
 	"github.com/appsetstatus/appsetstatus/internal/source/repo"
 )
@@ -161,7 +160,7 @@ const allReleases = 1<<31 - 1
 // hasReached reports whether a source of another set's Application has been at least as far as a version would go.
 func (u *Upstream) hasReached(at position, finished int, heads []appsetstatus.Head, r *release.Release, v *release.Version) bool {
 	ours := find(r.Heads, at.head)
-	if ours == nil || !slices.ContainsFunc(v.Pins, func(pin argo.Pin) bool { return find([]appsetstatus.Head{*ours}, headOf(pin.Reference, "")) != nil }) {
+	if ours == nil || !slices.ContainsFunc(v.Pins, func(pin argo.Pin) bool { return find([]appsetstatus.Head{*ours}, pin.Head("")) != nil }) {
 		return true
 	}
 	revision := at.head.Revision
@@ -218,10 +217,6 @@ func find(heads []appsetstatus.Head, like appsetstatus.Head) *appsetstatus.Head 
 	return nil
 }
 
-func headOf(reference argo.Reference, revision string) appsetstatus.Head {
-	return appsetstatus.Head{URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TagPrefix + reference.TargetRevision, Revision: revision}
-}
-
 func (u *Upstream) obstacle(cluster argo.Target) string {
 	switch {
 	case u.Object == nil:
@@ -269,7 +264,7 @@ func Decode(app *argo.Application) Decoded {
 	}
 	for i, source := range sources.List {
 		if source.Moves() && i < len(revisions) && facts.Current && !facts.ComparisonFailed {
-			d.heads = append(d.heads, headOf(source.Reference, revisions[i]))
+			d.heads = append(d.heads, source.Head(revisions[i]))
 		}
 	}
 	if soak, err := time.ParseDuration(app.Annotations[appsetstatus.AnnotationSoak]); err == nil {

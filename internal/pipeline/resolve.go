@@ -214,9 +214,8 @@ type foundHead struct {
 }
 
 func (f foundHead) describe(reference argo.Reference) appsetstatus.Head {
-	head := appsetstatus.Head{
-		URL: redact.URL(reference.RepoURL), Chart: reference.Chart, Follows: reference.TagPrefix + reference.TargetRevision, Revision: f.Revision, Ref: f.Ref, Default: f.Default,
-	}
+	head := reference.Head(f.Revision)
+	head.Ref, head.Default = f.Ref, f.Default
 	if f.commit != nil {
 		head.Subject, head.Author = f.commit.Subject, f.commit.Author
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/appsetstatus/appsetstatus/appsetstatus"
 	"github.com/appsetstatus/appsetstatus/internal/argo"
-	"github.com/appsetstatus/appsetstatus/internal/redact"
 	"github.com/appsetstatus/appsetstatus/internal/source/git"
 )
 
@@ -54,8 +53,9 @@ func (r *Release) logOf(pin argo.Pin) []git.LogEntry {
 
 // headOf is zero for a reference that the release lacks.
 func (r *Release) headOf(reference argo.Reference) appsetstatus.Head {
+	wanted := reference.Head("")
 	for _, head := range r.Heads {
-		if head.URL == redact.URL(reference.RepoURL) && head.Chart == reference.Chart && head.Follows == reference.TagPrefix+reference.TargetRevision {
+		if head.URL == wanted.URL && head.Chart == wanted.Chart && head.Follows == wanted.Follows {
 			return head
 		}
 	}

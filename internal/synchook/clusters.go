@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	engine "github.com/argoproj/gitops-engine/pkg/health"
+	enginehook "github.com/argoproj/gitops-engine/pkg/sync/hook"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -112,7 +112,7 @@ func (c *Clusters) Read(ctx context.Context, app *argo.Application, hook argo.Sy
 
 // wasOverlooked reports whether a hook that no result names is of the last whole sync, which did not see it end.
 func (c *Clusters) wasOverlooked(ctx context.Context, app *argo.Application, hook *unstructured.Unstructured) (bool, error) {
-	if !slices.Contains(hook.GetFinalizers(), argo.FinalizerHook) {
+	if !enginehook.HasHookFinalizer(hook) {
 		return false, nil
 	}
 	started, err := argo.LastDeploymentStart(ctx, c.api, app)
