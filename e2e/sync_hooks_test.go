@@ -212,3 +212,20 @@ operationState: {phase: Succeeded, operation: {sync: {resources: [{kind: ConfigM
 	healedWhileDown(created.Time)
 	w.waitForPhase(demo, setclient.Ready)
 }
+
+func TestAHookIsFoundByTheLabelThatArgoCDTracksWith(t *testing.T) {
+	w := newWorld(t)
+	w.patch(kindConfigMap, "argocd-cm", `data: {application.instanceLabelKey: example.com/app}`)
+	w.startController()
+	w.makeDemoReady([]string{"cart", "till"})
+	w.apply(hookJob("cart"))
+	w.patch(kindJob, "migrate", `metadata: {annotations: null, labels: {example.com/app: cart, app.kubernetes.io/instance: till}}`)
+	w.markJobFailed()
+	w.markDegraded("till", "")
+	w.waitForDemoReason("till", appsetstatus.ReasonDegraded)
+
+	w.markHookSucceeded("cart", w.namespace)
+	w.markHookSucceeded("till", w.namespace)
+
+	w.waitForReasons(demo, demoReasons{"cart": appsetstatus.ReasonSyncFailed, "till": appsetstatus.ReasonReady})
+}

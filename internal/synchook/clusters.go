@@ -1,6 +1,7 @@
 package synchook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,8 @@ type connection struct {
 	api dynamic.Interface
 	// scripts are the health checks in argocd-cm, by which Argo CD judges hooks too.
 	scripts health.Scripts
+	// instanceLabel names an object's Application where Argo CD tracks by label.
+	instanceLabel string
 }
 
 // NewClusters takes a reader without a cache, and the controller's own connection, which serves for Argo CD's cluster.
@@ -96,8 +99,10 @@ func (c *Clusters) Read(ctx context.Context, app *argo.Application, hook argo.Sy
 			c.connections.Add(cluster, func() (*connection, error) { return nil, err }, connectionAge)
 		}
 		return Run{}, err
+	}
 	// Whoever may write an Application can name any object in its status.
-	case argo.ParentOf(object, c.installation.Namespace) != client.ObjectKeyFromObject(app):
+	tracking := metav1.ObjectMeta{Annotations: object.GetAnnotations(), Labels: map[string]string{argo.LabelInstance: object.GetLabels()[known.instanceLabel]}}
+	if argo.ParentOf(&tracking, c.installation.Namespace) != client.ObjectKeyFromObject(app) {
 		return Run{}, nil
 	}
 	run, err := runOf(object, known.scripts)
@@ -137,7 +142,7 @@ func (c *Clusters) connect(ctx context.Context, cluster argo.Destination) (*conn
 	api, apiErr := dynamic.NewForConfig(config)
 	settings, settingsErr := c.installation.Settings(ctx, argo.SettingsConfigMap)
 	scripts, scriptsErr := health.FromConfigMap(settings)
-	return &connection{api, scripts}, errors.Join(apiErr, settingsErr, scriptsErr)
+	return &connection{api, scripts, cmp.Or(settings["application.instanceLabelKey"], argo.LabelInstance)}, errors.Join(apiErr, settingsErr, scriptsErr)
 }
 
 func runOf(hook *unstructured.Unstructured, scripts health.Scripts) (Run, error) {
