@@ -72,9 +72,11 @@ spec: {restartPolicy: Never, containers: [{name: main, image: smoke}]}`, release
 	cause := endSmokeTests(`{phase: Failed, message: the cart is empty}`, appsetstatus.ReasonSyncFailed)
 	assert.Regexp(t, "^PostSync hook Pod "+w.namespace+"/smoke: .*the cart is empty", cause.Message)
 
-	// Argo CD heals what it takes for a good release, which replaces the result of the sync.
-	w.patch(kindConfigMap, "staging", `data: {release: drifted}`)
-	w.waitForDeployed("2", "staging")
+	// Argo CD heals what it takes for a good release, which replaces the result of the sync. After a failure it does not.
+	if stringAt(w.get(kindApplication, "staging"), "status.operationState.phase") != "Failed" {
+		w.patch(kindConfigMap, "staging", `data: {release: drifted}`)
+		w.waitForDeployed("2", "staging")
+	}
 	productionStays()
 	controller.restart()
 	w.waitForPin(push(2, "typo"), "staging")
